@@ -1,0 +1,23 @@
+"""Grades nbgrader notebooks with hidden pytest suites. These names are the whole public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from autograder.judge.expectation import expect, expect_all
+    from autograder.judge.hooks import alternative, domain, mistake, picture
+
+__all__ = ["alternative", "domain", "expect", "expect_all", "mistake", "picture"]
+
+# Imported on first use: the command line must start fast, and the sandbox must not hold the judge.
+_MODULES = {
+    "autograder.judge.expectation": ("expect", "expect_all"),
+    "autograder.judge.hooks": ("alternative", "domain", "mistake", "picture"),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'autograder' has no attribute {name!r}")

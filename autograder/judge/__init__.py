@@ -1,0 +1,1 @@
+"""Runs hidden suites: a submission in, a result record out."""

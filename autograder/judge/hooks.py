@@ -1,0 +1,60 @@
+"""Decorators with which a suite lists answers and shapes its feedback.
+
+They only label a function; the judge finds the labels by looking through the suite's modules.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any, Literal, TypeVar
+
+F = TypeVar("F", bound=Callable[..., Any])
+Role = Literal["mistake", "alternative", "domain", "picture"]
+
+
+@dataclass(frozen=True)
+class Hook:
+    role: Role
+    target: str  # a part for mistakes and alternatives, a function for the others
+    function: Callable[..., Any]
+    hint: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+
+def mistake(part: str, *, hint: str) -> Callable[[F], F]:
+    """List a wrong answer to `part`, which must lose marks. Students who match it get `hint`."""
+    return _label("mistake", part, hint)
+
+
+def alternative(part: str) -> Callable[[F], F]:
+    """List a right answer to `part`, which must earn full marks."""
+    return _label("alternative", part)
+
+
+def domain(function: str) -> Callable[[F], F]:
+    """Register a predicate on the arguments of `function`: is this a fair counterexample?"""
+    return _label("domain", function)
+
+
+def picture(function: str) -> Callable[[F], F]:
+    """Register `draw(got, needed, *args)`, which returns an <svg> for a counterexample or None."""
+    return _label("picture", function)
+
+
+def _label(role: Role, target: str, hint: str = "") -> Callable[[F], F]:
+    if not isinstance(target, str):
+        raise TypeError(f'@{role} needs a name, as in @{role}("fit_ridge")')
+
+    def decorate(function: F) -> F:
+        vars(function).setdefault("_autograder", []).append(Hook(role, target, function, hint))
+        return function
+
+    return decorate
+
+
+def find_hooks(modules: Iterable[ModuleType]) -> list[Hook]:
+    functions = [value for module in modules for value in vars(module).values() if callable(value)]
+    return list(dict.fromkeys(hook for f in functions for hook in getattr(f, "_autograder", ())))

@@ -1,0 +1,114 @@
+"""The result record behind every output: table, JSON, feedback page, gradebook and report."""
+
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+Status = Literal["passed", "failed", "not_attempted", "error", "timeout", "manual", "grader_error"]
+Detail = Literal["marks", "hints", "counterexamples"]
+
+
+class Check(Struct, frozen=True):
+    """One hidden test, known to the student only by the first line of its docstring."""
+
+    label: str
+    points: float
+    passed: bool
+
+
+class Counterexample(Struct, frozen=True):
+    """A small input on which the student's function is wrong."""
+
+    snippet: str  # Python to paste below the answer
+    got: str
+    needed: str
+    printed: str = ""
+    picture: str = ""  # an <svg> element drawn by the suite
+
+
+class Location(Struct, frozen=True):
+    """The line of the student's own code that raised."""
+
+    place: str  # "cell 4, line 2"
+    source: str
+
+
+class Working(Struct, frozen=True):
+    """A derivation step as the student typed it."""
+
+    latex: str
+    links: list[str] = []  # the chain, split at its equals signs; the first is the label
+    wrong_link: int | None = None  # index into `links`
+    caret: int | None = None  # offset into `latex` of text that could not be read
+
+
+class PartResult(Struct, kw_only=True):
+    score: float
+    max_score: float
+    status: Status
+    message: str = ""
+    mistake: str | None = None
+    hint: str = ""  # the author's words on `mistake`
+    calls_broken: list[str] = []  # failed parts that this part's function calls
+    checks: list[Check] = []
+    counterexample: Counterexample | None = None
+    location: Location | None = None
+    working: Working | None = None
+    answer: str | None = None  # a written answer, for a person to mark
+    comment: str = ""  # from that person
+
+    def shown(self, detail: Detail) -> "PartResult":
+        """The part without what `detail` holds back from students."""
+        if detail == "counterexamples" or self.status == "manual":
+            return self
+        if detail == "hints":
+            return replace(self, counterexample=None)
+        return PartResult(
+            score=self.score,
+            max_score=self.max_score,
+            status=self.status,
+            answer=self.answer,
+            comment=self.comment,
+        )
+
+
+class Result(Struct, kw_only=True):
+    """One graded submission. Parts that wait for a person count in neither total."""
+
+    submission: str
+    score: float
+    max_score: float
+    notes: list[str] = []  # for the student
+    flags: list[str] = []  # for the instructor
+    parts: dict[str, PartResult] = {}
+    confined: bool = True
+
+    @classmethod
+    def total(
+        cls,
+        submission: str,
+        parts: dict[str, PartResult],
+        *,
+        notes: list[str],
+        flags: list[str],
+        confined: bool,
+    ) -> "Result":
+        counted = [part for part in parts.values() if part.status != "manual"]
+        return cls(
+            submission=submission,
+            score=round(sum((part.score for part in counted), 0.0), 6),
+            max_score=round(sum((part.max_score for part in counted), 0.0), 6),
+            notes=notes,
+            flags=flags,
+            parts=parts,
+            confined=confined,
+        )
+
+    @property
+    def has_grader_error(self) -> bool:
+        return any(part.status == "grader_error" for part in self.parts.values())
+
+    def shown(self, detail: Detail) -> "Result":
+        """The result without what `detail` holds back from students."""
+        return replace(self, parts={name: part.shown(detail) for name, part in self.parts.items()})

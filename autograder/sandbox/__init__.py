@@ -1,0 +1,1 @@
+"""Runs student code: a warm interpreter, confinement, the wire, and notebook loading."""

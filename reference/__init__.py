@@ -1,0 +1,1 @@
+"""The trusted implementations that hidden suites compare students with."""
