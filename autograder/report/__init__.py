@@ -1,0 +1,1 @@
+"""Renders result records as terminal tables, feedback pages and the class report."""

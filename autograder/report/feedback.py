@@ -1,0 +1,36 @@
+"""The page a student gets back: one file, with no script and nothing to fetch."""
+
+from collections.abc import Sequence
+
+from autograder.report.pages import render
+from autograder.report.wording import is_marked
+from autograder.results import Result
+
+
+def feedback_page(
+    result: Result,
+    *,
+    assignment: str,
+    student: str = "",
+    penalty: float = 0.0,
+    remarks: Sequence[str] = (),
+) -> str:
+    """The HTML for `result`, all of which is shown: pass `result.shown(detail)`.
+
+    `penalty` is the number of points taken off for lateness. `remarks` are sentences about the
+    submission as a whole, shown above the result's own notes. A part with status "manual" is
+    shown as waiting; once a person has marked it, give it another status and keep its `answer`.
+    """
+    parts = result.parts.values()
+    return render(
+        "feedback.html",
+        result=result,
+        assignment=assignment,
+        student=student,
+        penalty=penalty,
+        total=max(result.score - penalty, 0.0),
+        notes=[*remarks, *result.notes],
+        correct=sum(part.status == "passed" for part in parts),
+        marked=sum(is_marked(part) for part in parts),
+        waiting=sum(part.max_score for part in parts if part.status == "manual"),
+    )

@@ -1,0 +1,126 @@
+"""Turns untrusted text, LaTeX and SVG into HTML that can do nothing but be looked at."""
+
+import html
+import re
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any
+from xml.etree.ElementTree import Element, ParseError, fromstring
+
+from markupsafe import Markup, escape
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+_MAX_LATEX = 2_000  # characters in one formula
+_MAX_MARKDOWN = 20_000  # characters in one written answer
+
+_MATH_TAGS = re.compile(
+    "math|mrow|mi|mn|mo|mtext|mspace|msub|msup|msubsup|mfrac|msqrt|mroot|mover|munder|munderover"
+    "|mstyle|mtable|mtr|mtd|mpadded|mphantom|menclose"
+)
+_MATH_ATTRIBUTES = re.compile(
+    "mathvariant|stretchy|fence|form|accent|movablelimits|displaystyle|linethickness|columnalign"
+    "|width|minsize|maxsize"
+)
+_MATH_VALUE = re.compile(r"[a-z-]+|\d(\.\d+)?(em)?")  # a keyword or a modest length
+_SVG_TAGS = re.compile(
+    "svg|g|defs|use|symbol|marker|clipPath|pattern|linearGradient|radialGradient|stop|style|title"
+    "|desc|path|line|polyline|polygon|rect|circle|ellipse|text|tspan"
+)
+# A few macros can expand to gigabytes, so formulas that define any are shown as typed.
+_DEFINITION = re.compile(r"\\(def|newcommand|newenvironment|DeclareMathOperator)")
+_LAYOUT = re.compile(
+    r"\\(?:begin|end)\s*\{(?:align|aligned|equation|gather|gathered|split|eqnarray)\*?\}"
+    r"|\\(?:tag\*?|label)\s*\{[^{}]*\}|\\nonumber|\\notag"
+)
+_LINE_BREAK = re.compile(r"\\\\(?:\[\d+\w\w\])?|(?<!\\)&")
+_CODE_SPAN = re.compile(r"`([^`\n]+)`")
+
+
+def prose(text: str) -> Markup:
+    """A message, with its `backticked` spans set as code."""
+    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(escape(text))))
+
+
+@lru_cache(maxsize=1024)  # classmates type the same labels and many of the same steps
+def mathematics(latex: str, display: bool = True) -> Markup:
+    """LaTeX as MathML, or as typed where it cannot be converted."""
+    as_typed = Markup("<code>{}</code>").format(latex)
+    if len(latex) > _MAX_LATEX or _DEFINITION.search(latex):
+        return as_typed
+    from latex2mathml.converter import convert_to_element
+
+    formula = _LAYOUT.sub(" ", latex).replace("||", r"\|")
+    if r"\begin" not in formula:  # outside a matrix, these only lay out the line
+        formula = _LINE_BREAK.sub(" ", formula)
+    try:
+        # The library's own serialiser unescapes its output, so \text{<script>} would come alive.
+        tree = convert_to_element(formula)
+        tree.set("displaystyle", "true" if display else "false")
+        return Markup(_serialise(tree, _MATH_TAGS, _is_math_attribute, html.unescape))
+    except Exception:  # it raises a dozen unrelated types on malformed LaTeX
+        return as_typed
+
+
+def drawing(svg: str) -> Markup:
+    """A suite's picture, without whatever could run or fetch; nothing if it is not an SVG."""
+    try:
+        return Markup(_serialise(fromstring(svg.strip()), _SVG_TAGS, _is_svg_attribute, str))
+    except (ParseError, RecursionError, UnicodeError):
+        return Markup()
+
+
+def writing(text: str) -> Markup:
+    """A written answer: Markdown with $mathematics$, but no HTML, links or images."""
+    rendered = Markup(_markdown().render(text[:_MAX_MARKDOWN]))
+    if len(text) > _MAX_MARKDOWN:
+        rendered += Markup('<p class="quiet">The rest is too long to show here.</p>')
+    return rendered
+
+
+@cache
+def _markdown() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+    from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+    def formula(latex: str, options: dict[str, Any]) -> str:
+        return str(mathematics(latex, options["display_mode"]))
+
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    parser.disable(["link", "image", "autolink", "reference"])
+    return parser.use(dollarmath_plugin, allow_labels=False, double_inline=True, renderer=formula)
+
+
+def _is_math_attribute(name: str, value: str) -> bool:
+    return bool(_MATH_ATTRIBUTES.fullmatch(name) and _MATH_VALUE.fullmatch(value))
+
+
+def _is_svg_attribute(name: str, value: str) -> bool:
+    name = name.lower()
+    return value.startswith("#") if name == "href" else not name.startswith("on")
+
+
+def _serialise(
+    element: Element,
+    tags: re.Pattern[str],
+    allowed: Callable[[str, str], bool],
+    decode: Callable[[str], str],
+) -> str:
+    """The element as HTML, keeping only the named tags and the allowed attributes."""
+    tag = element.tag.rpartition("}")[2]
+    if not tags.fullmatch(tag):
+        return ""
+    out = [f"<{tag}"]
+    for qualified, value in element.attrib.items():
+        if allowed(name := qualified.rpartition("}")[2], value):
+            out.append(f' {name}="{html.escape(value)}"')
+    out.append(">")
+    if element.text:
+        out.append(html.escape(decode(element.text)))
+    for child in element:
+        out.append(_serialise(child, tags, allowed, decode))
+        if child.tail:
+            out.append(html.escape(child.tail))
+    out.append(f"</{tag}>")
+    return "".join(out)

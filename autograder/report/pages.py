@@ -1,0 +1,35 @@
+"""The templates behind the feedback page and the class report."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from autograder.report import markup, wording
+
+
+def render(template: str, **values: object) -> str:
+    page = _environment().get_template(template).render(values)
+    return page.encode(errors="replace").decode()  # a lone surrogate could not be saved
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("autograder.report"),
+        autoescape=True,
+        auto_reload=False,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        prose=markup.prose,
+        mathematics=markup.mathematics,
+        drawing=markup.drawing,
+        writing=markup.writing,
+        points=wording.points,
+        verdict=wording.verdict,
+        tone=wording.tone,
+    )
+    environment.tests.update(marked=wording.is_marked)
+    return environment

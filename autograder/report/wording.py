@@ -1,0 +1,40 @@
+"""How marks and statuses are written, the same in the terminal and on every page."""
+
+from autograder.results import PartResult, Status
+
+_VERDICTS: dict[Status, str] = {
+    "passed": "correct",
+    "failed": "not right yet",
+    "not_attempted": "not attempted",
+    "error": "raised an error",
+    "timeout": "ran out of time",
+    "manual": "to be marked",
+    "grader_error": "could not be graded",
+}
+
+
+def points(value: float) -> str:
+    """A mark to two decimals at most, with no trailing zeros."""
+    return f"{round(value, 2) + 0.0:.10g}"  # adding 0.0 turns -0.0 into 0.0
+
+
+def is_marked(part: PartResult) -> bool:
+    """Whether the part's score is a mark, rather than a place kept for one."""
+    return part.status not in ("manual", "grader_error")
+
+
+def verdict(part: PartResult) -> str:
+    if part.status == "failed" and part.score > 0:
+        return "partly right"
+    return _VERDICTS[part.status]
+
+
+def tone(part: PartResult) -> str:
+    """Which colour the part takes: good, partial, bad, blank or waiting."""
+    if not is_marked(part):
+        return "waiting"
+    if part.status == "passed":
+        return "good"
+    if part.score > 0:
+        return "partial"
+    return "blank" if part.status == "not_attempted" else "bad"
