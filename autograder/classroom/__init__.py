@@ -1,0 +1,1 @@
+"""Runs a course on nbgrader's exchange and gradebook. Only this folder imports nbgrader."""

@@ -1,0 +1,49 @@
+"""The command line. Commands import what they need when they run, so that it starts fast."""
+
+import signal
+from typing import Any
+
+import click
+
+from autograder.cli import authoring, score
+from autograder.errors import AutograderError
+
+
+class _Commands(click.Group):
+    """Lists commands in the order of use, and ends on a single line when one fails."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except AutograderError as error:
+            raise click.ClickException(str(error)) from error
+        except OSError as error:
+            place = f": {error.filename}" if error.filename else ""
+            raise click.ClickException(f"{error.strerror or error}{place}") from error
+        except KeyboardInterrupt:
+            click.echo("Stopped.", err=True)
+            ctx.exit(130)
+        finally:
+            signal.signal(signal.SIGTERM, previous)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="autograder")
+def main() -> None:
+    """Grade nbgrader notebooks with hidden pytest suites, in a sandbox.
+
+    Commands find course.yml in the working directory or above it.
+    """
+
+
+for _command in (
+    authoring.build,
+    score.score,
+):
+    main.add_command(_command)

@@ -1,0 +1,27 @@
+"""`new` and `build`: starting a course and making its stubs."""
+
+import click
+
+from autograder.cli.common import find_assignments
+from autograder.errors import AutograderError
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--check", is_flag=True, help="Write nothing; fail if the stubs are out of date.")
+def build(name: str | None, check: bool) -> None:
+    """Make the students' stubs from the solutions.
+
+    Writes assignments/NAME, for every assignment if NAME is left out, and nbgrader_config.py.
+    """
+    from autograder.classroom.build import prepare
+
+    builds = [prepare(assignment) for assignment in find_assignments(name)]
+    if check:
+        if stale := [built.assignment.name for built in builds if not built.is_current()]:
+            raise AutograderError(f"out of date: {', '.join(stale)}; run `autograder build`")
+        click.echo("The stubs are up to date.")
+        return
+    for built in builds:
+        verb = "Built" if built.write() else "Unchanged:"
+        click.echo(f"{verb} assignments/{built.assignment.name}")

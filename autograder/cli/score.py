@@ -1,0 +1,85 @@
+"""`score`: marks for loose files, with no exchange or gradebook."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import click
+
+from autograder.cli.common import find_assignment, no_sandbox_option, plain, progress_bar
+from autograder.errors import AutograderError
+
+
+@click.command()
+@click.argument("name")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True), metavar="PATH...")
+@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+@click.option(
+    "--feedback",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write a feedback page for each PATH into DIR.",
+)
+@no_sandbox_option
+def score(
+    name: str, paths: tuple[str, ...], as_json: bool, feedback: Path | None, no_sandbox: bool
+) -> None:
+    """Score loose files, with no exchange or gradebook.
+
+    Each PATH is one submission: an .ipynb, a .py or a folder.
+    """
+    import msgspec
+
+    from autograder.judge.pool import Judges
+
+    assignment = find_assignment(name)
+    detail = assignment.course.settings.feedback
+    finished = {}
+    with Judges(assignment, confined=not no_sandbox) as judges, progress_bar("Scoring") as show:
+        for index, result in judges.grade(enumerate(map(Path, paths))):
+            result.submission = click.format_filename(paths[index])
+            finished[index] = result
+            show(len(finished), len(paths))
+    results = [finished[index] for index in range(len(paths))]
+
+    if feedback:
+        from autograder.report.feedback import feedback_page
+
+        feedback.mkdir(parents=True, exist_ok=True)
+        for result, page in zip(results, _page_names(paths), strict=True):
+            html = feedback_page(result.shown(detail), assignment=name)
+            (feedback / page).write_text(html, encoding="utf-8")
+            click.echo(plain(f"{result.submission}: feedback in {feedback / page}"), err=True)
+
+    if as_json:
+        shown = msgspec.json.encode([result.shown(detail) for result in results])
+        click.echo(msgspec.json.format(shown))
+    else:
+        from rich.console import Console
+
+        from autograder.report.terminal import details, marks_table
+
+        Console().print(details(results[0]) if len(results) == 1 else marks_table(name, results))
+
+    for result in results:
+        for part, outcome in result.parts.items():
+            if outcome.status == "grader_error":
+                raise AutograderError(
+                    plain(f"grader error in {part} for {result.submission}: {outcome.message}")
+                )
+
+
+def _page_names(paths: Sequence[str]) -> Iterator[str]:
+    """A page name for each path. Paths with the same name are told apart by their folders."""
+    whole = [Path(path).resolve() for path in paths]
+    stems = [path.name if path.is_dir() else path.stem for path in whole]
+    uses = Counter(stem.casefold() for stem in stems)
+    taken: Counter[str] = Counter()
+    for path, stem in zip(whole, stems, strict=True):
+        base = stem if uses[stem.casefold()] == 1 else f"{path.parent.name}-{stem}"
+        name = base
+        while taken[name.casefold()]:
+            taken[base.casefold()] += 1
+            name = f"{base}-{taken[base.casefold()]}"
+        taken[name.casefold()] = 1
+        yield f"{name}.html"
