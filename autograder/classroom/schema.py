@@ -1,0 +1,136 @@
+"""The gradebook's tables: nbgrader's, and ours beside them in the same database.
+
+nbgrader's are described here only as far as we use them, because importing nbgrader takes
+seconds. It creates them itself, once.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy import Boolean, Column, Connection, DateTime, Float, Integer, Interval, Table, Text
+from sqlalchemy.dialects import postgresql, sqlite
+
+from autograder.errors import AutograderError
+
+VERSION = "1"
+_NBGRADER_REVISION = "e43177bfe90b"  # of its schema; a test compares this with the installed one
+
+_theirs = sql.MetaData()
+_ours = sql.MetaData()
+
+
+def _nbgrader(name: str, *texts: str, **others: Any) -> Table:
+    columns = dict.fromkeys(("id", *texts), Text) | others
+    return Table(name, _theirs, *(Column(key, kind) for key, kind in columns.items()))
+
+
+course = _nbgrader("course")
+student = _nbgrader("student", "first_name", "last_name", "email", "lms_user_id")
+assignment = _nbgrader("assignment", "name", "course_id", duedate=DateTime)
+notebook = _nbgrader("notebook", "name", "assignment_id")
+base_cell = _nbgrader("base_cell", "name", "notebook_id", "type")
+grade_cell = _nbgrader(
+    "grade_cells", max_score=Float, cell_type=sql.Enum("code", "markdown", name="grade_cell_type")
+)
+solution_cell = _nbgrader("solution_cells")
+submission = _nbgrader(
+    "submitted_assignment", "assignment_id", "student_id", timestamp=DateTime, extension=Interval
+)
+# This table's `assignment_id` refers to a submission, and the next two's `notebook_id` to it.
+submitted_notebook = _nbgrader(
+    "submitted_notebook",
+    "assignment_id",
+    "notebook_id",
+    flagged=Boolean,
+    late_submission_penalty=Float,
+)
+grade = _nbgrader(
+    "grade",
+    "notebook_id",
+    "cell_id",
+    auto_score=Float,
+    manual_score=Float,
+    extra_credit=Float,
+    needs_manual_grade=Boolean,
+)
+comment = _nbgrader("comment", "notebook_id", "cell_id", "manual_comment")
+
+
+def _own(name: str, *keys: str) -> Table:
+    """A table of JSON records."""
+    columns = [Column(key, Text, primary_key=True) for key in keys]
+    return Table(f"autograder_{name}", _ours, *columns, Column("record", Text, nullable=False))
+
+
+meta = _own("meta", "key")
+parts = _own("parts", "assignment")
+off_roster = _own("off_roster", "student")  # in nbgrader's table only because they submitted
+extension = _own("extension", "assignment", "student")
+attempt = _own("attempt", "assignment", "student", "attempt")
+result = _own("result", "assignment", "student", "attempt")
+settled = _own("settled", "assignment", "student")
+history = Table(
+    "autograder_history",
+    _ours,
+    Column("id", Integer, primary_key=True),
+    Column("assignment", Text, nullable=False),
+    Column("student", Text, nullable=False, index=True),
+    Column("record", Text, nullable=False),
+)
+
+
+def is_ready(db: Connection) -> bool:
+    if not sql.inspect(db).has_table(meta.name):
+        return False
+    version = db.scalar(sql.select(meta.c.record).where(meta.c.key == "version"))
+    if version not in (None, VERSION):
+        raise AutograderError(
+            f"the gradebook has format {version}, which needs a newer autograder than this one"
+        )
+    return version is not None
+
+
+def create(db: Connection) -> None:
+    """Safe to repeat: the version is written last."""
+    from nbgrader.api import Base
+
+    Base.metadata.create_all(db)
+    _ours.create_all(db)
+    # nbgrader would stamp its revision by running `alembic`, which may not be on the PATH.
+    db.execute(sql.text("CREATE TABLE IF NOT EXISTS alembic_version (version_num VARCHAR(32))"))
+    if not db.scalar(sql.text("SELECT count(*) FROM alembic_version")):
+        db.execute(sql.text("INSERT INTO alembic_version VALUES (:r)"), {"r": _NBGRADER_REVISION})
+    # Without these, every look-up of one student's marks scans the whole table.
+    for table, column in (
+        ("grade", "notebook_id"),
+        ("comment", "notebook_id"),
+        ("submitted_notebook", "assignment_id"),
+    ):
+        db.execute(sql.text(f"CREATE INDEX IF NOT EXISTS by_{table} ON {table} ({column})"))
+    upsert(db, meta, [{"key": "version", "record": VERSION}])
+
+
+def upsert(
+    db: Connection,
+    table: Table,
+    rows: Sequence[Mapping[str, Any]],
+    *,
+    key: Sequence[str] = (),
+    update: Sequence[str] = ("record",),
+) -> None:
+    """Insert `rows` in one statement. Of a row that exists, change only the `update` columns."""
+    if not rows:
+        return
+    dialect: Any = postgresql if db.dialect.name == "postgresql" else sqlite
+    insert = dialect.insert(table)
+    if update:
+        changes = {column: insert.excluded[column] for column in update}
+        db.execute(
+            insert.on_conflict_do_update(
+                index_elements=key or list(table.primary_key), set_=changes
+            ),
+            rows,
+        )
+    else:
+        db.execute(insert.on_conflict_do_nothing(), rows)
