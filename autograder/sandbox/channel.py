@@ -1,0 +1,60 @@
+"""Typed messages over a socket, each prefixed with its length."""
+
+import socket
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+Incoming = TypeVar("Incoming")
+_HEADER = 4
+
+
+class ChannelError(Exception):
+    """The other side sent something that is not a message."""
+
+
+class Channel(Generic[Incoming]):
+    def __init__(
+        self,
+        connection: socket.socket,
+        decoder: "msgspec.msgpack.Decoder[Incoming]",
+        max_bytes: int = 1 << 31,
+    ) -> None:
+        self.socket = connection
+        self._decoder = decoder
+        self._max_bytes = max_bytes
+        self._buffer = bytearray()
+
+    def send(self, message: Any) -> None:
+        self.socket.sendall(frame(message))
+
+    def receive(self, wait: Callable[[], None] = lambda: None) -> Incoming:
+        """The next message, or EOFError. `wait` is called before each read, and may raise."""
+        self._fill(_HEADER, wait)
+        end = _HEADER + int.from_bytes(self._buffer[:_HEADER])
+        if end > self._max_bytes:
+            raise ChannelError("the message is too long")
+        self._fill(end, wait)
+        payload = self._buffer[_HEADER:end]
+        del self._buffer[:end]
+        try:
+            return self._decoder.decode(payload)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise ChannelError("the message is malformed") from error
+
+    def _fill(self, size: int, wait: Callable[[], None]) -> None:
+        while len(self._buffer) < size:
+            wait()
+            try:
+                data = self.socket.recv(1 << 16)
+            except ConnectionResetError:
+                data = b""
+            if not data:
+                raise EOFError
+            self._buffer += data
+
+
+def frame(message: Any) -> bytes:
+    payload = msgspec.msgpack.encode(message)
+    return len(payload).to_bytes(_HEADER) + payload

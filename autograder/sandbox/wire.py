@@ -1,0 +1,192 @@
+"""Plain data to bytes and back: all that ever passes between a test and a student's code.
+
+A packed value is a MessagePack tree followed by the bytes of its arrays. Every container in the
+tree is a list that starts with a tag. `unpack` trusts nothing about its input.
+"""
+
+import numbers
+from collections import deque
+from collections.abc import Iterable, Mapping, Set, ValuesView
+from decimal import Decimal
+from math import prod
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from msgspec import msgpack
+
+MAX_DEPTH = 32
+MAX_TREE_BYTES = 2 << 20
+MAX_ARRAY_BYTES = 32 << 20
+MAX_INT_BITS = 1 << 17
+
+LIST, TUPLE, SET, FROZENSET, DICT, INT, COMPLEX, ARRAY, MATRIX, GRAPH = range(10)
+_SEQUENCES: dict[int, type] = {LIST: list, TUPLE: tuple}
+_SETS: dict[int, type] = {SET: set, FROZENSET: frozenset}
+_GRAPHS = (nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph)
+_ATOMS = frozenset({type(None), bool, float, str, bytes})
+_DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bhiqBHIQefdFD"}
+
+
+class WireError(Exception):
+    """A value that cannot travel, or bytes that are no value. Reads on from "returned …"."""
+
+
+def pack(value: object) -> bytes:
+    packer = _Packer()
+    try:
+        tree = msgpack.encode(packer.flatten(value, MAX_DEPTH))
+    except UnicodeEncodeError as error:
+        raise WireError("text that is not valid Unicode") from error
+    if len(tree) > MAX_TREE_BYTES:
+        raise WireError("too much data")
+    return b"".join([len(tree).to_bytes(4), tree, *packer.arrays])
+
+
+def unpack(data: bytes) -> Any:
+    end = 4 + int.from_bytes(data[:4])
+    if end > 4 + MAX_TREE_BYTES or len(data) - end > MAX_ARRAY_BYTES:
+        raise WireError("too much data")
+    view = memoryview(data)
+    try:
+        return _Unpacker(view[end:]).build(msgpack.decode(view[4:end]), MAX_DEPTH)
+    except WireError:
+        raise
+    except Exception as error:  # whatever a forged tree trips over
+        raise WireError("malformed data") from error
+
+
+class _Packer:
+    def __init__(self) -> None:
+        self.arrays: list[bytes] = []
+        self.array_bytes = 0
+        self.items = 0
+
+    def flatten(self, value: Any, depth: int) -> Any:
+        kind = type(value)
+        if kind in _ATOMS or (kind is int and value.bit_length() < 64):
+            return value
+        if depth == 0:
+            raise WireError(f"data nested more than {MAX_DEPTH} deep")
+        if isinstance(value, np.ndarray):
+            return self._array(value, depth)
+        if isinstance(value, tuple):
+            return self._tagged(TUPLE, value, depth)
+        if isinstance(value, list | range | deque | ValuesView):
+            return self._tagged(LIST, value, depth)
+        if isinstance(value, nx.Graph):
+            return self._graph(value, depth)
+        if isinstance(value, Set):
+            return self._tagged(FROZENSET if isinstance(value, frozenset) else SET, value, depth)
+        if isinstance(value, Mapping):
+            return self._tagged(DICT, [item for pair in value.items() for item in pair], depth)
+        return self._scalar(value, depth)
+
+    def _scalar(self, value: Any, depth: int) -> Any:
+        if isinstance(value, np.bool_):
+            return bool(value)
+        if isinstance(value, str):
+            return "".join(value)
+        if isinstance(value, numbers.Integral):
+            number = int(value)
+            if number.bit_length() > MAX_INT_BITS:
+                raise WireError("too large an integer")
+            return number if number.bit_length() < 64 else [INT, hex(number)]
+        if isinstance(value, numbers.Real | Decimal):
+            return float(value)
+        if isinstance(value, numbers.Complex):
+            return [COMPLEX, float(value.real), float(value.imag)]
+        if hasattr(type(value), "__array__"):  # a pandas Series, say
+            return self.flatten(np.asarray(value), depth - 1)
+        raise WireError(f"an object of type {type(value).__name__}, which is not plain data")
+
+    def _tagged(self, tag: int, items: Any, depth: int) -> list[Any]:
+        self.items += len(items)
+        if self.items > MAX_TREE_BYTES:
+            raise WireError("too much data")
+        return [tag, *[self.flatten(item, depth - 1) for item in items]]
+
+    def _array(self, array: np.ndarray, depth: int) -> Any:
+        if self.array_bytes + array.nbytes > MAX_ARRAY_BYTES:
+            raise WireError("too much data")
+        if array.dtype.str not in _DTYPES:
+            if array.dtype.kind not in "iufc":
+                return self.flatten(array.tolist(), depth - 1)
+            array = array.astype({"f": float, "c": complex}.get(array.dtype.kind, np.int64))
+        self.array_bytes += array.nbytes
+        self.arrays.append(np.asarray(array).tobytes())
+        return [MATRIX if isinstance(array, np.matrix) else ARRAY, array.dtype.str, *array.shape]
+
+    def _graph(self, graph: Any, depth: int) -> list[Any]:
+        """Edges are pairs of positions in the node list; attributes travel only if there are any."""
+        position = {node: index for index, node in enumerate(graph)}
+        edges = list(graph.edges(data=True))
+        attributes = ([data for _, data in graph.nodes(data=True)], [edge[2] for edge in edges])
+        return [
+            GRAPH,
+            graph.is_directed() + 2 * graph.is_multigraph(),
+            self._tagged(LIST, position, depth),
+            [position[end] for edge in edges for end in edge[:2]],
+            *[self._tagged(LIST, data, depth) if any(data) else None for data in attributes],
+            self._tagged(LIST, [graph.graph], depth) if graph.graph else None,
+        ]
+
+
+class _Unpacker:
+    def __init__(self, arrays: memoryview) -> None:
+        self.arrays = arrays
+
+    def build(self, tree: Any, depth: int) -> Any:
+        kind = type(tree)
+        if kind is int or kind in _ATOMS:
+            return tree
+        if kind is not list or depth == 0:
+            raise WireError("malformed data")
+        tag, *body = tree
+        if tag in (ARRAY, MATRIX):
+            array = self._array(_DTYPES[body[0]], body[1:])
+            return array.view(np.matrix) if tag == MATRIX else array
+        if tag == GRAPH:
+            return self._graph(depth, *body)
+        if tag == INT and len(body[0]) <= MAX_INT_BITS // 4 + 3:
+            return int(body[0], 16)
+        if tag == COMPLEX:
+            return complex(float(body[0]), float(body[1]))
+        items = [self.build(item, depth - 1) for item in body]
+        if tag == DICT:
+            return dict(zip(_keys(items[::2]), items[1::2], strict=True))
+        if tag in _SETS:
+            return _SETS[tag](_keys(items))
+        return _SEQUENCES[tag](items)
+
+    def _array(self, dtype: np.dtype, shape: list[int]) -> np.ndarray:
+        if len(shape) > MAX_DEPTH or any(type(n) is not int or n < 0 for n in shape):
+            raise WireError("malformed data")
+        # An empty array of shape (10**9, 0) is free to send, but not to loop over.
+        if prod(n or 1 for n in shape) > (len(self.arrays) if all(shape) else 1 << 16):
+            raise WireError("malformed data")
+        size = prod(shape) * dtype.itemsize
+        data, self.arrays = self.arrays[:size], self.arrays[size:]
+        return np.frombuffer(data, dtype).reshape(shape).copy()
+
+    def _graph(self, depth: int, kind: int, labels: Any, ends: list[int], *attributes: Any) -> Any:
+        nodes = _keys(self.build(labels, depth))
+        node_data, edge_data, graph_data = (self.build(tree, depth) for tree in attributes)
+        columns: list[Iterable[Any]] = [map(nodes.__getitem__, ends[side::2]) for side in (0, 1)]
+        graph = _GRAPHS[kind]()
+        graph.add_nodes_from(nodes)
+        graph.add_edges_from(zip(*columns, *([edge_data] if edge_data else []), strict=True))
+        for node, data in zip(nodes, node_data or (), strict=False):
+            graph.nodes[node].update(data)
+        if graph_data:
+            graph.graph.update(graph_data[0])
+        return graph
+
+
+def _keys(items: list[Any]) -> list[Any]:
+    """Refuses keys chosen to share a hash, which would make building a set take minutes."""
+    if len(items) > 256:
+        hashes = np.fromiter(map(hash, items), np.int64, len(items))
+        if np.unique(hashes, return_counts=True)[1].max() > 64:
+            raise WireError("malformed data")
+    return items
