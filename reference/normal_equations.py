@@ -7,8 +7,8 @@ from reference._arrays import Array, finite_array, positive, training_set, vecto
 
 
 def polynomial_features(x: ArrayLike, degree: int) -> Array:
-    if degree < 0:
-        raise ValueError("degree must not be negative")
+    if not isinstance(degree, int | np.integer) or degree < 0:
+        raise ValueError("degree must be a whole number, 0 or more")
     return np.asarray(np.vander(finite_array(x, "x", 1), degree + 1, increasing=True))
 
 
@@ -38,7 +38,12 @@ def fit_normal_equations(X: ArrayLike, y: ArrayLike) -> Array:
     n, d = X.shape
     # Rank is judged with the columns in like units. Powers of two rescale without rounding.
     _, exponents = np.frexp(np.abs(X).max(axis=0))
-    Q, R = np.linalg.qr(np.ldexp(X, -exponents))
+    X = np.ldexp(X, -exponents)
+    Q, R = np.linalg.qr(X)
     if np.linalg.matrix_rank(R, rtol=n * np.finfo(float).eps) < d:
         raise ValueError("X must have full column rank")
-    return np.ldexp(np.linalg.solve(R, Q.T @ y), -exponents)
+    w = np.linalg.solve(R, Q.T @ y)
+    # Large residuals cost even QR digits. One Newton step in extended precision wins them back.
+    downhill = (y - X.astype(np.longdouble) @ w) @ X
+    w += np.linalg.solve(R, np.linalg.solve(R.T, downhill.astype(np.float64)))
+    return np.ldexp(w, -exponents)

@@ -10,8 +10,8 @@
 # about seven significant digits, so do not round.
 #
 # **Throughout:** `X` is an $n \times d$ array with a row for each example, `y` has length $n$ and `w`
-# has length $d$. Arrays may hold integers or floats. Nothing adds an intercept by itself, and every
-# function leaves its arguments unchanged.
+# has length $d$. All three hold floats. Nothing adds an intercept by itself, and every function
+# leaves its arguments unchanged.
 
 # %%
 import matplotlib.pyplot as plt
@@ -35,10 +35,10 @@ import numpy as np
 def polynomial_features(x: np.ndarray, degree: int) -> np.ndarray:
     """The n × (degree + 1) design matrix whose columns are x⁰, x¹, …, x^degree, in that order.
 
-    x has length n ≥ 1, and degree ≥ 0. Row i belongs to x[i]. Take 0⁰ to be 1.
+    x holds n ≥ 1 floats or integers, and degree ≥ 0. Row i belongs to x[i]. Take 0⁰ to be 1.
     """
     ### BEGIN SOLUTION
-    return np.column_stack([x**power for power in range(degree + 1)]).astype(float)
+    return np.column_stack([x**power for power in range(degree + 1)])
     ### END SOLUTION
 
 
@@ -58,7 +58,7 @@ def rbf_features(x: np.ndarray, centers: np.ndarray, width: float) -> np.ndarray
     """The n × (m + 1) design matrix: a column of ones, then a bump for each of the m centres.
 
     The column for centre c is exp(−(x − c)² / (2 · width²)), and the centres keep their order.
-    x has length n ≥ 1, centers has length m ≥ 1, and width > 0.
+    x holds n ≥ 1 floats or integers, centers holds m ≥ 1, and width > 0 may be tiny or huge.
     """
     ### BEGIN SOLUTION
     distances = np.subtract.outer(x, centers)
@@ -103,7 +103,7 @@ np.testing.assert_allclose(
 # | symbols | `X`, `y`, `w`, `n`, `d`, `I`, plain or in `\mathbf{…}` or `\boldsymbol{…}` |
 # | entries, and row $i$ of $X$ as a column | `w_j`, `y_i`, `y^{(i)}`, `X_{ij}`, and `x_i` or `x^{(i)}` |
 # | transpose, inverse | `A^T`, `A^\top`, `A^\intercal` or `A'`, and `A^{-1}` |
-# | norm | <code>&#92;&#124;a&#92;&#124;</code>, <code>&#124;&#124;a&#124;&#124;</code>, `\lVert a \rVert_2` |
+# | norm | `\lVert a \rVert` or `\lVert a \rVert_2`, or double bars as in the example |
 # | arithmetic | `a b`, `a \cdot b`, `a / b`, `\frac{a}{b}`, `\sqrt{a}`, `\sum_{i=1}^n` |
 # | layout | `\left(`, `\right)`, `\,`, `\quad`, and `aligned` with `&` and `\\` |
 #
@@ -186,8 +186,8 @@ def fit_normal_equations(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The weights, of length d, that minimise mse_loss(X, y, w).
 
     X has full column rank, so n ≥ d ≥ 1. X and y may be in any units, tiny or huge.
-    Off limits: NumPy's and SciPy's lstsq, pinv, pinvh, polyfit, lsqr and lsmr, and anything that
-    calls them.
+    Off limits: ready-made least squares (lstsq, pinv, pinvh, polyfit, lsqr, lsmr and LAPACK's gels
+    family), and anything that calls them.
     """
     ### BEGIN SOLUTION
     return np.linalg.solve(X.T @ X, X.T @ y)
@@ -230,7 +230,7 @@ for name, basis in bases.items():
     left.plot(grid, basis(grid) @ fit_normal_equations(basis(x_train), y_train), label=name)
 left.plot(x_train, y_train, "ko", markersize=4)
 left.set(title="Three fits to the same points", xlabel="x", ylabel="y", ylim=(-2, 2))
-left.legend()
+left.legend(loc="lower center", ncols=2)
 
 degrees = range(10)
 fits = [fit_normal_equations(polynomial_features(x_train, k), y_train) for k in degrees]

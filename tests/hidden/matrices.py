@@ -2,6 +2,8 @@
 
 import numpy as np
 
+EPSILON = np.finfo(float).eps
+
 
 def with_singular_values(rng, n, d, values):
     """An n × d matrix with these non-zero singular values and random singular vectors."""
@@ -9,9 +11,13 @@ def with_singular_values(rng, n, d, values):
     return left[:, : len(values)] * values @ right[: len(values)]
 
 
+def of_rank(rng, n, d, rank):
+    """Entries of order 1, and non-zero singular values within a factor of 4."""
+    return with_singular_values(rng, n, d, rng.uniform(0.5, 2, rank) * max(n, d) ** 0.5)
+
+
 def full_rank(rng, n, d):
-    """Entries of order 1, and a condition number under 4."""
-    return with_singular_values(rng, n, d, rng.uniform(0.5, 2, min(n, d)) * max(n, d) ** 0.5)
+    return of_rank(rng, n, d, min(n, d))
 
 
 def correlated(rng, n, d, condition):
@@ -19,15 +25,44 @@ def correlated(rng, n, d, condition):
     return with_singular_values(rng, n, d, 3 * condition ** -np.linspace(0, 1, min(n, d)))
 
 
-def integers(rng, *shape):
-    """Small integers of both signs, none of them 0 or ±1."""
-    return rng.integers(2, 7, shape) * (2 * rng.integers(0, 2, shape) - 1)
+def singular(rng, n, d, rank, scale=1.0):
+    """Of a rank below d, which only roundoff hides."""
+    return _until_fair(lambda: scale * of_rank(rng, n, d, rank), rank)
 
 
-def full_rank_integers(rng, n, d):
+def with_mixed_column(rng, n, d, scale=1.0):
+    """Of rank d - 1: one column, in any place, is a mixture of two others."""
+
+    def draw():
+        X = full_rank(rng, n, d - 1)
+        mixture = X[:, :2] @ rng.uniform(0.3, 0.9, 2)
+        return scale * np.column_stack([X, mixture])[:, rng.permutation(d)]
+
+    return _until_fair(draw, d - 1)
+
+
+def with_repeated_column(rng, n, d, factor=1.0):
+    """Of rank d - 1: one column, in any place, is `factor` times another."""
+
+    def draw():
+        X = full_rank(rng, n, d - 1)
+        return np.column_stack([X, factor * X[:, 0]])[:, rng.permutation(d)]
+
+    return _until_fair(draw, d - 1, exact=factor in (0, 1))
+
+
+def _until_fair(draw, rank, exact=False):
+    """A matrix whose rank even a cutoff of one epsilon finds, from X or from XᵀX.
+
+    Unless the dependence is `exact`, roundoff must also show, so that a test for zero is fooled.
+    """
     while True:
-        X = integers(rng, n, d)
-        if condition(X) < 20:
+        X = draw()
+        gram = X.T @ X
+        spectra = [np.linalg.svd(X, compute_uv=False), np.linalg.svd(gram, compute_uv=False)]
+        if all(np.all(s[rank:] < 0.6 * EPSILON * s[0]) for s in spectra) and (
+            exact or (all(s.all() for s in spectra) and np.linalg.slogdet(gram).sign)
+        ):
             return X
 
 
@@ -36,12 +71,12 @@ def away_from_one(rng):
     return float(rng.uniform(2.5, 6) ** (1 if rng.random() < 0.5 else -1))
 
 
-def condition(X):
-    """The ratio of the largest to the smallest singular value."""
+def has_clear_rank(X):
+    """Whether each singular value is either roundoff or above a thousandth of the largest."""
     values = np.linalg.svd(X, compute_uv=False)
-    return values[0] / values[-1] if values[-1] else np.inf
+    return bool(np.all((values > 1e-3 * values[0]) | (values <= EPSILON * values[0])))
 
 
-def cancels(result, terms):
-    """Whether `result` is so small beside what it was computed from that roundoff decides it."""
-    return np.abs(result).max() <= 1e-4 * np.abs(terms).max()
+def cancels(A, b):
+    """Whether A @ b is so small beside its own terms that roundoff decides it."""
+    return np.abs(A @ b).max() <= 1e-4 * (np.abs(A) @ np.abs(b)).max()

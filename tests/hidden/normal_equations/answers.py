@@ -211,14 +211,6 @@ def hidden_ridge(X, y):
     return np.linalg.solve(X.T @ X + 1e-8 * np.eye(X.shape[1]), X.T @ y)
 
 
-@mistake(
-    "fit_normal_equations",
-    hint="With integer inputs, the weights are cut to whole numbers. Check your result's dtype.",
-)
-def weights_inherit_dtype(X, y):
-    return np.linalg.solve(X.T @ X, X.T @ y).astype(X.dtype)
-
-
 @alternative("fit_normal_equations")
 def textbook_inverse(X, y):
     return np.linalg.inv(X.T @ X) @ X.T @ y
@@ -250,7 +242,7 @@ def matrix_class(X, y):
 
 @alternative("fit_normal_equations")
 def gauss_jordan(X, y):
-    rows = np.column_stack([X.T @ X, X.T @ y]).astype(float)
+    rows = np.column_stack([X.T @ X, X.T @ y])
     for i in range(len(rows)):
         pivot = rows[i] / rows[i, i]
         rows -= np.outer(rows[:, i], pivot)
