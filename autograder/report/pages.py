@@ -30,6 +30,8 @@ def _environment() -> Environment:
         points=wording.points,
         verdict=wording.verdict,
         tone=wording.tone,
+        mistake_title=wording.mistake_title,
+        counted=wording.counted,
     )
     environment.tests.update(marked=wording.is_marked)
     return environment

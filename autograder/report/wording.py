@@ -38,3 +38,13 @@ def tone(part: PartResult) -> str:
     if part.score > 0:
         return "partial"
     return "blank" if part.status == "not_attempted" else "bad"
+
+
+def mistake_title(name: str) -> str:
+    """`uses_X_twice` as "Uses X twice"."""
+    words = name.replace("_", " ").strip()
+    return words[:1].upper() + words[1:]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
