@@ -1,6 +1,5 @@
 """Builds assignments/<name> from solutions/<name>, whole or not at all."""
 
-import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import nbformat
 
-from autograder.classroom.files import write_tree
+from autograder.classroom.files import read_tree, write_tree
 from autograder.classroom.leaks import find_leaks
 from autograder.classroom.stubs import make_stub, read_solution
 from autograder.course import NAME, Assignment, Course
@@ -31,7 +30,7 @@ class Build:
     files: dict[str, bytes]
 
     def is_current(self) -> bool:
-        return _read_folder(self.assignment.handout.parent) == self.files
+        return read_tree(self.assignment.handout.parent) == self.files
 
     def write(self) -> bool:
         """Put the files in place, and say whether that changed anything."""
@@ -62,7 +61,7 @@ def prepare(assignment: Assignment) -> Build:
         if not NAME.fullmatch(part):
             raise AutograderError(f"the part {part!r} needs a name of letters, digits, _ and -")
 
-    files = _read_folder(source.parent)
+    files = read_tree(source.parent)
     for suffix in (".py", ".md", ".ipynb"):  # the source, and whatever Jupytext pairs with it
         files.pop(f"{assignment.name}{suffix}", None)
     try:
@@ -85,15 +84,3 @@ def write_nbgrader_config(course: Course) -> None:
             "nbgrader_config.py would let nbgrader run student code unconfined; "
             "move it away, build again, and add your own settings to the end of the new one"
         )
-
-
-def _read_folder(folder: Path) -> dict[str, bytes]:
-    """Every file below `folder`, apart from hidden ones, caches and editors' backups."""
-    files = {}
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
-        for name in sorted(names):
-            if not name.startswith((".", "#")) and not name.endswith(("~", ".pyc")):
-                path = Path(parent, name)
-                files[path.relative_to(folder).as_posix()] = path.read_bytes()
-    return files

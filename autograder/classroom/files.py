@@ -1,19 +1,38 @@
-"""Writing files so that a crash leaves nothing half written in use."""
+"""Reading folders, and writing files so that a crash leaves nothing half written in use."""
 
 import hashlib
 import os
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import msgspec
+
+CLUTTER = (".*", "#*", "*~", "*.pyc", "__pycache__")  # hidden files, editors' backups and caches
 
 
 def digest(*values: object) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(values)).hexdigest()[:32]
 
 
+def read_tree(folder: Path) -> dict[str, bytes]:
+    """Every file below one of the course's own folders, apart from `CLUTTER`."""
+    files = {}
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not _is_clutter(name)]
+        for name in sorted(names):
+            if not _is_clutter(name):
+                path = Path(parent, name)
+                files[path.relative_to(folder).as_posix()] = path.read_bytes()
+    return files
+
+
+def _is_clutter(name: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in CLUTTER)
+
+
 def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         path = folder / name
         if "/" in name:

@@ -5,11 +5,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock, Timeout
 
 from autograder.classroom.records import Attempt
 from autograder.course import Assignment, Course
+from autograder.errors import AutograderError
 
 _PRIVATE = ("attempts", "submitted", "autograded", "feedback", "locks")
 
@@ -34,10 +36,27 @@ def gradebook_url(course: Course) -> str:
     return url
 
 
+def exchange_folder(course: Course, name: Literal["inbound", "feedback"]) -> Path:
+    """Anyone may rename what is in the exchange's root, so the course's folder must prove ours."""
+    folder = course.exchange / course.settings.course_id
+    if not (folder / "inbound").is_dir():
+        raise AutograderError(f"nothing is released in {folder}; run `autograder release` first")
+    if folder.lstat().st_uid not in (0, os.geteuid(), course.root.stat().st_uid):
+        raise AutograderError(f"{folder} belongs to another account, and may have been replaced")
+    path = folder / name
+    if name == "feedback":
+        path.mkdir(exist_ok=True)
+        if not path.stat().st_mode & 0o001 or path.stat().st_mode & 0o004:
+            path.chmod(0o711)  # students can open a page whose name they know, and list none
+    return path
+
+
+def attempts_folder(assignment: Assignment, student: str) -> Path:
+    return assignment.course.state.joinpath("attempts", assignment.name, student)
+
+
 def attempt_folder(assignment: Assignment, attempt: Attempt) -> Path:
-    return assignment.course.state.joinpath(
-        "attempts", assignment.name, attempt.student, attempt.id
-    )
+    return attempts_folder(assignment, attempt.student) / attempt.id
 
 
 def submitted_folder(assignment: Assignment, student: str) -> Path:

@@ -1,10 +1,13 @@
 """What a course knows about its students and their work. Every time is in UTC."""
 
+from collections.abc import Callable
 from datetime import datetime
 
 from msgspec import Struct
 
 from autograder.results import Result
+
+Progress = Callable[[int, int], None]  # is told how many are done, and of how many
 
 
 class Student(Struct, frozen=True):

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -41,6 +42,9 @@ from autograder.errors import AutograderError
 
 T = TypeVar("T")
 BATCH = 100  # students read or written at a time, which bounds memory and the work a crash loses
+_ENROLLED = sql.select(schema.student).where(
+    ~sql.exists().where(schema.off_roster.c.student == schema.student.c.id)
+)
 
 
 @contextmanager
@@ -75,10 +79,12 @@ class Store:
 
     def roster(self) -> list[Student]:
         """The enrolled students, by id. Those who only submitted are not among them."""
-        outsiders = set(self._db.scalars(sql.select(schema.off_roster.c.student)))
-        rows = self._db.execute(sql.select(schema.student))
-        students = [Student(*(value or "" for value in row)) for row in rows]
-        return sorted((s for s in students if s.id not in outsiders), key=lambda s: s.id)
+        return sorted(map(_student, self._db.execute(_ENROLLED)), key=lambda student: student.id)
+
+    def students(self, assignment: Assignment) -> set[str]:
+        """The ids of everyone who is on the roster or has submitted."""
+        query = sql.select(schema.attempt.c.student).filter_by(assignment=assignment.name)
+        return {*self._db.scalars(_ENROLLED), *self._db.scalars(query)}
 
     def save_students(self, students: Iterable[Student]) -> None:
         """Add or update students, all or none. An empty field leaves the stored one as it is."""
@@ -95,6 +101,11 @@ class Store:
         upsert(self._db, schema.student, list(rows.values()), key=["id"], update=details)
         for student_id in rows.keys() & set(self._db.scalars(sql.select(schema.off_roster))):
             self._db.execute(schema.off_roster.delete().filter_by(student=student_id))
+        self._db.commit()
+
+    def drop_students(self, ids: Iterable[str]) -> None:
+        """Take students off the roster. Their attempts and marks stay."""
+        upsert(self._db, schema.off_roster, [{"student": id_, "record": "{}"} for id_ in ids])
         self._db.commit()
 
     def parts(self, assignment: Assignment) -> dict[str, Part]:
@@ -170,14 +181,11 @@ class Store:
         self, assignment: Assignment, only: Collection[str] | None = None
     ) -> Iterator[Dossier]:
         """Reads a batch at a time, and holds no lock on the database in between."""
-        roster = {student.id: student for student in self.roster()}
-        if only is None:
-            query = sql.select(schema.attempt.c.student).filter_by(assignment=assignment.name)
-            only = {*roster, *self._db.scalars(query)}
         rules = Rules.of(assignment)
-        ordered = sorted(only)
-        for start in range(0, len(ordered), BATCH):
-            batch = ordered[start : start + BATCH]
+        has_roster = self._db.scalar(sql.select(_ENROLLED.exists()))
+        for batch in batches(sorted(self.students(assignment) if only is None else only)):
+            rows = self._db.execute(_ENROLLED.where(schema.student.c.id.in_(batch)))
+            roster = {row.id: _student(row) for row in rows}
             attempts = self._read(schema.attempt, Attempt, assignment, batch)
             results = self._read(schema.result, Graded, assignment, batch)
             settled = self._read(schema.settled, Settled, assignment, batch)
@@ -189,7 +197,7 @@ class Store:
                 extended = bool(until and rules.due and until > rules.due)
                 yield Dossier(
                     student=roster.get(student) or Student(student),
-                    off_roster=bool(roster) and student not in roster,
+                    off_roster=bool(has_roster) and student not in roster,
                     rules=replace(rules, due=until) if extended else rules,
                     extended=extended,
                     attempts=sorted(attempts[student].values(), key=rules.time),
@@ -252,6 +260,16 @@ class Store:
         for student, key, record in self._db.execute(query):
             found[student][key] = msgspec.json.decode(record, type=kind)
         return found
+
+
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, BATCH)):
+        yield batch
+
+
+def _student(row: Iterable[str | None]) -> Student:
+    return Student(*(value or "" for value in row))
 
 
 def attempt_id(assignment: Assignment, student: str, key: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from autograder.cli import authoring, score
+from autograder.cli import authoring, lms, score
 from autograder.errors import AutograderError
 
 
@@ -45,5 +45,7 @@ def main() -> None:
 for _command in (
     authoring.build,
     score.score,
+    lms.roster,
+    lms.export,
 ):
     main.add_command(_command)

@@ -1,0 +1,87 @@
+"""The feedback page for an attempt, with what the course knows about it beyond its result."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import autograder.report
+from autograder.classroom.dossier import Dossier
+from autograder.classroom.files import digest, read_tree
+from autograder.classroom.records import Attempt, Standing
+from autograder.course import Assignment
+from autograder.results import Result
+
+
+@dataclass(frozen=True)
+class Page:
+    """Its stamp tells whether a file already holds it, without rendering anything."""
+
+    result: Result
+    assignment: str
+    student: str
+    penalty: float
+    remarks: list[str]
+
+    @cached_property
+    def stamp(self) -> str:
+        return digest(_design(), self)
+
+    def render(self) -> bytes:
+        from autograder.report.feedback import feedback_page
+
+        html = feedback_page(
+            self.result,
+            assignment=self.assignment,
+            student=self.student,
+            penalty=self.penalty,
+            remarks=self.remarks,
+        )
+        return f"{html}\n<!-- {self.stamp} -->\n".encode()
+
+
+def page_for(
+    assignment: Assignment, dossier: Dossier, standing: Standing, attempt: Attempt
+) -> Page | None:
+    """None if the attempt is not graded, or the grader failed on it."""
+    rules = dossier.rules
+    penalty = 0.0
+    remarks = [f"Submitted {rules.show(rules.time(attempt))}."] if attempt.submitted else []
+    result: Result | None = Result(submission=attempt.student, score=0, max_score=0)
+    if attempt.refused:
+        remarks.append(f"This attempt was not graded, because {attempt.refused}. Submit again.")
+    elif attempt in dossier.capped:
+        remarks.append(
+            f"This attempt was not graded: the limit is {rules.attempts_per_day} a day. "
+            "Submit again on another day."
+        )
+    elif attempt == standing.attempt:
+        result, penalty = standing.result, standing.penalty
+        if stale := [name for name in standing.waiting if standing.marks[name].manual is not None]:
+            remarks.append(f"The mark for {', '.join(stale)} was given to an earlier attempt.")
+    elif graded := dossier.graded.get(attempt.id):
+        result = graded.result
+        at_stake = sum(part.max_score for part in result.parts.values())
+        penalty = rules.penalty(attempt, result.score, at_stake)
+    else:
+        return None
+    if result is None or result.has_grader_error:
+        return None
+
+    if result.parts and standing.due and (days := rules.days_late(attempt)):
+        late = "after the cut-off" if rules.is_cut_off(attempt) else _days(days)
+        remarks.append(f"It was due {rules.show(standing.due)}, and came {late}.")
+    if standing.attempt and attempt != standing.attempt:
+        counted = rules.show(rules.time(standing.attempt))
+        remarks.append(f"Your mark comes from your attempt of {counted}, not from this one.")
+    shown = result.shown(assignment.course.settings.feedback)
+    return Page(shown, assignment.name, standing.student.name or attempt.student, penalty, remarks)
+
+
+def _days(days: int) -> str:
+    return "1 day late" if days == 1 else f"{days} days late"
+
+
+@cache
+def _design() -> str:
+    """Changes with the code and templates that render a page."""
+    return digest(sorted(read_tree(Path(autograder.report.__file__).parent).items()))

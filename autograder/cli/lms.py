@@ -1,0 +1,225 @@
+"""`roster` and `export`: students in, marks out."""
+
+from __future__ import annotations
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from autograder.cli.common import count, find_assignment, find_course, plain
+from autograder.errors import AutograderError
+
+if TYPE_CHECKING:
+    from autograder.classroom.lms.sheets import Sheet
+    from autograder.classroom.records import Standing, Student
+    from autograder.classroom.store import Store
+    from autograder.course import Assignment
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_encoding_option = click.option(
+    "--encoding", metavar="NAME", help="The sheet's, unless it is UTF-8, UTF-16 or Windows-1252."
+)
+_UNFINISHED = {
+    "waiting": "Answers that wait for a person count 0 so far for",
+    "ungraded": "No mark until `autograder grade` has run for",
+    "grader_error": "No mark, because of a grader error, for",
+    "refused": "No mark, because their files were refused, for",
+}
+
+
+@click.command()
+@click.argument("file", required=False, type=_FILE)
+@click.option("--json", "as_json", is_flag=True, help="Print the roster as JSON.")
+@click.option("--replace", is_flag=True, help="Drop students who are not in FILE. Marks are kept.")
+@click.option("--id-column", metavar="TITLE", help="The column that holds the account names.")
+@_encoding_option
+def roster(
+    file: Path | None, as_json: bool, replace: bool, id_column: str | None, encoding: str | None
+) -> None:
+    """Show the roster, or add the students in FILE to it.
+
+    FILE is a CSV with nbgrader's columns (id, last_name, first_name, email), or an export from
+    Canvas or Moodle.
+    """
+    import msgspec
+
+    from autograder.classroom.lms.roster import students_in
+    from autograder.classroom.store import open_store
+
+    if not file and (replace or id_column or encoding):
+        raise click.UsageError("--replace, --id-column and --encoding need a FILE")
+    course = find_course()
+    sheet = file and _read_sheet(file, encoding, id_column)
+    with open_store(course) as store:
+        if sheet:
+            _enrol(store, students_in(sheet, store.roster(), id_column), sheet, replace)
+        students = store.roster()
+    if as_json:
+        click.echo(msgspec.json.format(msgspec.json.encode(students)))
+    elif not students:
+        click.echo("The roster is empty. `autograder roster FILE` fills it.")
+    else:
+        _print_roster(students[:5] if file else students, len(students))
+
+
+def _enrol(store: Store, students: list[Student], sheet: Sheet, replace: bool) -> None:
+    from autograder.classroom.lms.gradebooks import some
+
+    before = {student.id: student for student in store.roster()}
+    store.save_students(students)
+    changed = sum(before.get(student.id, student) != student for student in store.roster())
+    new = sum(student.id not in before for student in students)
+    read = count(len(students), "student")
+    _say(f"{sheet.name} ({sheet.kind}): {read}, {new:,} new, {changed:,} changed.")
+    if absent := sorted(before.keys() - {student.id for student in students}):
+        if replace:
+            store.drop_students(absent)
+        _say(f"{'Dropped' if replace else 'Not in it, and kept until --replace'}: {some(absent)}.")
+
+
+def _print_roster(shown: list[Student], total: int) -> None:
+    from rich.cells import cell_len
+
+    rows = [("id", "last name", "first name", "email")]
+    rows += [(plain(s.id), plain(s.last_name), plain(s.first_name), plain(s.email)) for s in shown]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (c + " " * (width - cell_len(c)) for c, width in zip(row, widths, strict=True))
+        click.echo("  ".join(cells).rstrip())
+    if total > len(shown):
+        click.echo(f"and {total - len(shown):,} more; `autograder roster` lists them.")
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write to FILE instead of printing.",
+)
+@click.option("--sheet", type=_FILE, help="Fill in this gradebook sheet from Canvas or Moodle.")
+@click.option("--column", metavar="TITLE", help="The sheet's column for NAME, or a new one.")
+@click.option(
+    "--out-of",
+    type=click.FloatRange(0.01, 1e6),
+    metavar="POINTS",
+    help="Scale the sheet's marks to this maximum instead of its own.",
+)
+@_encoding_option
+@click.option("--zero-missing", is_flag=True, help="Give 0, not a blank, for no submission.")
+@click.option("--gradescope", is_flag=True, help="Build a Gradescope autograder zip.")
+@click.option(
+    "--no-sandbox", is_flag=True, help="Let that zip grade unconfined if Gradescope cannot confine."
+)
+def export(
+    name: str | None,
+    output: Path | None,
+    sheet: Path | None,
+    column: str | None,
+    out_of: float | None,
+    encoding: str | None,
+    zero_missing: bool,
+    gradescope: bool,
+    no_sandbox: bool,
+) -> None:
+    """Export marks as CSV or for Canvas or Moodle, or build a Gradescope zip.
+
+    The CSV has a column for each part of NAME or, without NAME, for each assignment.
+    """
+    if (sheet or gradescope) and not name:
+        raise click.UsageError("--sheet and --gradescope need the NAME of an assignment")
+    if not sheet and (column or out_of or encoding):
+        raise click.UsageError("--column, --out-of and --encoding need --sheet")
+    if (gradescope and (sheet or zero_missing)) or (no_sandbox and not gradescope):
+        raise click.UsageError("--gradescope goes with --no-sandbox and --output, and nothing else")
+    if name and gradescope:
+        from autograder.classroom.lms.gradescope import autograder_zip
+
+        content = autograder_zip(find_assignment(name), allow_unconfined=no_sandbox)
+        _save(output or Path(f"{name}-gradescope.zip"), content)
+        _say("It holds the hidden suite: keep it from students.")
+        return
+
+    from autograder.classroom.lms import gradebooks, marks
+    from autograder.classroom.store import open_store
+
+    course = find_course()
+    with open_store(course) as store:
+        if not name:
+            graded = {a.name: _standings(store, a) for a in course.assignments if store.parts(a)}
+            text = marks.course_csv(graded, zero_missing=zero_missing)
+        elif not (parts := store.parts(assignment := course.assignment(name))):
+            raise AutograderError(f"{name} has no marks yet; run `autograder grade {name}`")
+        elif sheet:
+            filled = gradebooks.fill_sheet(
+                _read_sheet(sheet, encoding),
+                name,
+                _standings(store, assignment),
+                round(sum(part.points for part in parts.values()), 6),
+                column=column,
+                out_of=out_of,
+                zero_missing=zero_missing,
+            )
+            text = filled.text
+            for note in filled.notes:
+                _say(note)
+        else:
+            standings = _standings(store, assignment)
+            text = marks.assignment_csv(standings, [*parts], course.zone, zero_missing=zero_missing)
+    if output:  # without the byte-order mark, Excel garbles accented names
+        _save(output, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    elif sys.stdout.isatty():
+        click.echo("\n".join(map(plain, text.splitlines())))
+    else:
+        click.echo(text.encode(), nl=False)
+
+
+def _standings(store: Store, assignment: Assignment) -> Iterator[Standing]:
+    """The standings, and after the last a word on those whose marks are not final."""
+    from autograder.classroom.lms.gradebooks import some
+    from autograder.classroom.lms.marks import status
+
+    by_status = defaultdict(list)
+    for standing in store.standings(assignment):
+        by_status[status(standing)].append(standing.student.id)
+        yield standing
+    for state, words in _UNFINISHED.items():
+        if by_status[state]:
+            _say(f"{assignment.name}: {words} {some(by_status[state])}.")
+
+
+def _read_sheet(path: Path, encoding: str | None, id_column: str | None = None) -> Sheet:
+    from autograder.classroom.lms.sheets import read_sheet
+
+    sheet = read_sheet(path, encoding, id_column)
+    if not encoding and not sheet.encoding.startswith(("utf", "ascii")):
+        _say(f"Read {sheet.name} as {sheet.encoding}. If names look wrong, give --encoding.")
+    return sheet
+
+
+def _save(path: Path, content: bytes) -> None:
+    """Whole or not at all, since `path` may be the sheet that was read. Only its owner reads it."""
+    from tempfile import TemporaryDirectory
+
+    if path.exists() and not path.is_file():  # a pipe or a device
+        path.write_bytes(content)
+        return
+    target = path.resolve()
+    if not target.parent.is_dir():
+        raise AutograderError(f"there is no folder {path.parent}")
+    with TemporaryDirectory(prefix=".export-", dir=target.parent) as scratch:
+        draft = Path(scratch, "draft")
+        draft.touch(mode=0o600)
+        draft.write_bytes(content)
+        draft.replace(target)
+    _say(f"Saved {click.format_filename(path)}")
+
+
+def _say(line: str) -> None:
+    click.echo(plain(line), err=True)
