@@ -1,0 +1,43 @@
+"""What can be the matter with typed mathematics, and the limits on it."""
+
+MAX_CHARACTERS = 6000  # in one equation
+MAX_LINKS = 30  # in one equation
+MAX_NESTING = 30  # of brackets and braces
+MAX_DEPTH = 100  # of a tree: a bracket adds up to four levels
+MAX_NODES = 3000  # in a tree, with every reading and abbreviation written out
+MAX_READINGS = 32  # of one ambiguous link
+MAX_EXPONENT = 100
+MAX_TERMS = 500  # of a sum or product, times those of the sums around it
+MAX_OPERATIONS = 30_000  # in marking one step
+
+
+class Problem(Exception):
+    """`at` is an offset into the equation."""
+
+    def __init__(self, message: str, at: int = 0) -> None:
+        super().__init__(message)
+        self.at = at
+
+
+class Unreadable(Problem):
+    """The notation is not understood or is past a limit, so a person must decide."""
+
+
+class Unknown(Unreadable):
+    """A name that has no value here, such as J(w)."""
+
+
+class Invalid(Problem):
+    """The notation is understood, and it cannot be right."""
+
+    mistake: str | None = None
+
+
+class Misfit(Invalid):
+    """Shapes do not fit."""
+
+    mistake = "shapes"
+
+
+class Undefined(Invalid):
+    """There is no value at some points: a singular matrix, say, or the log of a negative."""

@@ -1,0 +1,81 @@
+"""The one kind of tree, used for both syntax and meaning."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice, product
+
+from autograder.derivation.problems import MAX_DEPTH, MAX_NODES, Unreadable
+
+
+class Node:
+    """`start` and `end` are offsets into the equation. A tree past the limits cannot be built."""
+
+    __slots__ = ("args", "depth", "end", "kind", "size", "start", "text")
+
+    def __init__(
+        self, kind: str, args: tuple["Node", ...] = (), text: str = "", start: int = 0, end: int = 0
+    ) -> None:
+        self.kind, self.args, self.text, self.start, self.end = kind, args, text, start, end
+        self.size: int = 1 + sum([arg.size for arg in args])
+        self.depth: int = 1 + max([arg.depth for arg in args], default=0)
+        if self.depth > MAX_DEPTH:
+            raise Unreadable("it is nested too deeply", start)
+        if self.size > MAX_NODES:
+            raise Unreadable("it is too long, or can be read in too many ways", start)
+
+    def __repr__(self) -> str:
+        return f"({' '.join(filter(None, [self.kind, self.text, *map(repr, self.args)]))})"
+
+    def make(self, kind: str, *args: "Node", text: str = "") -> "Node":
+        """Another node that stands for the same text."""
+        return Node(kind, args, text, self.start, self.end)
+
+    def with_args(self, *args: "Node") -> "Node":
+        return Node(self.kind, args, self.text, self.start, self.end)
+
+    def walk(self) -> Iterator["Node"]:
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.args))
+
+    def find(self, *kinds: str) -> list["Node"]:
+        return [node for node in self.walk() if node.kind in kinds]
+
+    def symbols(self) -> set[str]:
+        return {node.text for node in self.find("symbol")}
+
+    def rewrite(self, rule: Callable[["Node"], "Node | None"]) -> "Node":
+        """The tree with each outermost node that `rule` has a replacement for replaced."""
+        if (replacement := rule(self)) is not None:
+            return replacement
+        args = tuple(arg.rewrite(rule) for arg in self.args)
+        return self if args == self.args else self.with_args(*args)
+
+    def replace(self, old: "Node", new: "Node") -> "Node":
+        return self.rewrite(lambda node: new if node is old else None)
+
+    def readings(self, limit: int) -> list["Node"]:
+        """Up to `limit` trees with no "either" node left in them, the likeliest first."""
+        if not self.args:
+            return [self]
+        choices = [arg.readings(limit) for arg in self.args]
+        if self.kind == "either":
+            return [tree for trees in choices for tree in trees][:limit]
+        return [
+            self if args == self.args else self.with_args(*args)
+            for args in islice(product(*choices), limit)
+        ]
+
+    @property
+    def is_zero(self) -> bool:
+        return self.kind == "number" and float(self.text) == 0
+
+
+def spanning(kind: str, *args: Node, text: str = "") -> Node:
+    """A node that stands for the text of all its arguments."""
+    return Node(kind, args, text, min(arg.start for arg in args), max(arg.end for arg in args))
+
+
+def either(*options: Node) -> Node:
+    return options[0] if len(options) == 1 else spanning("either", *options)

@@ -1,0 +1,112 @@
+"""The LaTeX commands and Unicode signs that are understood, by what they mean."""
+
+import re
+
+
+def _commands(names: str) -> set[str]:
+    return {f"\\{name}" for name in names.split()}
+
+
+def _spellings(kind: str, text: str, names: str, signs: str = "") -> dict[str, tuple[str, str]]:
+    return dict.fromkeys([*_commands(names), *signs.split()], (kind, text))
+
+
+_GREEK_NAMES = (
+    "alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi "
+    "pi rho sigma tau upsilon phi varphi chi psi omega "
+    "Gamma Delta Theta Lambda Xi Sigma Phi Psi Omega ell partial infty"
+)
+LETTERS = dict(zip(_GREEK_NAMES.split(), "αβγδεεζηθθικλμνξπρστυφφχψωΓΔΘΛΞΣΦΨΩl∂∞", strict=True))
+
+# Words that mean the same bare, after a backslash and inside \text or \operatorname.
+WORDS = {
+    **{name: ("OPERATOR", name) for name in ("log", "exp", "det", "argmin", "argmax")},
+    **dict.fromkeys(("min", "minimize", "minimise"), ("OPERATOR", "argmin")),
+    **dict.fromkeys(("max", "maximize", "maximise"), ("OPERATOR", "argmax")),
+    **dict.fromkeys(("tr", "trace"), ("OPERATOR", "trace")),
+    **dict.fromkeys(("const", "constant", "constants", "cst", "cte"), ("LETTER", "const")),
+    "ln": ("OPERATOR", "log"),
+    "id": ("LETTER", "I"),
+    "normal": ("LETTER", "𝒩"),
+}
+
+# The kind of token and its text. The kinds in the grammar come first, then those of a chain.
+TOKENS = {
+    **{f"\\{name}": ("LETTER", letter) for name, letter in LETTERS.items()},
+    **{f"\\{word}": token for word, token in WORDS.items()},
+    **_spellings("LETTER", "∂", "", "∂"),
+    **_spellings("LETTER", "⊤", "top intercal T transpose", "⊤ ⊺"),
+    **_spellings("LETTER", "†", "dagger dag", "†"),
+    **_spellings("LETTER", "⋆", "star", "⋆"),
+    **_spellings("LETTER", "…", "dots ldots cdots dotsb", "… ⋯ ... ?"),
+    **_spellings("PRIME", "'", "prime", "' ′ ’"),
+    **_spellings("SIGN", "+", "", "+"),
+    **_spellings("SIGN", "-", "", "- − – —"),
+    **_spellings("TIMES", "·", "cdot cdotp bullet", "· ⋅ ∙ •"),
+    **_spellings("TIMES", "*", "times ast *", "* × ∗ @"),
+    **_spellings("SLASH", "/", "div slash", "/ ÷ ∕ ⁄"),
+    **_spellings("OPERATOR", "sum", "sum", "∑"),
+    **_spellings("OPERATOR", "prod", "prod Pi", "∏ Π"),
+    **_spellings("OPERATOR", "trace", "Tr"),
+    **_spellings("OPERATOR", "gradient", "nabla", "∇"),
+    **_spellings("OPEN", "(", "lparen", "("),
+    **_spellings("CLOSE", "(", "rparen", ")"),
+    **_spellings("OPEN", "[", "lbrack", "["),
+    **_spellings("CLOSE", "[", "rbrack", "]"),
+    **_spellings("OPEN", "\\{", "{ lbrace"),
+    **_spellings("CLOSE", "\\{", "} rbrace"),
+    **_spellings("OPEN", "⟨", "langle", "⟨ 〈"),
+    **_spellings("CLOSE", "⟨", "rangle", "⟩ 〉"),
+    **_spellings("SEPARATOR", ",", "", ","),
+    **_spellings("SEPARATOR", "|", "mid", "; ∣"),
+    **_spellings("SEPARATOR", ":", "colon", ":"),
+    **_spellings("RELATION", "=", "equiv approx simeq cong doteq triangleq", "= := =: ≡ ≈ ≃ ≜"),
+    **_spellings("RELATION", "=", "coloneqq eqqcolon coloneq defeq", "== ≔"),
+    **_spellings("RELATION", "∝", "propto varpropto", "∝"),
+    **_spellings("CONDITION", "≤", "le leq leqslant", "≤"),
+    **_spellings("CONDITION", "∈", "in", "∈"),
+    **_spellings("CONDITION", "<", "lt", "<"),
+    **_spellings("CONDITION", ">", "gt", ">"),
+    **_spellings("CONDITION", "~", "ge geq ne neq sim forall succ", "≥ ≠ ∼ ∀"),
+    **_spellings("BAR", "|", "vert lvert rvert", "|"),
+    **_spellings("BAR", "‖", "| Vert lVert rVert parallel", "‖ ∥"),
+    **_spellings("IMPLIES", "", "Rightarrow Longrightarrow implies therefore", "⇒ ⟹ ∴ =>"),
+    **_spellings("IMPLIES", "", "iff Leftrightarrow Longleftrightarrow", "⇔ ⟺ <=>"),
+    **_spellings("IMPLIES", "", "to rightarrow longrightarrow leadsto", "→ ->"),
+    **_spellings("PROSE", "because", "because"),
+    **_spellings("ROW", "", "\\ newline cr"),
+    **_spellings("GAP", "", "quad qquad hfill"),
+    **_spellings("COLUMN", "", "", "&"),
+    **_spellings("STOP", ".", "", "."),
+}
+
+SIZES = _commands("left right middle") | {
+    f"\\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")
+}
+IGNORED = {"~", "\\ ", "\\\n", "\\", "$"} | _commands(
+    ", ; : ! > space thinspace enspace medspace thickspace negthinspace displaystyle textstyle "
+    "scriptstyle limits nolimits nonumber notag rm bf it sf cal small large Large arg "
+    "square blacksquare checkmark qed Box strut mathstrut"
+)
+IGNORED_WITH_ARGUMENT = _commands("tag label color phantom hphantom vphantom hspace vspace mspace")
+FONTS = _commands(
+    "mathbf boldsymbol bm pmb bold symbf vec overrightarrow underline mathbb mathds mathbbm Bbb "
+    "mathcal mathscr boxed fbox mathop mathrel mathbin mathord smash"
+)
+UPRIGHT_FONTS = _commands("mathrm mathit mathsf mathtt operatorname")
+TEXT_FONTS = _commands("text textrm textbf textit textsf texttt textnormal textup mbox hbox")
+FRACTIONS = _commands("frac dfrac tfrac cfrac nicefrac sfrac")
+ACCENTS = _commands("hat widehat tilde widetilde bar overline")
+LAYOUTS = re.compile(
+    r"(equation|align|aligned|alignat|alignedat|flalign|gather|gathered|split|multline|eqnarray"
+    r"|displaymath|math|array)\*?"
+)
+
+# Prose that stands for a constant, that starts the next statement, and that starts a side remark.
+CONSTANT = re.compile(
+    r"(?!.*\b(non|not)\W*const).*\bconst|.*\bindep|.*(\bnot|n't) (depend|involv|contain)"
+    r"|.*\b(without|free of)\b",
+    re.IGNORECASE,
+)
+THEN = re.compile(r"\W*(so|hence|thus|therefore|then|gives|giving|and|or|i\.e)\b", re.IGNORECASE)
+ASIDE = re.compile(r"\W*(where|with|for|since|as|because|using|if|when|by)\b", re.IGNORECASE)
