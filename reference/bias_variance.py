@@ -47,7 +47,9 @@ def tradeoff_curve(
     xs, x_test = finite_array(xs, "xs", 2), finite_array(x_test, "x_test", 1)
     if not len(degrees) or min(degrees) < 0:
         raise ValueError("degrees must hold at least one degree, and none may be negative")
-    fits = [repeated_predictions(polyvander(xs, k), ys, polyvander(x_test, k), lam) for k in degrees]
+    fits = [
+        repeated_predictions(polyvander(xs, k), ys, polyvander(x_test, k), lam) for k in degrees
+    ]
     return (
         np.mean([squared_bias(predictions, truth) for predictions in fits], axis=1),
         np.mean([prediction_variance(predictions) for predictions in fits], axis=1),

@@ -49,9 +49,7 @@ def describe(student: str, before: Settled | None, now: Settled) -> Change | Non
     """An entry for the history, unless no mark moved."""
     old, new = _marks(before) if before else {}, _marks(now)
     moved = {
-        name: (old.get(name), new.get(name))
-        for name in new | old
-        if old.get(name) != new.get(name)
+        name: (old.get(name), new.get(name)) for name in new | old if old.get(name) != new.get(name)
     }
     if before and not moved:
         return None

@@ -70,7 +70,15 @@ def _redirect(
             arguments.append(f"--student={directory.student_id}")
         # In a process of its own: the judge forks, which a Jupyter server must not.
         run = subprocess.run(
-            [sys.executable, "-P", "-m", "autograder.cli", *arguments, "--", directory.assignment_id],
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "autograder.cli",
+                *arguments,
+                "--",
+                directory.assignment_id,
+            ],
             cwd=directory.root,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -50,7 +50,9 @@ def return_feedback(
                         outbox = outbox or layout.exchange_folder(assignment.course, "feedback")
                         if not has_stamp(outbox / address, page.stamp):
                             kept = layout.page_path(assignment, student)
-                            html = kept.read_bytes() if attempt == standing.attempt else page.render()
+                            html = (
+                                kept.read_bytes() if attempt == standing.attempt else page.render()
+                            )
                             replace_file(outbox / address, html)
                             outcome = delivery.sent
                 if attempt == standing.attempt:

@@ -84,7 +84,10 @@ class Settler:
             if not has_stamp(path, stamp):
                 folder = layout.attempt_folder(assignment, attempt)
                 _write(path, self._sheets.render(graded.result, folder, stamp))
-        _keep(layout.page_path(assignment, attempt.student), page_for(assignment, dossier, standing, attempt))
+        _keep(
+            layout.page_path(assignment, attempt.student),
+            page_for(assignment, dossier, standing, attempt),
+        )
 
 
 def _under_review(dossier: Dossier, parts: list[str]) -> Dossier:

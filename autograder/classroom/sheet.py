@@ -53,7 +53,9 @@ class Sheets:
                 if part.status == "manual" and name in self._questions:
                     cells.append(_cell("markdown", self._questions[name]))
                 as_typed = part.working is not None  # so that a person sees what could not be read
-                cell = _html(f"<pre>{escape(text[:_MAX_CELL])}</pre>" if as_typed else writing(text))
+                cell = _html(
+                    f"<pre>{escape(text[:_MAX_CELL])}</pre>" if as_typed else writing(text)
+                )
                 shown.add(text)
             cell["metadata"]["nbgrader"] = {
                 "grade": True,

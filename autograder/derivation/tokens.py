@@ -221,7 +221,9 @@ class _Expander:
         match piece.text[1:]:
             case "sqrt":
                 degree = _braced(self.nested(self.take(), "]"), piece) if self.peek() == "[" else []
-                under = self.nested(self.take(), ")") if self.peek() == "(" else self.argument(piece)
+                under = (
+                    self.nested(self.take(), ")") if self.peek() == "(" else self.argument(piece)
+                )
                 root = piece.like("ROOT" if degree else "SQRT")
                 return [root, *degree, *_braced(under, self.since(piece))]
             case "norm" | "abs":

@@ -1,1 +1,116 @@
-"""The pytest plugin."""
+"""The pytest plugin: the markers `part` and `off_limits`, and the fixtures `student` and `rng`.
+
+Under plain pytest, `student` is the solution notebook. pytest loads this module in every project,
+so it imports the judge only when a fixture is used.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from autograder.judge.trial import Student, Trial
+
+TRIAL: pytest.StashKey[Trial] = pytest.StashKey()  # on a test that is running
+
+
+def pytest_load_initial_conftests(args: list[str]) -> None:
+    """Lets a suite import `reference`."""
+    for argument in (".", *args):
+        path = Path(argument.partition("::")[0][:4000]).absolute()
+        for folder in (path, *path.parents):
+            if folder.parts[-2:] == ("tests", "hidden"):
+                folder = folder.parents[1]
+            elif folder != Path.cwd():
+                continue
+            if (folder / "course.yml").is_file() and str(folder) not in sys.path:
+                sys.path.insert(0, str(folder))
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for marker in (
+        "part(name, points=1, function=name, seconds=None): the part that a test counts towards",
+        "off_limits(*names): library functions that cost the part its marks",
+    ):
+        config.addinivalue_line("markers", marker)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    """A test cannot pass by catching a verdict, or by forgetting to ask for one."""
+    yield
+    if trial := item.stash.get(TRIAL, None):
+        from autograder.judge.verdict import SuiteError
+
+        if trial.run.verdict:
+            raise trial.run.verdict
+        if trial.run.unjudged:
+            raise SuiteError("an expect(...) is not followed by close_to, equal_to or the like")
+
+
+@pytest.fixture
+def student(_autograder_trial: Trial) -> Student:
+    """The student's functions, each called in the sandbox."""
+    from autograder.judge.trial import Student
+
+    return Student(_autograder_trial)
+
+
+@pytest.fixture
+def rng(request: pytest.FixtureRequest) -> np.random.Generator:
+    """Seeded from the course secret, the submission's code and the test."""
+    if not request.node.get_closest_marker("part"):
+        import numpy as np
+
+        return np.random.default_rng(0)
+    trial: Trial = request.node.stash.get(TRIAL, None) or request.getfixturevalue(
+        "_autograder_trial"
+    )
+    return trial.run.rng
+
+
+@pytest.fixture
+def _autograder_trial(request: pytest.FixtureRequest) -> Trial:
+    item = request.node
+    if TRIAL not in item.stash:
+        from autograder.judge.terms import terms_of
+
+        hidden = next((p for p in item.path.parents if p.parent.name == "hidden"), None)
+        if hidden is None:
+            pytest.fail("`student` is for tests in tests/hidden/<assignment>/", pytrace=False)
+        item.stash[TRIAL] = request.getfixturevalue("_autograder_solutions")[hidden]
+        item.stash[TRIAL].begin(terms_of(item))
+    trial: Trial = item.stash[TRIAL]
+    return trial
+
+
+@pytest.fixture(scope="session")
+def _autograder_solutions(request: pytest.FixtureRequest) -> Iterator[dict[Path, Trial]]:
+    """The solution of each suite, loaded when it is first needed."""
+    from autograder.course import Course
+    from autograder.judge.materials import configure, read_solution
+    from autograder.judge.terms import terms_of
+    from autograder.judge.trial import Trial
+    from autograder.sandbox.launcher import Launcher
+
+    class Solutions(dict[Path, Trial]):
+        def __missing__(self, suite: Path) -> Trial:
+            assignment = Course.find(suite).assignment(suite.name)
+            solution = read_solution(assignment)
+            items = [item for item in request.session.items if suite in item.path.parents]
+            terms = [terms_of(item) for item in items if item.get_closest_marker("part")]
+            launcher = stack.enter_context(closing(Launcher()))
+            configure(launcher, assignment, solution.cells, terms, confined=False)
+            trial = Trial(launcher, solution, {}, [each.function for each in terms], "")
+            return self.setdefault(suite, stack.enter_context(closing(trial)))
+
+    with ExitStack() as stack:
+        yield Solutions()

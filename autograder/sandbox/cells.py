@@ -13,7 +13,9 @@ MAX_TEXT = 5_000_000  # characters in all cells together; outputs and attachment
 _COMMENT_BLOCK = re.compile(r"^(?:#.*\n?)+", re.MULTILINE)
 _CELL_MARKER = re.compile(r"^# ?(?:%%(?: .*)?|In\[.*\]:)$", re.MULTILINE)
 _TEXT_BLOCK = re.compile(r'(?<=\n\n)r?"""((?:(?!""").)*+)"""$', re.MULTILINE | re.DOTALL)
-_COLAB_MAGIC_CELL = re.compile(r"^# Commented out IPython magic.*\n# %%\w.*\n(?:#.*\n?)*", re.MULTILINE)
+_COLAB_MAGIC_CELL = re.compile(
+    r"^# Commented out IPython magic.*\n# %%\w.*\n(?:#.*\n?)*", re.MULTILINE
+)
 _EMBEDDED_IMAGE = re.compile(r"data:image/[\w+]+;base64,[\w+/=]+")
 
 
@@ -46,7 +48,9 @@ def script_cells(data: bytes) -> list[Cell]:
     except (SyntaxError, UnicodeDecodeError, LookupError) as error:
         raise UnreadableError("is not UTF-8 text; save it again as UTF-8") from error
     _bounded([Cell("code", source)])
-    source = _COLAB_MAGIC_CELL.sub(lambda cell: "\n\n" + _uncomment(cell[0].split("\n", 2)[2]), source)
+    source = _COLAB_MAGIC_CELL.sub(
+        lambda cell: "\n\n" + _uncomment(cell[0].split("\n", 2)[2]), source
+    )
     texts = [(block.start(), block[1]) for block in _TEXT_BLOCK.finditer(source)]
     for block in _COMMENT_BLOCK.finditer(source):
         texts += [(block.start(), _uncomment(text)) for text in _CELL_MARKER.split(block[0])]

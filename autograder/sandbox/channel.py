@@ -29,6 +29,10 @@ class Channel(Generic[Incoming]):
     def send(self, message: Any) -> None:
         self.socket.sendall(frame(message))
 
+    def has_data(self) -> bool:
+        """Whether part of a message has been read already, which polling would not show."""
+        return bool(self._buffer)
+
     def receive(self, wait: Callable[[], None] = lambda: None) -> Incoming:
         """The next message, or EOFError. `wait` is called before each read, and may raise."""
         self._fill(_HEADER, wait)

@@ -12,7 +12,16 @@ from msgspec import msgpack
 from autograder.sandbox import scratch, wire
 from autograder.sandbox.channel import Channel, ChannelError, frame
 from autograder.sandbox.launcher import Launcher, SandboxError, unavailable
-from autograder.sandbox.messages import OUT_OF_MEMORY, Call, Load, Loaded, Read, Ready, Reply, Starting
+from autograder.sandbox.messages import (
+    OUT_OF_MEMORY,
+    Call,
+    Load,
+    Loaded,
+    Read,
+    Ready,
+    Reply,
+    Starting,
+)
 
 MAX_THREADS = 64
 _TICK = 0.025  # seconds of waiting between looks at the process

@@ -7,7 +7,17 @@ from typing import Any
 
 from autograder.sandbox import wire
 from autograder.sandbox.launcher import Launcher
-from autograder.sandbox.messages import Call, Error, Load, Loaded, Position, Read, Reply, Starting, place
+from autograder.sandbox.messages import (
+    Call,
+    Error,
+    Load,
+    Loaded,
+    Position,
+    Read,
+    Reply,
+    Starting,
+    place,
+)
 from autograder.sandbox.process import Process, StoppedError
 
 MAX_STATEMENTS = 50_000
@@ -53,7 +63,9 @@ class Sandbox:
         self._launcher = launcher
         self._cells, self._files, self._graded = cells, files, graded
         own = [source for source in cells.values() if source not in launcher.handout]
-        own += [text.decode(errors="replace") for name, text in files.items() if name.endswith(".py")]
+        own += [
+            text.decode(errors="replace") for name, text in files.items() if name.endswith(".py")
+        ]
         self._preload = [
             module
             for pattern, modules in _PRELOADS.items()

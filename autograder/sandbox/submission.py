@@ -26,9 +26,13 @@ class Submission(Struct, kw_only=True):
     flags: list[str] = []
     problem: str = ""  # why there is nothing to grade
 
+    @property
+    def is_script(self) -> bool:
+        return self.notebook.lower().endswith(".py")
+
     def code(self) -> dict[int, str]:
         """Code cells by their number among all cells. A script is cell 0."""
-        first = 0 if self.notebook.lower().endswith(".py") else 1
+        first = 0 if self.is_script else 1
         return {n: cell.source for n, cell in enumerate(self.cells, first) if cell.kind == "code"}
 
     def digest(self) -> str:

@@ -61,7 +61,9 @@ class Tripwire:
         """Changing the function itself reaches every alias and wrapper that already exists."""
         if function.__code__.co_name == _trampoline.__name__:
             return
-        original = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
+        original = FunctionType(
+            function.__code__, function.__globals__, None, function.__defaults__
+        )
         original.__kwdefaults__ = function.__kwdefaults__
         watched = _Watched(self, name, original, any_caller=True)
         code = _trampoline.__code__

@@ -111,6 +111,7 @@ def is_independent(joint: np.ndarray, xs: set[int], ys: set[int], given: set[int
     and may hold zeros. Allow for rounding: the two sides of either equation above agree to 1e-12
     under independence, and otherwise differ somewhere by more than 1e-4.
     """
+
     ### BEGIN SOLUTION
     def marginal(kept):
         others = tuple(axis for axis in range(joint.ndim) if axis not in kept)
@@ -331,8 +332,13 @@ days = np.zeros((2, 2, 2, 3, 3, 3))  # the axes are x1, x2, x3, z1, z2, z3
 for index in np.ndindex(days.shape):
     days[index] = hmm_joint(first_day, next_day, carries, list(index[3:]), list(index[:3]))
 
-print("p(umbrella tomorrow | cloudy today), by forecast:", np.ravel(forecast(next_day, carries, 1, 1))[1].round(4))
-for (z1, sky), (x1, hand) in product(enumerate(["sunny", "cloudy", "rainy"]), enumerate(["no", "an"])):
+print(
+    "p(umbrella tomorrow | cloudy today), by forecast:",
+    np.ravel(forecast(next_day, carries, 1, 1))[1].round(4),
+)
+for (z1, sky), (x1, hand) in product(
+    enumerate(["sunny", "cloudy", "rainy"]), enumerate(["no", "an"])
+):
     tomorrow = days[x1, :, :, z1, 1, :].sum(axis=(0, 2))
     print(f"  and if yesterday was {sky}, with {hand} umbrella: {tomorrow[1] / tomorrow.sum():.4f}")
 
@@ -428,7 +434,9 @@ for title in bias_to_variance(theories, values):
     divergence = np.zeros((len(amounts), 10))
     for i, j in np.ndindex(divergence.shape):
         fit = fitted_tables(theories[title], surveys[i][j].reshape(real_joint.shape))
-        divergence[i, j] = np.sum(real_joint * np.log(real_joint / joint_table(theories[title], fit)))
+        divergence[i, j] = np.sum(
+            real_joint * np.log(real_joint / joint_table(theories[title], fit))
+        )
     cost = free_parameters(theories[title], values)
     plt.loglog(amounts, divergence.mean(axis=1), "o-", label=f"{title}: {cost:g} parameters")
 plt.xlabel("three-day records in the training set")

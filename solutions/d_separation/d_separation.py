@@ -169,7 +169,9 @@ assert_equal(path_is_blocked(morning, ["strike", "traffic", "late"], {"traffic"}
 assert_equal(path_is_blocked(morning, ["strike", "traffic", "late"], set()), False)
 assert_equal(path_is_blocked(morning, ["traffic", "late", "overslept"], set()), True)
 assert_equal(path_is_blocked(morning, ["traffic", "late", "overslept"], {"no seat"}), False)
-assert_equal(path_is_blocked(morning, ["umbrella", "rain", "traffic", "strike"], {"rain", "traffic"}), True)
+assert_equal(
+    path_is_blocked(morning, ["umbrella", "rain", "traffic", "strike"], {"rain", "traffic"}), True
+)
 
 # %% [markdown]
 # ## 3. D-separation
@@ -270,9 +272,7 @@ assert active_path(morning, "umbrella", "rain", set()) == ["umbrella", "rain"]
 # %% nbgrader={"grade": true, "grade_id": "d_separated_at_scale"}
 # The ladder grows a layer at a time, so that a slow answer stops with a message and does not hang.
 for layers in range(3, 31):
-    ladder = nx.DiGraph(
-        ((i, a), (i + 1, b)) for i in range(layers - 1) for a in "LR" for b in "LR"
-    )
+    ladder = nx.DiGraph(((i, a), (i + 1, b)) for i in range(layers - 1) for a in "LR" for b in "LR")
     top, bottom = {(0, "L")}, {(layers - 1, "L")}
     started = time.process_time()
     assert d_separated(ladder, top, bottom, {(layers - 2, "L"), (layers - 2, "R")})

@@ -139,7 +139,9 @@ def fit_least_squares(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 # %% nbgrader={"grade": true, "grade_id": "fit_least_squares"}
 X_line = np.array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]])
 X_twins = np.array([[1.0, 1.0], [2.0, 2.0], [3.0, 3.0]])
-np.testing.assert_allclose(np.ravel(fit_least_squares(X_line, np.array([1.0, 0.0, 2.0]))), [0.5, 0.5])
+np.testing.assert_allclose(
+    np.ravel(fit_least_squares(X_line, np.array([1.0, 0.0, 2.0]))), [0.5, 0.5]
+)
 # Any two weights that add up to 4 fit perfectly. Sharing equally has the smallest norm.
 np.testing.assert_allclose(np.ravel(fit_least_squares(X_twins, np.array([4.0, 8.0, 12.0]))), [2, 2])
 

@@ -204,7 +204,9 @@ def fit_ridge(X: np.ndarray, y: np.ndarray, lam: float) -> np.ndarray:
 X_line = np.array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]])
 y_line = np.array([1.0, 3.0, 5.0])
 np.testing.assert_allclose(np.ravel(fit_ridge(X_line, y_line, 2.0)), [12 / 13, 19 / 13])
-np.testing.assert_allclose(np.ravel(fit_ridge(np.array([[1.0, 2.0]]), np.array([8.0]), 3.0)), [1, 2])
+np.testing.assert_allclose(
+    np.ravel(fit_ridge(np.array([[1.0, 2.0]]), np.array([8.0]), 3.0)), [1, 2]
+)
 
 
 # %%

@@ -8,7 +8,9 @@ from autograder import alternative, mistake
 
 OBJECTIVE = "Compare your objective with ‖Xw − y‖² + λ‖w‖²."
 IS_A_VARIANCE = "The argument is a variance: it is the square of the deviation already."
-NEEDS_CONSTANT = "The normalising constant is missing. The derivation may drop it; the code may not."
+NEEDS_CONSTANT = (
+    "The normalising constant is missing. The derivation may drop it; the code may not."
+)
 UNDERFLOWS = (
     "The densities are multiplied before the logarithm is taken, and their product rounds to zero. "
     "What is the logarithm of a product?"
@@ -64,7 +66,9 @@ def sum_of_log_densities(w, prior_var):
 @alternative("log_prior")
 def multivariate_prior(w, prior_var):
     covariance = prior_var * np.eye(len(w))
-    return -0.5 * (np.log(np.linalg.det(2 * np.pi * covariance)) + w @ np.linalg.inv(covariance) @ w)
+    return -0.5 * (
+        np.log(np.linalg.det(2 * np.pi * covariance)) + w @ np.linalg.inv(covariance) @ w
+    )
 
 
 @mistake("log_likelihood", hint=NEEDS_CONSTANT)

@@ -42,7 +42,11 @@ def other_data(rng):
 def rescaled_data(rng):
     """X, y and a λ to suit: weak, strong, and in tiny or huge units."""
     for unit, strength in [(1, 1e-2), (1, 1e5), (1e-3, 1), (1e-6, 1), (1e-9, 1), (1e6, 1)]:
-        yield unit * full_rank(rng, 4, 2), rng.normal(size=4), unit**2 * strength * rng.uniform(2, 4)
+        yield (
+            unit * full_rank(rng, 4, 2),
+            rng.normal(size=4),
+            unit**2 * strength * rng.uniform(2, 4),
+        )
 
 
 @pytest.mark.part("log_prior", points=1.5)

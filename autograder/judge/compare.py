@@ -1,0 +1,186 @@
+"""Compares what came back with what was needed: first presence, then type, shape and values.
+
+Messages name types and shapes but no values, which only a counterexample may show.
+"""
+
+from typing import Any, Literal, NamedTuple
+
+import networkx as nx
+import numpy as np
+
+Stage = Literal["stopped", "raised", "missing", "type", "shape", "values", "changed"]
+_NAMES = {
+    bool: "a bool",
+    int: "an integer",
+    float: "a number",
+    complex: "a complex number",
+    str: "a string",
+    dict: "a dict",
+    np.ndarray: "an array",
+    np.matrix: "an np.matrix",
+    type(None): "None",
+}
+
+
+class Mismatch(NamedTuple):
+    stage: Stage
+    message: str  # reads on from the function's name
+
+
+def kind(value: object) -> str:
+    return _NAMES.get(type(value)) or f"a {type(value).__name__}"
+
+
+def close(got: Any, needed: Any, rtol: float, atol: float, notes: set[str]) -> Mismatch | None:
+    """`notes` gathers the ways in which a right answer came in an unexpected form."""
+    if isinstance(needed, dict) and isinstance(got, dict):
+        if got.keys() != needed.keys():
+            return Mismatch("shape", "returned a dict with the wrong keys")
+        return _first(close(got[key], needed[key], rtol, atol, notes) for key in needed)
+    expected = None if isinstance(needed, tuple) else numbers(needed)
+    if expected is None:
+        if isinstance(needed, tuple | list) and _is_sequence(got):
+            return _other_length(got, needed) or _first(
+                close(a, b, rtol, atol, notes) for a, b in zip(got, needed, strict=True)
+            )
+        return equal(got, needed)
+
+    actual = numbers(got)
+    if actual is None:
+        return _other_type(got, needed)
+    form = kind(got) if isinstance(needed, np.ndarray) and type(got) is not np.ndarray else ""
+    if actual.shape != expected.shape:
+        if expected.ndim > 1 or actual.squeeze().shape != expected.squeeze().shape:
+            return _other_shape(actual, expected)
+        form, actual = _shape(actual), actual.reshape(expected.shape)
+    if not within(actual, expected, rtol, atol):
+        if np.isfinite(expected).all() and not np.isfinite(actual).all():
+            return Mismatch("values", "returned nan or inf")
+        return Mismatch("values", f"returned the wrong value{'s' if expected.size > 1 else ''}")
+    if form:
+        notes.add(f"returned {form} in place of {_shape(expected)}, which was accepted")
+    return None
+
+
+def within(actual: np.ndarray, expected: np.ndarray, rtol: float, atol: float = 0.0) -> bool:
+    """The tolerance follows the largest entry, since roundoff in a small entry does too."""
+    if not expected.size:
+        return True
+    largest = np.abs(expected).max()
+    if not np.isfinite(largest):
+        finite = np.isfinite(expected)
+        same = np.array_equal(actual[~finite], expected[~finite], equal_nan=True)
+        return same and within(actual[finite], expected[finite], rtol, atol)
+    with np.errstate(all="ignore"):
+        return bool(np.abs(actual - expected).max() <= atol + rtol * largest)
+
+
+def numbers(value: Any) -> np.ndarray | None:
+    """A number, or nested numbers, as an array of floats. Bools are not numbers here."""
+    if not isinstance(value, float | int | complex | np.ndarray | np.number | list | tuple):
+        return None
+    if isinstance(value, list | tuple) and not _holds_only_numbers(value):
+        return None
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind not in "iufcO":  # O: integers beyond 64 bits
+            return None
+        return array if array.dtype.kind == "c" else array.astype(float, copy=False)
+    except (ValueError, TypeError, OverflowError):
+        return None
+
+
+def _holds_only_numbers(items: list[Any] | tuple[Any, ...]) -> bool:
+    """Asked first, since NumPy would pad every entry to the length of one long string."""
+    return all(
+        _holds_only_numbers(item)
+        if isinstance(item, list | tuple)
+        else isinstance(item, float | int | complex | np.ndarray | np.number)
+        for item in items
+    )
+
+
+def equal(got: Any, needed: Any) -> Mismatch | None:
+    got, needed = _plain(got), _plain(needed)
+    wrong = Mismatch("values", "returned the wrong answer")
+    if isinstance(needed, np.ndarray):
+        if needed.dtype.kind != "b":
+            return close(got, needed, 0, 0, set())
+        return equal(got.tolist() if isinstance(got, np.ndarray) else got, needed.tolist())
+    if isinstance(needed, list) and isinstance(got, np.ndarray):
+        got = got.tolist()
+    if _family(got) is not _family(needed):
+        return _other_type(got, needed)
+    if isinstance(needed, list | tuple):
+        return _other_length(got, needed) or _first(map(equal, got, needed))
+    if isinstance(needed, dict):
+        if got.keys() != needed.keys():
+            return Mismatch("shape", "returned a dict with the wrong keys")
+        return _first(equal(got[key], needed[key]) for key in needed)
+    if isinstance(needed, nx.Graph):
+        if set(got) != set(needed):
+            return Mismatch("values", "returned a graph with the wrong nodes")
+        if got.size() != needed.size() or not all(got.has_edge(*e) for e in needed.edges()):
+            return Mismatch("values", "returned a graph with the wrong edges")
+        return None
+    return None if got == needed or (got != got and needed != needed) else wrong
+
+
+def identical(a: Any, b: Any) -> bool:
+    """Whether an argument is as it was, whatever the order of its sets, nodes and edges."""
+    if type(a) is not type(b):
+        return False
+    if isinstance(a, np.ndarray):
+        return a.dtype == b.dtype and np.array_equal(a, b, equal_nan=True)
+    if isinstance(a, list | tuple):
+        return len(a) == len(b) and all(map(identical, a, b))
+    if isinstance(a, dict):
+        return a.keys() == b.keys() and all(identical(a[key], b[key]) for key in a)
+    if isinstance(a, nx.Graph):
+        views = ((g.graph, dict(g.nodes.data()), dict(g.adjacency())) for g in (a, b))
+        return identical(*views)
+    return bool(a == b or (a != a and b != b))
+
+
+def _plain(value: Any) -> Any:
+    is_scalar = isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim)
+    return value.item() if is_scalar else value
+
+
+def _family(value: object) -> type:
+    if isinstance(value, tuple):
+        return tuple
+    if isinstance(value, dict):
+        return dict
+    return {int: float, frozenset: set}.get(type(value), type(value))
+
+
+def _is_sequence(value: object) -> bool:
+    return isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def _first(mismatches: Any) -> Mismatch | None:
+    return next(filter(None, mismatches), None)
+
+
+def _other_type(got: object, needed: object) -> Mismatch:
+    needed = _plain(needed)
+    if got is None:
+        return Mismatch("missing", f"returned None where {kind(needed)} was needed")
+    if isinstance(got, list | np.ndarray) and isinstance(needed, list | np.ndarray):
+        return Mismatch("type", f"returned {kind(got)} that is not a regular grid of numbers")
+    return Mismatch("type", f"returned {kind(got)} where {kind(needed)} was needed")
+
+
+def _other_length(got: Any, needed: Any) -> Mismatch | None:
+    if len(got) == len(needed):
+        return None
+    return Mismatch("shape", f"returned {len(got)} items in place of {len(needed)}")
+
+
+def _other_shape(actual: np.ndarray, expected: np.ndarray) -> Mismatch:
+    return Mismatch("shape", f"returned {_shape(actual)} where {_shape(expected)} was needed")
+
+
+def _shape(array: np.ndarray) -> str:
+    return f"an array of shape {array.shape}" if array.ndim else "a single number"

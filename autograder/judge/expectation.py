@@ -1,0 +1,106 @@
+"""`expect` and `expect_all`: calls of a student's function, judged so that feedback can follow."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+from autograder.judge import compare
+from autograder.judge.cases import Arguments, Case, Rule, pack
+from autograder.judge.compare import Mismatch
+from autograder.judge.trial import StudentFunction, Trial
+from autograder.judge.verdict import SuiteError, Verdict
+
+
+def expect(function: Any, /, *args: Any, **kwargs: Any) -> "Expectation":
+    """One call of `student.f`, to be judged by a method of the result."""
+    return Expectation(function, [(args, kwargs)])
+
+
+def expect_all(function: Any, cases: Iterable[tuple[Any, ...]]) -> "Expectation":
+    """A call of `student.f` for each tuple of arguments, all in one trip to the sandbox."""
+    cases = list(cases)
+    if not cases or not all(isinstance(args, tuple) for args in cases):
+        raise SuiteError("expect_all needs at least one case, and each must be a tuple")
+    return Expectation(function, [(args, {}) for args in cases])
+
+
+class Expectation:
+    def __init__(self, function: Any, calls: list[Arguments]) -> None:
+        if not isinstance(function, StudentFunction):
+            raise SuiteError("expect needs the student's function, as in expect(student.f, x)")
+        self._trial, self._name, self._calls = function.trial, function.name, calls
+        self._may_change = False
+        self._crashed_check = False
+        self._judged = False
+        self._trial.run.unjudged += 1
+
+    def may_change_arguments(self) -> Self:
+        self._may_change = True
+        return self
+
+    def close_to(self, reference: Any, *, rtol: float = 1e-7, atol: float = 0.0) -> None:
+        """Every entry is within `atol + rtol × the largest expected entry`."""
+        forms: set[str] = set()
+        self._against(
+            reference, lambda got, needed, _: compare.close(got, needed, rtol, atol, forms)
+        )
+        if forms and not any(note.startswith(f"`{self._name}` r") for note in self._trial.notes):
+            self._trial.notes[f"`{self._name}` {min(forms)}."] = None
+
+    def equal_to(self, reference: Any) -> None:
+        """Type and value are equal."""
+        self._against(reference, lambda got, needed, _: compare.equal(got, needed))
+
+    def satisfies(self, check: Callable[..., str | None]) -> None:
+        """`check(result, *args)` returns None, and otherwise the reason for the student."""
+
+        def ask(got: Any, _: None, arguments: Arguments) -> Mismatch | None:
+            try:
+                reason = check(got, *arguments[0], **arguments[1])
+            except Exception:  # the solution will show whose fault this is
+                self._crashed_check = True
+                return Mismatch("type", f"returned {compare.kind(got)} that could not be checked")
+            if reason is not None and not isinstance(reason, str):
+                raise SuiteError(f"a check must return None or a reason, not {reason!r}")
+            return None if reason is None else Mismatch("values", f"is not right. {reason}")
+
+        self._judge(Rule(ask, may_change_arguments=self._may_change))
+
+    def raises(self, exception: type[BaseException]) -> None:
+        missed = Mismatch("values", f"returned, where it should raise {exception.__name__}")
+        self._judge(Rule(lambda *_: missed, None, exception, self._may_change, general=False))
+
+    def _against(
+        self, reference: Any, test: Callable[[Any, Any, Arguments], Mismatch | None]
+    ) -> None:
+        general = callable(reference)
+        needed = reference if general else lambda *args, **kwargs: reference
+        self._judge(Rule(test, needed, None, self._may_change, general))
+
+    def _judge(self, rule: Rule) -> None:
+        trial = self._trial
+        trial.run.unjudged -= not self._judged
+        self._judged = True
+        packed = list(map(pack, self._calls))
+        try:
+            needed = list(map(rule.expected, self._calls))
+        except Exception as error:
+            raise SuiteError(f"the reference raised {type(error).__name__}: {error}") from error
+        cases = list(map(rule.judge, packed, self._calls, needed, trial.call(self._name, packed)))
+        trial.run.cases += [(self._name, case) for case in cases]
+        # A stop is told first: it ends the part, and the student should know why.
+        failed = sorted((c for c in cases if c.mismatch), key=lambda case: not case.got.stopped)
+        if failed:
+            verdict = verdict_on(trial, self._name, failed[0])
+            verdict.doubtful = self._crashed_check
+            raise trial.fail(verdict)
+
+
+def verdict_on(trial: Trial, function: str, case: Case) -> Verdict:
+    assert case.mismatch
+    stage, message = case.mismatch
+    if stage != "changed" and not case.got.returned:
+        return trial.no_result(function, case.got)
+    message = f"`{function}` {message.rstrip('.')}."
+    if case.got.value is None and case.got.printed.strip():
+        message += " Printing a value does not return it."
+    return Verdict(message)

@@ -1,0 +1,142 @@
+"""Turns the tests that a submission passes into its result."""
+
+from contextlib import closing
+
+from autograder.judge.compare import identical
+from autograder.judge.diagnosis import explain
+from autograder.judge.jobs import Job
+from autograder.judge.materials import configure, read_handout, read_solution
+from autograder.judge.suite import Suite, describe
+from autograder.judge.terms import Terms
+from autograder.judge.trial import Run, Trial
+from autograder.judge.verdict import SuiteError, Verdict
+from autograder.judge.written import written_answer
+from autograder.results import Check, PartResult, Result
+
+from autograder.sandbox.launcher import Launcher, SandboxError
+from autograder.sandbox.submission import Submission
+
+
+class Judge:
+    def __init__(self, suite: Suite, launcher: Launcher, secret: str, *, confined: bool) -> None:
+        self._suite, self._launcher, self._secret = suite, launcher, secret
+        self._handout = read_handout(suite.assignment)
+        self._functions = list(dict.fromkeys(terms.function for terms in suite.tests))
+        configure(launcher, suite.assignment, self._handout.cells, suite.tests, confined=confined)
+
+    def grade(self, submission: Submission, job: Job) -> Result:
+        names = job.parts or list(self._suite.parts)
+        notes, flags = list(submission.notes), list(submission.flags)
+        if problem := submission.problem:
+            parts = {
+                name: PartResult(
+                    score=0, max_score=self._points(name), status="error", message=problem
+                )
+                for name in names
+            }
+            notes.append(problem)
+            flags.append(problem)
+        else:
+            with closing(self._trial(submission)) as trial:
+                marked = {name: self._mark(name, trial, job) for name in names}
+                parts = {name: part for name, (part, _) in marked.items()}
+                notes += trial.notes
+                if job.explain:  # last, so that nothing in it can change a mark
+                    explain(self._suite, trial, marked)
+            flags += [
+                f"{name} could not be read, and waits for a person"
+                for name, part in parts.items()
+                if part.status == "manual"
+            ]
+        if not job.parts:
+            parts |= self._written(submission)
+        confined = self._launcher.confined
+        return Result.total(submission.name, parts, notes=notes, flags=flags, confined=confined)
+
+    def _trial(self, submission: Submission, like: Trial | None = None) -> Trial:
+        key = like.key if like else f"{self._secret} {submission.digest()}"
+        return Trial(self._launcher, submission, self._handout.files, self._functions, key)
+
+    def _points(self, part: str) -> float:
+        return round(sum(terms.points for terms in self._suite.parts[part]), 6)
+
+    def _written(self, submission: Submission) -> dict[str, PartResult]:
+        cells = self._handout.cells
+        return {
+            cell.grade_id: PartResult(
+                score=0,
+                max_score=cell.manual_points,
+                status="manual",
+                answer=written_answer(number, cells, submission.cells),
+            )
+            for number, cell in enumerate(cells)
+            if cell.manual_points is not None and cell.grade_id not in self._suite.parts
+        }
+
+    def _mark(self, name: str, trial: Trial, job: Job) -> tuple[PartResult, list[Run]]:
+        tests, points = self._suite.parts[name], self._points(name)
+        runs: list[Run] = []
+        try:
+            for terms in tests:
+                runs.append(run := self._run(terms, trial, job.salt))
+                verdict = run.verdict
+                if verdict and (job.hasty or verdict.forfeits_part or verdict.status == "timeout"):
+                    break
+        except SuiteError as error:
+            message = f"{terms.name}: {error}"
+            return PartResult(score=0, max_score=points, status="grader_error", message=message), []
+
+        passed = {run.terms for run in runs if not run.verdict}
+        part = PartResult(score=points, max_score=points, status="passed")
+        part.message = " ".join(run.remark for run in runs if run.remark)
+        part.working = next((run.working for run in runs if run.working), None)
+        if verdicts := [run.verdict for run in runs if run.verdict]:
+            verdict = max(verdicts, key=_importance)
+            if passed and not verdict.forfeits_part and _is_constant(runs):
+                verdict = Verdict(
+                    f"`{tests[0].function}` gave the same answer to every input, "
+                    "which earns nothing.",
+                    forfeits_part=True,
+                )
+            if verdict.forfeits_part or verdict.status == "manual":
+                passed = set()
+            part.score = round(sum(terms.points for terms in passed), 6)
+            part.status = (
+                "failed" if passed and verdict.status == "not_attempted" else verdict.status
+            )
+            part.message, part.mistake, part.hint = verdict.message, verdict.mistake, verdict.hint
+            part.location, part.working = verdict.location, verdict.working or part.working
+        if part.working:
+            part.answer = part.working.latex
+        elif part.status != "not_attempted":
+            part.checks = [Check(terms.label, terms.points, terms in passed) for terms in tests]
+        return part, runs
+
+    def _run(self, terms: Terms, trial: Trial, salt: str) -> Run:
+        """Sets the run's verdict if the student is at fault, and raises if the suite is."""
+        run, raised = self._suite.run(terms, trial, salt)
+        if isinstance(raised, SuiteError | SandboxError):
+            raise raised
+        if raised and not run.verdict:
+            if isinstance(raised.__cause__, Verdict):  # the student's own exception
+                run.verdict = raised.__cause__
+            else:
+                run.verdict = Verdict(f"It did not pass this check: {terms.label}", doubtful=True)
+        if run.verdict and run.verdict.doubtful:
+            solution = read_solution(self._suite.assignment)
+            with closing(self._trial(solution, like=trial)) as model:
+                if also := self._suite.run(terms, model, salt)[1]:
+                    raise SuiteError(f"the solution does not pass it either ({describe(also)})")
+        return run
+
+
+def _importance(verdict: Verdict) -> tuple[bool, ...]:
+    return verdict.forfeits_part, verdict.status == "timeout", verdict.status != "not_attempted"
+
+
+def _is_constant(runs: list[Run]) -> bool:
+    calls = [call for run in runs for call in run.calls]
+    if len({packed for packed, _ in calls}) < 2 or not all(got.returned for _, got in calls):
+        return False
+    first, *others = (got.value for _, got in calls)
+    return all(identical(first, value) for value in others)

@@ -1,0 +1,184 @@
+"""Proposes simpler arguments: fewer rows, columns, items, nodes and edges, and rounder numbers.
+
+What must stay true of the arguments is learnt from the tests' own inputs. Lengths that agree in all
+of them shrink together, a number keeps a sign that it always has, and a node stays a node.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from math import floor, isfinite, log10
+from string import ascii_uppercase
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+Args = tuple[Any, ...]
+_COLLECTIONS = (list, set, frozenset, dict)
+
+
+class Simplifier:
+    def __init__(self, examples: Sequence[Args]) -> None:
+        self._examples = examples
+
+    def simpler(self, args: Args) -> Iterator[Args]:
+        """The boldest steps come first."""
+        alike = [each for each in self._examples if len(each) == len(args)]
+        graph = next((i for i, arg in enumerate(args) if isinstance(arg, nx.Graph)), None)
+        named = set()
+        if graph is not None:
+            named = {
+                i for i in range(len(args)) if all(_names_nodes(e[i], e[graph]) for e in alike)
+            }
+            yield from _smaller_graphs(args, graph, named)
+        for axes in _linked_axes(args, alike):
+            index, axis = axes[0]
+            least = min(1, *(_shape(each[index])[axis] for each in alike))
+            for kept in _subsets(_shape(args[index])[axis], least):
+                smaller = list(args)
+                for index, axis in axes:
+                    smaller[index] = _take(smaller[index], axis, kept)
+                yield tuple(smaller)
+        for index, arg in enumerate(args):
+            if index not in named:
+                for value in _plainer(arg, [each[index] for each in alike]):
+                    yield (*args[:index], value, *args[index + 1 :])
+        if graph is not None:
+            yield from _relabelled(args, graph, named)
+
+
+def _shape(value: Any) -> tuple[int, ...]:
+    if isinstance(value, np.ndarray):
+        return value.shape
+    return (len(value),) if isinstance(value, (*_COLLECTIONS, str)) else ()
+
+
+def _linked_axes(args: Args, examples: Sequence[Args]) -> list[list[tuple[int, int]]]:
+    """Groups of (argument, axis) whose lengths agree in every example, the longest first."""
+    groups = defaultdict(list)
+    for index, arg in enumerate(args):
+        shapes = [_shape(each[index]) for each in (args, *examples)]
+        is_word = isinstance(arg, str) and any(isinstance(other, nx.Graph) for other in args)
+        if not is_word and len(set(map(len, shapes))) == 1:
+            for axis, lengths in enumerate(zip(*shapes, strict=True)):
+                groups[lengths].append((index, axis))
+    return [groups[lengths] for lengths in sorted(groups, reverse=True)]
+
+
+def _subsets(length: int, least: int) -> Iterator[list[int]]:
+    everything = range(length)
+    for size in sorted({1, 2, length // 2, length * 3 // 4}):
+        if least <= size < length:
+            yield list(everything[:size])
+            yield list(everything[length - size :])
+    if length > least:
+        for dropped in everything[-8:]:
+            yield [i for i in everything if i != dropped]
+
+
+def _take(value: Any, axis: int, kept: list[int]) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.take(kept, axis)
+    items = list(value.items() if isinstance(value, dict) else value)
+    items = [items[i] for i in kept]
+    return "".join(items) if isinstance(value, str) else type(value)(items)
+
+
+def _plainer(value: Any, seen: Sequence[Any]) -> Iterator[Any]:
+    if type(value) is int and all(type(each) is int for each in seen):
+        for smaller in sorted({0, 1, 2, value // 2, value - 1}):
+            if min(seen) <= smaller and abs(smaller) < abs(value):
+                yield smaller
+    elif isinstance(value, dict):
+        for digits in (1, 2):
+            yield {key: _rounded(item, digits) for key, item in value.items()}
+    elif (floats := _floats(value)) is not None:
+        others = [array for array in map(_floats, seen) if array is not None]
+        positive = all((array > 0).all() for array in others)
+        scale = 10.0 ** floor(log10(np.abs(floats).max()))
+        versions = [floats / scale, floats] if not 0.01 < scale < 100 else [floats]
+        for digits in (1, 2, 3):
+            for version in versions:
+                rounded = _rounded(version, digits)
+                if not positive or (rounded > 0).all():
+                    yield rounded if isinstance(value, np.ndarray) else rounded.tolist()
+                if np.array_equal(rounded, floats):
+                    return
+
+
+def _floats(value: Any) -> np.ndarray | None:
+    """The value as an array, if it is made of floats that can be rounded."""
+    if isinstance(value, list) and not all(isinstance(item, float) for item in value):
+        return None
+    array = np.asarray(value) if isinstance(value, float | list | np.ndarray) else np.zeros(0)
+    usable = array.dtype == float and array.any() and isfinite(np.abs(array).max())
+    return array if usable else None
+
+
+def _rounded(value: Any, digits: int) -> Any:
+    """To so many digits of the largest entry, as numbers that print short."""
+    if (floats := _floats(value)) is None:
+        return value
+    places = digits - 1 - floor(log10(np.abs(floats).max()))
+    rounded = np.array([round(x, places) + 0.0 for x in floats.ravel().tolist()])
+    rounded = rounded.reshape(floats.shape)
+    return rounded if isinstance(value, np.ndarray) else rounded.tolist()
+
+
+def _names_nodes(value: Any, graph: Any) -> bool:
+    if not isinstance(graph, nx.Graph) or isinstance(value, nx.Graph):
+        return False
+    return (
+        all(item in graph for item in value) if isinstance(value, _COLLECTIONS) else value in graph
+    )
+
+
+def _smaller_graphs(args: Args, at: int, named: set[int]) -> Iterator[Args]:
+    graph = args[at]
+    pinned = {args[i] for i in named if not isinstance(args[i], _COLLECTIONS)}
+    mentioned = pinned.union(*(args[i] for i in named if isinstance(args[i], _COLLECTIONS)))
+    spare = [node for node in graph if node not in mentioned]
+
+    def without(nodes: Sequence[Any], edges: Sequence[Any] = ()) -> Args:
+        smaller, gone = list(args), set(nodes)
+        smaller[at] = graph.copy()
+        smaller[at].remove_nodes_from(gone)
+        smaller[at].add_edges_from(edges)
+        for i in named:
+            if isinstance(args[i], _COLLECTIONS):
+                kept = [n for n, node in enumerate(args[i]) if node not in gone]
+                smaller[i] = _take(args[i], 0, kept)
+        return tuple(smaller)
+
+    size = len(spare)
+    while size > 1:
+        for start in range(0, len(spare), size):
+            yield without(spare[start : start + size])
+        size //= 2
+    for node in graph:
+        if node not in pinned:
+            yield without([node])
+            if graph.is_directed() and graph.in_degree(node) == graph.out_degree(node) == 1:
+                yield without([node], [(*graph.predecessors(node), *graph.successors(node))])
+    for edge in graph.edges:
+        fewer = without([])
+        fewer[at].remove_edge(*edge)
+        yield fewer
+
+
+def _relabelled(args: Args, at: int, named: set[int]) -> Iterator[Args]:
+    graph = args[at]
+    if len(graph) > len(ascii_uppercase) or set(graph) == set(ascii_uppercase[: len(graph)]):
+        return
+    letters = dict(zip(graph, ascii_uppercase, strict=False))
+    renamed = list(args)
+    renamed[at] = nx.relabel_nodes(graph, letters)
+    for i in named:
+        value = args[i]
+        if isinstance(value, dict):
+            renamed[i] = {letters[node]: item for node, item in value.items()}
+        elif isinstance(value, _COLLECTIONS):
+            renamed[i] = type(value)(letters[node] for node in value)
+        else:
+            renamed[i] = letters[value]
+    yield tuple(renamed)
