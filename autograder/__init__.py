@@ -4,13 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from autograder.derivation.declaration import Derivation, Step
     from autograder.judge.expectation import expect, expect_all
     from autograder.judge.hooks import alternative, domain, mistake, picture
+    from autograder.judge.steps import expect_step
 
-__all__ = ["alternative", "domain", "expect", "expect_all", "mistake", "picture"]
+__all__ = [
+    "Derivation",
+    "Step",
+    "alternative",
+    "domain",
+    "expect",
+    "expect_all",
+    "expect_step",
+    "mistake",
+    "picture",
+]
 
 # Imported on first use: the command line must start fast, and the sandbox must not hold the judge.
 _MODULES = {
+    "autograder.derivation.declaration": ("Derivation", "Step"),
+    "autograder.judge.steps": ("expect_step",),
     "autograder.judge.expectation": ("expect", "expect_all"),
     "autograder.judge.hooks": ("alternative", "domain", "mistake", "picture"),
 }

@@ -10,6 +10,7 @@ from autograder.classroom.files import digest, read_tree
 from autograder.classroom.records import Attempt, Standing
 from autograder.course import Assignment
 from autograder.results import Result
+from autograder.words import count
 
 
 @dataclass(frozen=True)
@@ -68,17 +69,13 @@ def page_for(
         return None
 
     if result.parts and standing.due and (days := rules.days_late(attempt)):
-        late = "after the cut-off" if rules.is_cut_off(attempt) else _days(days)
+        late = "after the cut-off" if rules.is_cut_off(attempt) else f"{count(days, 'day')} late"
         remarks.append(f"It was due {rules.show(standing.due)}, and came {late}.")
     if standing.attempt and attempt != standing.attempt:
         counted = rules.show(rules.time(standing.attempt))
         remarks.append(f"Your mark comes from your attempt of {counted}, not from this one.")
     shown = result.shown(assignment.course.settings.feedback)
     return Page(shown, assignment.name, standing.student.name or attempt.student, penalty, remarks)
-
-
-def _days(days: int) -> str:
-    return "1 day late" if days == 1 else f"{days} days late"
 
 
 @cache

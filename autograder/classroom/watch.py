@@ -13,7 +13,7 @@ from autograder.classroom.returning import Delivery, return_feedback
 from autograder.classroom.store import open_store
 from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
-from autograder.judge.pool import Judges
+from autograder.judge.cluster import judges_for
 
 _POLL_SECONDS = 1.0
 _RETRY_SECONDS = 30.0
@@ -54,7 +54,7 @@ def _until_edited(assignment: Assignment, confined: bool, scheduler: str | None)
     inbound = layout.exchange_folder(assignment.course, "inbound")
     seen: set[str] | None = None
     unsure = 0.0  # when to look again at entries that were incomplete
-    with Judges(assignment, confined=confined, scheduler=scheduler) as judges:
+    with judges_for(assignment, confined=confined, scheduler=scheduler) as judges:
         while _reloaded(assignment) == assignment and course_inputs(assignment) == inputs:
             entries = set(os.listdir(inbound))  # noqa: PTH208
             if entries != seen or time.monotonic() > unsure:

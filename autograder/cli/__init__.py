@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from autograder.cli import authoring, lms, score
+from autograder.cli import audit, authoring, demo, lms, overview, rounds, score
 from autograder.errors import AutograderError
 
 
@@ -43,9 +43,19 @@ def main() -> None:
 
 
 for _command in (
+    demo.demo,
+    authoring.new,
     authoring.build,
+    audit.audit,
+    rounds.release,
+    rounds.collect,
+    rounds.grade,
+    rounds.return_,
     score.score,
     lms.roster,
+    overview.extend,
+    overview.status,
+    overview.report,
     lms.export,
 ):
     main.add_command(_command)

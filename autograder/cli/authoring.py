@@ -1,9 +1,22 @@
 """`new` and `build`: starting a course and making its stubs."""
 
+from pathlib import Path
+
 import click
 
 from autograder.cli.common import find_assignments
 from autograder.errors import AutograderError
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+def new(folder: Path) -> None:
+    """Start a course in DIR from the bundled one."""
+    from autograder.classroom.starter import start_course
+
+    start_course(folder)
+    click.echo(f"Started a course in {click.format_filename(folder)}.")
+    click.echo("Edit its course.yml, then run `autograder release NAME` there.")
 
 
 @click.command()

@@ -10,7 +10,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from autograder.errors import AutograderError
+
 if TYPE_CHECKING:
+    from autograder.classroom.records import Change
     from autograder.course import Assignment, Course
 
 no_sandbox_option = click.option(
@@ -58,10 +61,39 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         yield show
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def describe_change(change: Change) -> str:
+    def number(value: float | None) -> str:
+        return "none" if value is None else f"{value:g}"
+
+    if change.before is None:
+        return f"{change.after:g}, {change.reason}"
+    parts = (f"{name} {number(old)} → {number(new)}" for name, (old, new) in change.parts.items())
+    return f"{change.before:g} → {change.after:g} ({', '.join(parts)}): {change.reason}"
 
 
 def plain(text: str) -> str:
     """Text from a student, without the control characters that a terminal would obey."""
     return "".join(c if c.isprintable() else " " for c in text)
+
+
+def save(path: Path, content: bytes) -> None:
+    """Whole or not at all, since `path` may be the file that was read. Only its owner reads it."""
+    from tempfile import TemporaryDirectory
+
+    if path.exists() and not path.is_file():  # a pipe or a device
+        path.write_bytes(content)
+        return
+    target = path.resolve()
+    if not target.parent.is_dir():
+        raise AutograderError(f"there is no folder {path.parent}")
+    with TemporaryDirectory(prefix=".export-", dir=target.parent) as scratch:
+        draft = Path(scratch, "draft")
+        draft.touch(mode=0o600)
+        draft.write_bytes(content)
+        draft.replace(target)
+    say(f"Saved {click.format_filename(path)}")
+
+
+def say(line: str) -> None:
+    """A remark on stderr, which leaves stdout to the data."""
+    click.echo(plain(line), err=True)

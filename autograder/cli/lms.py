@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from autograder.cli.common import count, find_assignment, find_course, plain
+from autograder.cli.common import find_assignment, find_course, plain, save, say
 from autograder.errors import AutograderError
+from autograder.words import count, some
 
 if TYPE_CHECKING:
     from autograder.classroom.lms.sheets import Sheet
@@ -67,18 +68,17 @@ def roster(
 
 
 def _enrol(store: Store, students: list[Student], sheet: Sheet, replace: bool) -> None:
-    from autograder.classroom.lms.gradebooks import some
 
     before = {student.id: student for student in store.roster()}
     store.save_students(students)
     changed = sum(before.get(student.id, student) != student for student in store.roster())
     new = sum(student.id not in before for student in students)
     read = count(len(students), "student")
-    _say(f"{sheet.name} ({sheet.kind}): {read}, {new:,} new, {changed:,} changed.")
+    say(f"{sheet.name} ({sheet.kind}): {read}, {new:,} new, {changed:,} changed.")
     if absent := sorted(before.keys() - {student.id for student in students}):
         if replace:
             store.drop_students(absent)
-        _say(f"{'Dropped' if replace else 'Not in it, and kept until --replace'}: {some(absent)}.")
+        say(f"{'Dropped' if replace else 'Not in it, and kept until --replace'}: {some(absent)}.")
 
 
 def _print_roster(shown: list[Student], total: int) -> None:
@@ -142,8 +142,8 @@ def export(
         from autograder.classroom.lms.gradescope import autograder_zip
 
         content = autograder_zip(find_assignment(name), allow_unconfined=no_sandbox)
-        _save(output or Path(f"{name}-gradescope.zip"), content)
-        _say("It holds the hidden suite: keep it from students.")
+        save(output or Path(f"{name}-gradescope.zip"), content)
+        say("It holds the hidden suite: keep it from students.")
         return
 
     from autograder.classroom.lms import gradebooks, marks
@@ -168,12 +168,12 @@ def export(
             )
             text = filled.text
             for note in filled.notes:
-                _say(note)
+                say(note)
         else:
             standings = _standings(store, assignment)
             text = marks.assignment_csv(standings, [*parts], course.zone, zero_missing=zero_missing)
     if output:  # without the byte-order mark, Excel garbles accented names
-        _save(output, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+        save(output, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
     elif sys.stdout.isatty():
         click.echo("\n".join(map(plain, text.splitlines())))
     else:
@@ -182,7 +182,6 @@ def export(
 
 def _standings(store: Store, assignment: Assignment) -> Iterator[Standing]:
     """The standings, and after the last a word on those whose marks are not final."""
-    from autograder.classroom.lms.gradebooks import some
     from autograder.classroom.lms.marks import status
 
     by_status = defaultdict(list)
@@ -191,7 +190,7 @@ def _standings(store: Store, assignment: Assignment) -> Iterator[Standing]:
         yield standing
     for state, words in _UNFINISHED.items():
         if by_status[state]:
-            _say(f"{assignment.name}: {words} {some(by_status[state])}.")
+            say(f"{assignment.name}: {words} {some(by_status[state])}.")
 
 
 def _read_sheet(path: Path, encoding: str | None, id_column: str | None = None) -> Sheet:
@@ -199,27 +198,5 @@ def _read_sheet(path: Path, encoding: str | None, id_column: str | None = None) 
 
     sheet = read_sheet(path, encoding, id_column)
     if not encoding and not sheet.encoding.startswith(("utf", "ascii")):
-        _say(f"Read {sheet.name} as {sheet.encoding}. If names look wrong, give --encoding.")
+        say(f"Read {sheet.name} as {sheet.encoding}. If names look wrong, give --encoding.")
     return sheet
-
-
-def _save(path: Path, content: bytes) -> None:
-    """Whole or not at all, since `path` may be the sheet that was read. Only its owner reads it."""
-    from tempfile import TemporaryDirectory
-
-    if path.exists() and not path.is_file():  # a pipe or a device
-        path.write_bytes(content)
-        return
-    target = path.resolve()
-    if not target.parent.is_dir():
-        raise AutograderError(f"there is no folder {path.parent}")
-    with TemporaryDirectory(prefix=".export-", dir=target.parent) as scratch:
-        draft = Path(scratch, "draft")
-        draft.touch(mode=0o600)
-        draft.write_bytes(content)
-        draft.replace(target)
-    _say(f"Saved {click.format_filename(path)}")
-
-
-def _say(line: str) -> None:
-    click.echo(plain(line), err=True)

@@ -4,8 +4,3 @@ Text passes through these modules in order: `markdown` finds an equation, `token
 way, `chain` splits it into links, `parser` and `meaning` make a tree of each, `evaluation` gives
 the tree a value, and `marking` compares that with the target that `declaration` holds.
 """
-
-from autograder.derivation.declaration import Derivation
-from autograder.derivation.step import Step
-
-__all__ = ["Derivation", "Step"]

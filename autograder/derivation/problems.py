@@ -8,7 +8,7 @@ MAX_NODES = 3000  # in a tree, with every reading and abbreviation written out
 MAX_READINGS = 32  # of one ambiguous link
 MAX_EXPONENT = 100
 MAX_TERMS = 500  # of a sum or product, times those of the sums around it
-MAX_OPERATIONS = 30_000  # in marking one step
+MAX_OPERATIONS = 100_000  # in marking one step
 
 
 class Problem(Exception):

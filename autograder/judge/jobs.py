@@ -20,8 +20,7 @@ class Job(Struct, tag=True, kw_only=True):
     # The rest is for the audit.
     parts: list[str] = []  # all of them, if empty
     salt: str = ""  # draws other inputs
-    explain: bool = True
-    hasty: bool = False  # ends a part at its first failed test
+    audit: bool = False  # ends at the first failed test, and explains nothing
 
 
 class ListedAnswer(Struct, frozen=True):

@@ -12,7 +12,6 @@ from autograder.judge.trial import Run, Trial
 from autograder.judge.verdict import SuiteError, Verdict
 from autograder.judge.written import written_answer
 from autograder.results import Check, PartResult, Result
-
 from autograder.sandbox.launcher import Launcher, SandboxError
 from autograder.sandbox.submission import Submission
 
@@ -38,10 +37,14 @@ class Judge:
             flags.append(problem)
         else:
             with closing(self._trial(submission)) as trial:
-                marked = {name: self._mark(name, trial, job) for name in names}
+                marked = {}
+                for name in names:
+                    marked[name] = self._mark(name, trial, job)
+                    if job.audit and marked[name][0].status != "passed":
+                        break
                 parts = {name: part for name, (part, _) in marked.items()}
                 notes += trial.notes
-                if job.explain:  # last, so that nothing in it can change a mark
+                if not job.audit:  # last, so that nothing in it can change a mark
                     explain(self._suite, trial, marked)
             flags += [
                 f"{name} could not be read, and waits for a person"
@@ -80,7 +83,7 @@ class Judge:
             for terms in tests:
                 runs.append(run := self._run(terms, trial, job.salt))
                 verdict = run.verdict
-                if verdict and (job.hasty or verdict.forfeits_part or verdict.status == "timeout"):
+                if verdict and (job.audit or verdict.forfeits_part or verdict.status == "timeout"):
                     break
         except SuiteError as error:
             message = f"{terms.name}: {error}"

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from autograder.course import Assignment
 from autograder.errors import AutograderError
-from autograder.judge.terms import Terms
 from autograder.sandbox.cells import Cell, UnreadableError, notebook_cells, script_cells
 from autograder.sandbox.launcher import Launcher
 from autograder.sandbox.messages import Configure
 from autograder.sandbox.submission import Submission
+
+if TYPE_CHECKING:
+    from autograder.judge.terms import Terms
 
 
 def read_handout(assignment: Assignment) -> Submission:
@@ -47,7 +50,7 @@ def configure(
     launcher: Launcher,
     assignment: Assignment,
     handout: Sequence[Cell],
-    tests: Sequence[Terms],
+    tests: Sequence["Terms"],
     *,
     confined: bool,
 ) -> None:

@@ -5,6 +5,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from autograder.report import markup, wording
+from autograder.words import count
 
 
 def render(template: str, **values: object) -> str:
@@ -31,7 +32,7 @@ def _environment() -> Environment:
         verdict=wording.verdict,
         tone=wording.tone,
         mistake_title=wording.mistake_title,
-        counted=wording.counted,
+        counted=count,
     )
     environment.tests.update(marked=wording.is_marked)
     return environment

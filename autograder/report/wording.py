@@ -44,7 +44,3 @@ def mistake_title(name: str) -> str:
     """`uses_X_twice` as "Uses X twice"."""
     words = name.replace("_", " ").strip()
     return words[:1].upper() + words[1:]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

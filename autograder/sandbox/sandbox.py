@@ -164,9 +164,7 @@ class Sandbox:
             out_of_budget = stopped.timed_out and process.spent >= budget
             if out_of_budget and not hurried:
                 return  # no fault of the statement that happened to be running
-            if out_of_budget or position is None or len(self._left_out) >= MAX_LEFT_OUT:
-                self._hopeless = str(stopped)
-            elif position in self._left_out:  # it only claims to be there
+            if out_of_budget or position is None or len(self._left_out) >= MAX_LEFT_OUT or position in self._left_out:
                 self._hopeless = str(stopped)
             else:
                 late = f"had not finished after {allowed:g} s"

@@ -10,6 +10,7 @@ from autograder.classroom.lms.people import Directory, Person, is_points_row, pe
 from autograder.classroom.lms.sheets import Row, Sheet, as_text, squash, write_rows
 from autograder.classroom.records import Standing, Student
 from autograder.errors import AutograderError
+from autograder.words import some
 
 _CANVAS_ITEM = re.compile(r"(.*?)\s*\(\d+\)", re.DOTALL)
 _MOODLE_ITEM = re.compile(r"(?:[\w ]+:)?(.*?)(?:\((?:Real|Percentage)\))?", re.DOTALL)
@@ -89,10 +90,6 @@ def fill_sheet(
         if items:
             notes.append(f"{heading}: {some(items)}.")
     return Filled(_text(sheet), notes)
-
-
-def some(items: Sequence[str]) -> str:
-    return ", ".join(items[:10]) + (f" and {len(items) - 10:,} more" if len(items) > 10 else "")
 
 
 def _entry(standing: Standing, zero_missing: bool) -> _Entry:

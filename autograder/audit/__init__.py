@@ -1,0 +1,1 @@
+"""Grades a hidden suite: right answers must pass it, and wrong ones must not."""

@@ -1,0 +1,11 @@
+"""Small turns of phrase that every layer uses."""
+
+from collections.abc import Sequence
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(items: Sequence[str]) -> str:
+    return ", ".join(items[:10]) + (f" and {len(items) - 10:,} more" if len(items) > 10 else "")
