@@ -95,6 +95,6 @@ def _redirect(
 
 
 def _forget_cached_marks(handler: Any) -> None:
-    """Formgrader keeps one database session, which would go on showing marks from before a regrade."""
+    """Formgrader's one database session would go on showing marks from before a regrade."""
     if gradebook := handler.settings.get("nbgrader_gradebook"):
         gradebook.db.rollback()

@@ -58,7 +58,7 @@ class Gradebook:
         upsert(db, schema.grade_cell, rows, key=["id"], update=["max_score", "cell_type"])
         upsert(db, schema.solution_cell, [{"id": cell} for cell in commented.values()], update=())
 
-        # A part that left the suite keeps its rows at no points, with any hand marks for its return.
+        # A part that left the suite keeps its rows at no points, with any hand marks, in case.
         retired = [cell for name, cell in graded.items() if name not in parts]
         db.execute(
             schema.grade.update()

@@ -91,7 +91,8 @@ class Derivation:
         forbidden = frozenset(map(_symbol, step.forbids)) | ({unknown} - {""})
         if step.relation not in _VALUES or (step.relation != "equal" and not variable):
             raise ValueError(
-                f"{step.tag} needs one of the relations {', '.join(_VALUES)}, and a variable unless it is equal"
+                f"{step.tag} needs one of the relations {', '.join(_VALUES)}, "
+                "and a variable unless it is equal"
             )
         if undeclared := (forbidden | {variable}) - {"", *notation.shapes}:
             raise ValueError(f"{step.tag} names {min(undeclared)}, which is not declared")

@@ -134,7 +134,7 @@ class _Marker:
         if tree.find("constant") and self._goal.relation == "equal":
             return "has an unknown constant, but this step asks for an exact formula"
         undone = tree.find(*_LEFT_UNDONE)
-        if (undone and not tree.find("unknown")) or (undone and undone[0].kind in ("named", "normal")):
+        if undone:
             return f"still holds {_LEFT_UNDONE[undone[0].kind]}; write it out"
         return ""
 
@@ -172,12 +172,12 @@ class _Marker:
             slips = {tag: tree for tag in tags if (tree := self._slip_in(tag))}
             given = {tag: goals[tag].target for tag in tags} | slips
             with suppress(Problem):
-                tree = formula.rewrite(lambda n: given[n.text] if n.kind == "reference" else None)  # noqa: B023
+                tree = formula.substitute("reference", given)
                 if slips:
                     yield self._target(tree), list(slips)
 
     def _slip_in(self, tag: str) -> Node | None:
-        """The student's answer to an earlier step, if it is a real attempt and has another value."""
+        """The student's answer to an earlier step, if it is a real attempt but wrong."""
         goal = self._derivation.goals[tag]
         arrays = {name for name in goal.target.symbols() if goal.notation.shapes[name]}
         with suppress(Problem, KeyError):

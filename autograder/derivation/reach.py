@@ -133,7 +133,7 @@ class Reach:
             beside = [
                 stop
                 for stop in possible[1:]
-                if [item.text for item in items[stop:end] if item.kind != "times"][0] == "prod"
+                if next(item.text for item in items[stop:end] if item.kind != "times") == "prod"
                 if not bound & set(letters(*items[stop:end]))
             ]
             return [*beside, end] if operator.text == "prod" else [end]

@@ -49,9 +49,7 @@ def _repairs(tree: Node, notation: Notation) -> Iterator[tuple[Slip, Node]]:
         return tree.make("symbol", text=name)
 
     def renamed(names: dict[str, str]) -> Node:
-        return tree.rewrite(
-            lambda n: symbol(names[n.text]) if n.kind == "symbol" and n.text in names else None
-        )
+        return tree.substitute("symbol", {old: symbol(new) for old, new in names.items()})
 
     terms = [term for node in tree.find("add") for term in node.args if term.kind != "constant"]
     sizes = sorted({size for axes in notation.shapes.values() for size in axes})
@@ -74,9 +72,7 @@ def _repairs(tree: Node, notation: Notation) -> Iterator[tuple[Slip, Node]]:
     for name in used:
         for exponent in ("2", "0.5", "-1"):
             raised = tree.make("power", symbol(name), number(exponent))
-            repaired = tree.rewrite(
-                lambda n: raised if (n.kind, n.text) == ("symbol", name) else None
-            )
+            repaired = tree.substitute("symbol", {name: raised})
             yield Slip("wrong_power", f"{name} has the wrong power."), repaired
     yield Slip("wrong_power", "A square is missing."), tree.make("power", tree, number("2"))
     for node in tree.find("norm", "group"):

@@ -1,6 +1,6 @@
 """The one kind of tree, used for both syntax and meaning."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice, product
 
 from autograder.derivation.problems import MAX_DEPTH, MAX_NODES, Unreadable
@@ -51,6 +51,9 @@ class Node:
             return replacement
         args = tuple(arg.rewrite(rule) for arg in self.args)
         return self if args == self.args else self.with_args(*args)
+
+    def substitute(self, kind: str, trees: Mapping[str, "Node"]) -> "Node":
+        return self.rewrite(lambda node: trees.get(node.text) if node.kind == kind else None)
 
     def replace(self, old: "Node", new: "Node") -> "Node":
         return self.rewrite(lambda node: new if node is old else None)

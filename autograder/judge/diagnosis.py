@@ -99,7 +99,7 @@ class _Diagnosis:
             part.message, part.location = verdict.message, verdict.location
 
     def _is_fixed(self, case: Case) -> bool:
-        """Whether every submission meets this input. So it may, if a test needs results to go on."""
+        """Whether every submission meets this input. If that cannot be told, assume so."""
         with self._trial.rehearsal() as seen:
             ends = [self._suite.run(run.terms, self._trial, "rehearsal") for run in self._failed]
         return case.packed in seen or any(raised for _, raised in ends)

@@ -164,7 +164,9 @@ class Sandbox:
             out_of_budget = stopped.timed_out and process.spent >= budget
             if out_of_budget and not hurried:
                 return  # no fault of the statement that happened to be running
-            if out_of_budget or position is None or len(self._left_out) >= MAX_LEFT_OUT or position in self._left_out:
+            # A position that is left out already can only have been forged.
+            in_vain = position in self._left_out or len(self._left_out) >= MAX_LEFT_OUT
+            if out_of_budget or position is None or in_vain:
                 self._hopeless = str(stopped)
             else:
                 late = f"had not finished after {allowed:g} s"

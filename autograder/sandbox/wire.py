@@ -118,7 +118,7 @@ class _Packer:
         return [MATRIX if isinstance(array, np.matrix) else ARRAY, array.dtype.str, *array.shape]
 
     def _graph(self, graph: Any, depth: int) -> list[Any]:
-        """Edges are pairs of positions in the node list; attributes travel only if there are any."""
+        """Edges are pairs of positions in the node list; attributes travel only if present."""
         position = {node: index for index, node in enumerate(graph)}
         edges = list(graph.edges(data=True))
         attributes = ([data for _, data in graph.nodes(data=True)], [edge[2] for edge in edges])

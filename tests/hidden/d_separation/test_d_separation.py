@@ -53,6 +53,7 @@ SEVERAL_PATHS = {
     "x<a>m<b>y m>x m>y": ["x y m", "x y ma"],  # m is a collider on one path only
     "x>m>y x>y": ["x y m"],
     "x>m>y p>m q>m": ["x y m"],  # m has several parents, but is a collider on no path to y
+    "x>b>c>y x>c": ["x y c", "y x c"],  # both parents of c lie on a path on which it is a chain
     "x>m>y x>k<m": ["x y mk"],
     "x<a<b>c>d<e<f>g>h>y": ["x y d", "y x dg"],
 }

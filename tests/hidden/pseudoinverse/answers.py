@@ -280,7 +280,7 @@ def shortest_solution(X, w):
 
 @mistake(
     "another_solution",
-    hint="The last singular direction is flattened only if its singular value is zero. Check first.",
+    hint="The last singular direction is flattened only if its singular value is zero.",
 )
 def never_none(X, w):
     return w + null_vector(X)

@@ -155,7 +155,7 @@ def from_deviations(noise_var, prior_var):
 
 @mistake(
     "fit_ridge",
-    hint=f"This matches a penalty of nλ, which comes from averaging the squared errors. {OBJECTIVE}",
+    hint=f"This matches a penalty of nλ, from averaging the squared errors. {OBJECTIVE}",
 )
 def lambda_times_n(X, y, lam):
     return ridge(X, y, len(y) * lam)
@@ -163,7 +163,7 @@ def lambda_times_n(X, y, lam):
 
 @mistake(
     "fit_ridge",
-    hint="This matches a penalty of 2nλ, which comes from putting 1/(2n) before the squared errors. "
+    hint="This matches a penalty of 2nλ, from putting 1/(2n) before the squared errors. "
     f"{OBJECTIVE}",
 )
 def lambda_times_2n(X, y, lam):
@@ -177,7 +177,7 @@ def lambda_over_n(X, y, lam):
 
 @mistake(
     "fit_ridge",
-    hint="This matches a penalty of 2λ. Both terms of the gradient carry a 2, not just the penalty.",
+    hint="This matches a penalty of 2λ. Both terms of the gradient carry a 2.",
 )
 def lambda_doubled(X, y, lam):
     return ridge(X, y, 2 * lam)
@@ -269,7 +269,7 @@ def noise_ignored(X, y, noise_var, prior_var):
 
 @mistake(
     "fit_map",
-    hint="This matches a penalty n times too strong. The log-likelihood is a sum over the examples, "
+    hint="This matches a penalty n times too strong. The log-likelihood is a sum over examples, "
     "not a mean.",
 )
 def prior_counted_n_times(X, y, noise_var, prior_var):
