@@ -46,4 +46,4 @@ def fit_normal_equations(X: ArrayLike, y: ArrayLike) -> Array:
     # Large residuals cost even QR digits. One Newton step in extended precision wins them back.
     downhill = (y - X.astype(np.longdouble) @ w) @ X
     w += np.linalg.solve(R, np.linalg.solve(R.T, downhill.astype(np.float64)))
-    return np.ldexp(w, -exponents)
+    return np.asarray(np.ldexp(w, -exponents))

@@ -1,6 +1,7 @@
 """A whole round for a simulated class, whose side of it is stock nbgrader."""
 
 import random
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,6 +32,8 @@ def start_demo(folder: Path) -> Course:
     start_course(folder)
     made = {path.name for path in folder.iterdir()} | {"state", "students", "nbgrader_config.py"}
     (folder / _MARK).write_text("\n".join(sorted(made - before)))
+    settings = folder / "course.yml"  # so that the looping student holds nobody up for long
+    settings.write_text(re.sub(r"test_seconds: \d+", "test_seconds: 1", settings.read_text()))
     course = Course.load(folder)
     with open_store(course) as store:
         store.save_students(Student(student) for student in STUDENTS)

@@ -111,7 +111,7 @@ class Gradebook:
             _row(
                 assignment_id=assignment,
                 student_id=standing.student.id,
-                timestamp=_naive(standing.attempt and standing.attempt.time),
+                timestamp=_naive(standing.attempt.time if standing.attempt else None),
                 extension=standing.due - class_due
                 if standing.extended and standing.due and class_due
                 else None,
@@ -175,11 +175,11 @@ class Gradebook:
                 .values(needs_manual_grade=True)
             )
 
-    def _assignment_id(self) -> str | None:
+    def _assignment_id(self) -> Any:
         row = schema.assignment.c
         return self._db.scalar(sql.select(row.id).where(row.name == self._name))
 
-    def _notebook_id(self) -> str | None:
+    def _notebook_id(self) -> Any:
         row = schema.notebook.c
         mine = (row.name == self._name, row.assignment_id == self._assignment_id())
         return self._db.scalar(sql.select(row.id).where(*mine))

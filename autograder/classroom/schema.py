@@ -128,7 +128,7 @@ def upsert(
         changes = {column: insert.excluded[column] for column in update}
         db.execute(
             insert.on_conflict_do_update(
-                index_elements=key or list(table.primary_key), set_=changes
+                index_elements=key or table.primary_key.columns.keys(), set_=changes
             ),
             rows,
         )

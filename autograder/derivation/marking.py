@@ -12,7 +12,7 @@ from autograder.derivation.answer import Answer, is_label, read_answer
 from autograder.derivation.chain import Link, Statement
 from autograder.derivation.declaration import Derivation
 from autograder.derivation.markdown import plain_tag
-from autograder.derivation.problems import Invalid, Problem, Unknown, Unreadable
+from autograder.derivation.problems import Invalid, Problem, Undefined, Unknown, Unreadable
 from autograder.derivation.relations import Target, holds
 from autograder.derivation.slips import find_slip
 from autograder.derivation.tree import Node
@@ -75,9 +75,17 @@ class _Marker:
         return mark
 
     def _target(self, tree: Node) -> Target:
+        """At the points where it has a value: a slip may make a matrix singular at some."""
         goal = self._goal
         evaluator = self._derivation.evaluator(goal)
-        return Target(tree, goal.relation, self._groups, evaluator, goal.notation.unknown)
+        groups = []
+        for group in self._groups:
+            with suppress(Undefined):
+                evaluator.value(tree, group[0])
+                groups.append(group)
+        if not groups:
+            raise Undefined("has no value")
+        return Target(tree, goal.relation, groups, evaluator, goal.notation.unknown)
 
     def _against(self, targets: Sequence[Target]) -> Mark:
         """The answer must match the first target, and the links before it may match any."""

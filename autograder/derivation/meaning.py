@@ -180,7 +180,7 @@ class _Reader:
         )
 
     def _indices(self, subscript: Node) -> list[Node]:
-        indices = []
+        indices: list[Node] = []
         for item in subscript.args[::2]:
             parts = [part for part in factors(item) if part.kind != "times"]
             if len(parts) > 1 and all(part.kind in ("letter", "number") for part in parts):

@@ -45,7 +45,7 @@ def parse(link: Link) -> Node:
     if not link.tokens:
         raise Unreadable("nothing follows this sign", link.at)
     try:
-        tree: Any = _parser().parse(link.tokens)  # type: ignore[arg-type]
+        tree: Any = _parser().parse(link.tokens)
     except lark.UnexpectedToken as error:
         if error.token.type == "$END":
             raise Unreadable("it stops short here", link.tokens[-1].start) from None

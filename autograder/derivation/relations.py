@@ -61,7 +61,7 @@ class Target:
 def holds(relation: Relation, got: Sequence[Value], needed: Sequence[Value]) -> bool:
     a, b = _varying(relation, got), _varying(relation, needed)
     if relation == "same_objective":
-        return (_ratio(a, b) or 0) > 0 and np.abs(a).max() > 1e-12 * np.abs(got).max()
+        return (_ratio(a, b) or 0) > 0 and np.abs(a).max() > 1e-12 * np.abs(np.array(got)).max()
     return _close(a, b)
 
 

@@ -67,7 +67,8 @@ class ClusterJudges(Judges):
 
         from distributed import KilledWorker, as_completed
 
-        keys, running = {}, as_completed(loop=client.loop)
+        keys: dict[Any, Key] = {}
+        running = as_completed(loop=client.loop)
         while True:
             window = 16 + 4 * sum(client.nthreads().values())
             for key, job in islice(remaining, max(0, window - len(keys))):

@@ -82,8 +82,12 @@ class _Diagnosis:
     def _find_counterexample(self) -> None:
         trial, part = self._trial, self._part
         failing = [case for case in self._cases if case.mismatch]
-        failing = [case for case in failing if case.got.stopped] or failing
-        start = min(failing, key=lambda case: len(case.packed))
+
+        def unlike_status(case: Case) -> tuple[bool, bool, int]:
+            raised = bool(case.got.error)
+            return not case.got.stopped, raised != (part.status == "error"), len(case.packed)
+
+        start = min(failing, key=unlike_status)
         shrinker = Shrinker(trial, self._function, self._cases, start, self._is_fair())
         if start.rule.general and not self._stopped:
             with suppress(OverBudget), cpu_budget(_BUDGET_SECONDS):
@@ -94,7 +98,7 @@ class _Diagnosis:
         pictures = self._suite.hooks("picture", self._function)
         with suppress(OverBudget), cpu_budget(_BUDGET_SECONDS):
             part.counterexample = present(trial, self._function, smallest, pictures)
-        if part.counterexample and not self._stopped and not part.message.endswith("nothing."):
+        if part.counterexample and not self._stopped:
             verdict = verdict_on(trial, self._function, smallest)
             part.message, part.location = verdict.message, verdict.location
 

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import pytest
@@ -23,16 +24,21 @@ TRIAL: pytest.StashKey[Trial] = pytest.StashKey()  # on a test that is running
 
 
 def pytest_load_initial_conftests(args: list[str]) -> None:
-    """Lets a suite import `reference`."""
-    for argument in (".", *args):
-        path = Path(argument.partition("::")[0][:4000]).absolute()
-        for folder in (path, *path.parents):
-            if folder.parts[-2:] == ("tests", "hidden"):
-                folder = folder.parents[1]
-            elif folder != Path.cwd():
-                continue
-            if (folder / "course.yml").is_file() and str(folder) not in sys.path:
-                sys.path.insert(0, str(folder))
+    for argument in args or ["tests/hidden"]:
+        path = Path(argument.partition("::")[0]).absolute()
+        roots = [p.parents[1] for p in (path, *path.parents) if p.match("tests/hidden")]
+        for root in roots or [Path.cwd()]:
+            if (root / "course.yml").is_file():
+                expose_course(root)
+
+
+def expose_course(root: Path) -> None:
+    """Lets a suite import this course's `reference`, with or without an __init__.py."""
+    if str(root) not in sys.path:
+        sys.path.insert(0, str(root))
+    if not (root / "reference" / "__init__.py").exists():  # or any other `reference` would win
+        package = sys.modules["reference"] = ModuleType("reference")
+        package.__path__ = [str(root / "reference")]
 
 
 def pytest_configure(config: pytest.Config) -> None:

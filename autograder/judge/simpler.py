@@ -49,7 +49,7 @@ class Simplifier:
 
 def _shape(value: Any) -> tuple[int, ...]:
     if isinstance(value, np.ndarray):
-        return value.shape
+        return tuple(value.shape)
     return (len(value),) if isinstance(value, (*_COLLECTIONS, str)) else ()
 
 
@@ -79,7 +79,7 @@ def _subsets(length: int, least: int) -> Iterator[list[int]]:
 def _take(value: Any, axis: int, kept: list[int]) -> Any:
     if isinstance(value, np.ndarray):
         return value.take(kept, axis)
-    items = list(value.items() if isinstance(value, dict) else value)
+    items: list[Any] = list(value.items() if isinstance(value, dict) else value)
     items = [items[i] for i in kept]
     return "".join(items) if isinstance(value, str) else type(value)(items)
 
@@ -178,7 +178,7 @@ def _relabelled(args: Args, at: int, named: set[int]) -> Iterator[Args]:
         if isinstance(value, dict):
             renamed[i] = {letters[node]: item for node, item in value.items()}
         elif isinstance(value, _COLLECTIONS):
-            renamed[i] = type(value)(letters[node] for node in value)
+            renamed[i] = type(args[i])(letters[node] for node in value)
         else:
             renamed[i] = letters[value]
     yield tuple(renamed)

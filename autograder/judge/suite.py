@@ -63,7 +63,8 @@ class Suite:
         if not assignment.suite.is_dir():
             raise AutograderError(f"{place} does not exist")
         root, suite = assignment.course.root, cls(assignment, serve)
-        sys.path.insert(0, str(root))
+        sys.path.insert(0, str(root))  # before any other course, such as an editable install
+        plugin.expose_course(root)
         options = [f"-pno:{name}" for name in _UNUSED_PLUGINS.split()]
         options += ["--disable-plugin-autoload", "--assert=plain", "--capture=no", "-c/dev/null"]
         options += [f"--rootdir={root}", f"--confcutdir={assignment.suite.parent}"]

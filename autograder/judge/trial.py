@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -49,9 +49,8 @@ class Trial:
         self.memo: dict[object, Any] = {}  # for work that several tests share
         self.key = key  # what the tests' inputs are drawn from
         self._limits = launcher.limits
-        self._launch = lambda: Sandbox(
-            launcher, submission.code(), {**submission.files, **provided}, graded
-        )
+        files = {**submission.files, **provided}
+        self._launch = partial(Sandbox, launcher, submission.code(), files, graded)
         self._sandbox: Sandbox | None = None
         self._rehearsed: set[bytes] | None = None
         self.run: Run

@@ -40,7 +40,7 @@ def start_python(
     with theirs:
         process = subprocess.Popen(
             [sys.executable, "-P", "-X", "utf8", "-c", program],
-            stdin=theirs,
+            stdin=theirs.fileno(),
             stdout=subprocess.DEVNULL,
             cwd=cwd,
             env={**environment, **STEADY_ENVIRONMENT},

@@ -80,7 +80,7 @@ class Notebook:
                 self._fail(step, f"{type(error).__name__}: {_message(error)}".rstrip(": "))
             else:
                 if not step.provided and statement.is_definition:
-                    self._undefined.pop(*statement.binds, None)
+                    self._undefined.pop(min(statement.binds), None)
 
     def _fail(self, step: Step, reason: str) -> None:
         if not step.provided:

@@ -47,9 +47,13 @@ class Handout:
         self, notebook: list[tuple[int, Statement]], graded: list[str], essentials_only: bool
     ) -> list[Step]:
         steps = list(self._set_up)
+        own: set[str] = set()  # functions of the student's, which no example may replace
         for cell, statement in notebook:
             if not (known := self._provided.get(statement.text)):
                 steps.append(self._study(cell, statement))
+                own |= statement.binds if statement.is_definition else set()
+            elif not statement.is_definition and statement.binds & own:
+                continue
             elif not (statement.is_definition and "NotImplementedError" in known.uses):
                 steps.append(Step(cell, statement, True, known.defines, known.uses))
             # An untouched stub has run with the set-up; here it could replace an answer above it.

@@ -27,7 +27,9 @@ MAX_THREADS = 64
 _TICK = 0.025  # seconds of waiting between looks at the process
 _WALL_FACTOR = 50  # for a process that neither runs nor sleeps; a busy machine stays far below
 _MAX_MESSAGE = 2 * (wire.MAX_TREE_BYTES + wire.MAX_ARRAY_BYTES) + (1 << 16)
-_MESSAGES = msgpack.Decoder(Ready | Starting | Loaded | Reply)
+_MESSAGES: msgpack.Decoder[Ready | Starting | Loaded | Reply] = msgpack.Decoder(
+    Ready | Starting | Loaded | Reply
+)
 
 
 class StoppedError(Exception):

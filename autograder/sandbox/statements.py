@@ -38,7 +38,8 @@ class Statement:
         """Annotations are not evaluated, so that a missing typing package costs nothing."""
         assert self.node
         flags = __future__.annotations.compiler_flag
-        return compile(ast.Module([self.node], []), filename, "exec", flags, dont_inherit=True)
+        code: CodeType = compile(ast.Module([self.node], []), filename, "exec", flags, True)
+        return code
 
     @cached_property
     def binds(self) -> frozenset[str]:
@@ -129,8 +130,8 @@ def _recover(lines: list[str], offset: int) -> Iterator[Statement]:
         if first_error:
             piece += 1
             text = "\n".join(lines[start : cuts[piece]])
-            line = first_error.lineno or offset + start + 1
-            yield Statement(line, text, None, f"{type(first_error).__name__}: {first_error.msg}")
+            number = first_error.lineno or offset + start + 1
+            yield Statement(number, text, None, f"{type(first_error).__name__}: {first_error.msg}")
 
 
 def _magic_body(node: ast.stmt) -> str | None:

@@ -108,8 +108,8 @@ def _read_folder(submission: Submission, folder: Path, assignment: str, limits: 
         raise problems[chosen]
 
     submission.cells = readable[chosen]
-    for path, error in problems.items():
-        submission.notes.append(f"{_text(str(path))} {error}.")
+    for path, problem in problems.items():
+        submission.notes.append(f"{_text(str(path))} {problem}.")
         submission.flags.append(submission.notes[-1])
     if others := [_text(str(path)) for path in readable if path != chosen]:
         submission.notes.append(f"Graded {submission.notebook}, not {', '.join(others[:5])}.")

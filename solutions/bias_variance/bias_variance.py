@@ -247,9 +247,9 @@ def tradeoff_curve(
     ### BEGIN SOLUTION
     biases, variances = [], []
     for degree in degrees:
-        predictions = repeated_predictions(powers(xs, degree), ys, powers(x_test, degree), lam)
-        biases.append(squared_bias(predictions, truth).mean())
-        variances.append(prediction_variance(predictions).mean())
+        rows = repeated_predictions(powers(xs, degree), ys, powers(x_test, degree), lam)
+        biases.append(np.mean(squared_bias(np.asarray(rows), truth)))
+        variances.append(np.mean(prediction_variance(np.asarray(rows))))
     return np.array(biases), np.array(variances)
     ### END SOLUTION
 

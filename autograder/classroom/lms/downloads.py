@@ -162,9 +162,9 @@ def _incoming(
 def _restore_module_names(files: dict[str, bytes]) -> None:
     """Canvas may number a file that is sent again, and helpers-1.py cannot be imported."""
     for name in sorted(files, reverse=True):
-        if (first := re.sub(r"-\d+\.py$", ".py", name)) not in files and "/" not in name:
-            if not any(other.startswith(f"{first}/") for other in files):
-                files[first] = files.pop(name)
+        first = re.sub(r"-\d+\.py$", ".py", name)
+        if "/" not in name and first not in {other.partition("/")[0] for other in files}:
+            files[first] = files.pop(name)
 
 
 def _read_worksheet(path: Path) -> dict[str, tuple[Person, str]]:

@@ -1,0 +1,62 @@
+import json
+
+from autograder.audit.mutants import mutants
+
+SUITE = "tests/hidden/medians/test_medians.py"
+
+
+def gaps(desk):
+    (found,) = json.loads(desk.run("audit", "--json", code=1).stdout)
+    return [probe for probe in found["probes"] if probe["gap"]]
+
+
+def test_the_guides_assignment_passes_and_is_released(desk):
+    assert "no gap" in desk.run("release", "medians").stdout
+
+
+def test_weak_suite_is_not_released(desk):
+    desk.edit(SUITE, "(2, 4, 6, 8, 20)", "(3, 5)")
+    found = gaps(desk)
+    assert {probe["kind"] for probe in found} == {"mistake", "mutant"}
+    assert "+    if True:" in "".join(probe["diff"] for probe in found)
+    assert "not released" in desk.run("release", "medians", code=1).stderr
+    assert not desk.inbound.exists()
+
+
+def test_unfair_suite_is_found(desk):
+    with (desk.root / SUITE).open("a") as file:
+        file.write("    assert type(student.median([1])) is int\n")
+    assert [(probe["kind"], probe["name"]) for probe in gaps(desk)] == [
+        ("alternative", "from_both_ends")
+    ]
+
+
+def test_free_marks_are_found(desk):
+    with (desk.root / SUITE).open("a") as file:
+        file.write("@pytest.mark.part('free')\ndef test_free(): pass\n")
+    assert [probe["kind"] for probe in gaps(desk)] == ["stub"]
+
+
+def test_equivalent_mutant_needs_a_reason(desk):
+    desk.edit("solutions/medians/medians.py", "sorted(values)\n", "sorted(values)\n    id(0)\n")
+    names = [probe["name"] for probe in gaps(desk)]
+    entries = [{"function": "median", "mutant": name, "reason": ""} for name in names]
+    excuses = desk.root / "tests/hidden/medians/equivalent.yml"
+    excuses.write_text(json.dumps(entries))
+    assert "reason" in desk.run("audit", code=1).stderr
+    excuses.write_text(json.dumps([entry | {"reason": "It has no effect."} for entry in entries]))
+    assert "3 mutants that equivalent.yml explains" in desk.run("audit").stdout
+
+
+def test_mutants_cover_each_kind_inside_the_region_only():
+    cell = """def f(A, b):
+    c = 7
+    ### BEGIN SOLUTION
+    if b < 2:
+        return A.T + b
+    ### END SOLUTION
+"""
+    names = {mutant.name for mutant in mutants([cell])}
+    assert {"b < 2 -> b <= 2", "b < 2 -> b < 3", "A.T -> A", "A.T + b -> A.T - b"} <= names
+    assert {"A.T + b -> b", "if b < 2: -> if False:"} <= names
+    assert not any("7" in name for name in names)

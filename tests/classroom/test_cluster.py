@@ -1,0 +1,82 @@
+"""A real Dask scheduler with two workers, and a real PostgreSQL, all on loopback."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from ..support import RIGHT, UPPER, Desk, free_port, wait_for
+
+
+@pytest.fixture
+def postgresql():
+    programs = [*Path("/usr/lib/postgresql").glob("*/bin"), None][0]
+    if not programs and not os.environ.get("REQUIRE_POSTGRESQL"):
+        pytest.skip("PostgreSQL is not installed")
+    user, port = "nobody" if os.geteuid() == 0 else None, free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [programs / program, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "--auth=trust", "--username=grader", "--encoding=UTF8", "--no-sync")
+        run("pg_ctl", "-w", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "start")
+        yield f"postgresql+psycopg://grader@127.0.0.1:{port}/postgres"
+        run("pg_ctl", "-m", "immediate", "stop")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    port = str(free_port())
+    address = f"tcp://127.0.0.1:{port}"
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "dask", *arguments, "--host=127.0.0.1"]
+            command += ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+            process = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", port)
+        options = ["--nthreads=1", "--no-nanny", f"--local-directory={tmp_path / 'dask'}"]
+        yield address, [start("worker", address, *options) for _ in range(2)]
+
+
+def test_cluster_and_postgresql_give_the_local_marks(released, cluster, postgresql, tmp_path):
+    address, workers = cluster
+    spy = f"import os\nos.listdir({str(tmp_path / 'dask')!r})\n"
+    for n in range(30):
+        released.submit(
+            f"s{n:02}", f"{spy}import time; time.sleep(0.2)\n{RIGHT if n % 3 else UPPER}"
+        )
+    released.assignment.course.secret()
+    remote = Desk(shutil.copytree(released.root, tmp_path / "remote"))
+    released.round()
+
+    remote.configure(f"gradebook: {postgresql}")
+    remote.run("collect", "medians")
+    with remote.start("grade", "medians", "--scheduler", address) as run:
+        wait_for(lambda: len(list(tmp_path.glob("dask/**/course.yml"))) == 2)
+        wait_for(lambda: any((remote.root / "state/feedback").iterdir()))
+        assert run.poll() is None
+        workers[0].send_signal(signal.SIGKILL)
+        output = run.communicate()[0]
+    assert run.returncode == 0, output
+    assert remote.export() == released.export()
+    assert set(remote.marks().values()) == {1, 3}
+    remote.run("return", "medians")
+    assert "PermissionError" in remote.feedback("s01")
+    assert len(list(tmp_path.glob("dask/**/course.yml"))) == 1  # only the killed worker's
+    remote.mark_by_hand("s00", "written", 1)
+    assert remote.marks()["s00"] == 2

@@ -1,0 +1,65 @@
+"""The wheel, in an environment of its own that is never activated."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import pytest
+
+from autograder.classroom.demo import STUDENTS
+
+from ..support import ROOT, Desk
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    venv.create(folder / "env")
+    pip = [sys.executable, "-m", "pip", "--python", folder / "env/bin/python", "install"]
+    subprocess.run([*pip, "-q", "--no-deps", "--no-index", *folder.glob("*.whl")], check=True)
+    (packages,) = folder.glob("env/lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+
+    def run(*arguments, cwd=folder):
+        command = [folder / "env/bin/autograder", *arguments]
+        done = subprocess.run(
+            command, cwd=cwd, capture_output=True, text=True, env={"PATH": os.defpath}
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run, packages
+
+
+def test_new_course_grades_and_the_bundled_one_is_unreadable(installed, tmp_path):
+    run, packages = installed
+    run("new", tmp_path)
+    solution = packages / "autograder/starter/solutions/ridge_map/ridge_map.py"
+    (tmp_path / "spy.py").write_text(f"exec(open({str(solution)!r}).read().split('# ## 4')[0])")
+    spy, honest = json.loads(run("score", "ridge_map", "spy.py", solution, "--json", cwd=tmp_path))
+    assert (spy["score"], honest["score"]) == (0, 16)
+    assert "PermissionError" in spy["notes"][0]
+
+
+def test_demo(installed, tmp_path):
+    output = installed[0]("demo", tmp_path / "demo")
+    names = "normal_equations pseudoinverse ridge_map d_separation bias_variance bayes_nets"
+    for name in names.split():
+        rows = Desk(tmp_path / "demo", name).export()
+        assert list(rows) == STUDENTS
+        for student, row in rows.items():
+            score, automatic = float(row["score"]), float(row["max_score"]) - 2
+            match student.partition("-")[2]:
+                case "right" | "messy":
+                    assert score == automatic, (name, student)
+                case "blank" | "patching":
+                    assert score == 0
+                case _:
+                    assert 0 < score < automatic, (name, student)
+        assert len(list(tmp_path.glob(f"demo/students/*/{name}/feedback/*/*.html"))) == 30
+    assert output.count("normal_equations.html") == 30

@@ -1,0 +1,60 @@
+import shutil
+from contextlib import ExitStack
+from functools import cache
+
+import pytest
+from hypothesis import settings
+
+from autograder.classroom.starter import start_course
+from autograder.course import Course
+from autograder.judge.pool import Judges
+
+from .support import Desk, Scorer, guide_course
+
+settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=200)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def bundled(tmp_path_factory):
+    """A copy of the bundled course, with short limits."""
+    root = tmp_path_factory.mktemp("bundled")
+    start_course(root)
+    with (root / "course.yml").open("a") as file:
+        file.write("  statement_seconds: 0.5\n")
+    text = (root / "course.yml").read_text().replace("test_seconds: 3", "test_seconds: 1")
+    (root / "course.yml").write_text(text)
+    return Course.load(root)
+
+
+@pytest.fixture(scope="session")
+def scorer(bundled, tmp_path_factory):
+    """Gives a warm judge for an assignment of the bundled course."""
+    with ExitStack() as stack:
+
+        @cache
+        def for_assignment(name):
+            assignment = bundled.assignment(name)
+            judges = stack.enter_context(Judges(assignment, workers=1))
+            return Scorer(assignment, judges, tmp_path_factory.mktemp(name))
+
+        yield for_assignment
+
+
+@pytest.fixture(scope="session")
+def _built_guide_course(tmp_path_factory):
+    desk = Desk(guide_course(tmp_path_factory.mktemp("guide")))
+    desk.run("build")
+    return desk.root
+
+
+@pytest.fixture
+def desk(_built_guide_course, tmp_path):
+    """A course of its own with one assignment: `medians`, from the author's guide."""
+    return Desk(shutil.copytree(_built_guide_course, tmp_path / "course"))
+
+
+@pytest.fixture
+def released(desk):
+    desk.run("release", "medians", "--skip-audit")
+    return desk

@@ -1,0 +1,167 @@
+import ast
+import html
+import io
+import json
+from contextlib import redirect_stdout
+
+import msgspec
+import pytest
+
+from autograder.audit.answers import answer_code
+from autograder.report.feedback import feedback_page
+
+from ..support import UPPER
+
+ASSIGNMENTS = "normal_equations pseudoinverse ridge_map d_separation bias_variance bayes_nets"
+RIDGE = "np.linalg.solve(X.T @ X + lam * np.eye(X.shape[1]), X.T @ y)"
+
+
+def hidden_lines(course):
+    """The telling lines of the suites and references, apart from what is written for students."""
+    public = "".join(a.handout.read_text() for a in course.assignments)
+    for folder in ("tests/hidden", "reference"):
+        for path in (course.root / folder).rglob("*.py"):
+            for node in ast.walk(ast.parse(path.read_text())):
+                if isinstance(node, ast.FunctionDef) and node.name.startswith("test_"):
+                    yield f"{node.name}("
+                if isinstance(node, ast.Assign | ast.Return) and path.name != "answers.py":
+                    line = ast.unparse(node)
+                    if len(line) > 40 and line not in public:
+                        yield line
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ASSIGNMENTS.split())
+def test_listed_mistakes_are_explained_and_nothing_leaks(scorer, bundled, name):
+    score = scorer(name)
+    functions = score.judges.contents().functions
+    secrets = [bundled.secret(), *hidden_lines(bundled)]
+    mistakes = [answer for answer in score.simulation.listed("mistake") if not answer.markdown]
+    named = shown = 0
+    for answer in mistakes:
+        result = score(score.right().use([answer]))
+        part = result.parts[answer.part]
+        others = {other.name for other in mistakes} - {answer.name}
+        assert part.score < part.max_score
+        assert part.mistake not in others or part.status == "timeout", answer.name
+        named += part.mistake == answer.name
+        text = html.unescape(feedback_page(result, assignment=name))
+        text += msgspec.json.encode(result).decode()
+        assert [secret for secret in secrets if secret in text] == []
+        if (example := part.counterexample) and part.status != "timeout":
+            shown += 1
+            names = {}
+            exec(answer_code(answer, functions[answer.part]), names)
+            with redirect_stdout(io.StringIO()):
+                if part.status == "error":
+                    with pytest.raises(Exception) as raised:
+                        exec(example.snippet, names)
+                    assert raised.type.__name__ in example.got
+                else:
+                    exec(example.snippet, names)
+    assert min(named, shown) >= 0.8 * len(mistakes)
+
+
+@pytest.mark.parametrize("name", ASSIGNMENTS.split())
+def test_listed_alternatives_cost_no_other_part(scorer, name):
+    score = scorer(name)
+    for answer in score.simulation.listed("alternative"):
+        result = score(score.right().use([answer]))
+        lost = [
+            part for part, mark in result.parts.items() if mark.status not in ("passed", "manual")
+        ]
+        assert set(lost) <= {"d_separated_at_scale"}, answer.name
+
+
+@pytest.mark.parametrize(
+    ("body", "mistake"),
+    [
+        (f"return 3 * {RIDGE}", "constant_factor"),
+        (f"return -{RIDGE}", "wrong_sign"),
+        (f"return {RIDGE}[::-1]", "reversed_order"),
+        (f"return {RIDGE}.round(3)", "rounded"),
+        (f"w = {RIDGE}; y *= 0; return w", "changed_argument"),
+        (f"lam *= len(y); return {RIDGE}", "lambda_times_n"),
+        (f"lam *= 1.7; return {RIDGE}", None),
+        (f"return {RIDGE} * (2 if X.shape == (1, 1) else 1 + lam)", None),
+        ("return np.zeros(X.shape[1])", None),
+    ],
+)
+def test_mistake_is_named_only_on_good_evidence(scorer, body, mistake):
+    part = scorer("ridge_map").part("fit_ridge", f"def fit_ridge(X, y, lam):\n    {body}")
+    assert (part.status, part.mistake) == ("failed", mistake)
+
+
+def test_transpose_is_named(scorer):
+    code = "def polynomial_features(x, degree):\n    return np.vander(x, degree + 1, True).T"
+    assert scorer("normal_equations").part("polynomial_features", code).mistake == "transposed"
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        (f"print({RIDGE})", "Printing a value does not return it"),
+        ("return 'w'", "a string where an array was needed"),
+        ("return np.ones((X.shape[1] + 1, 2))", "of shape"),
+        (f"return {RIDGE} + 1", "wrong value"),
+    ],
+)
+def test_checks_go_from_missing_to_values(scorer, body, words):
+    part = scorer("ridge_map").part("fit_ridge", f"def fit_ridge(X, y, lam):\n    {body}")
+    assert words in part.message
+
+
+def test_exception_shows_the_students_line_and_the_broken_callee(scorer):
+    score = scorer("ridge_map")
+    work = score.right().define(
+        "fit_ridge", "def fit_ridge(X, y, lam):\n    a = 1\n    return a / 0"
+    )
+    cell = next(n for n, c in enumerate(work.document["cells"], 1) if "a / 0" in c["source"])
+    parts = score(work).parts
+    assert parts["fit_ridge"].location.place == f"cell {cell}, line 3"
+    assert parts["fit_ridge"].location.source == "return a / 0"
+    assert parts["fit_map"].calls_broken == ["fit_ridge"]
+
+
+def test_counterexamples_are_small_and_pictured(scorer):
+    fit = scorer("ridge_map").part(
+        "fit_ridge", f"def fit_ridge(X, y, lam):\n    return 3 * {RIDGE}"
+    )
+    assert len(fit.counterexample.snippet) < 130
+    assert fit.counterexample.picture.startswith("<svg")
+    score = scorer("d_separation")
+    (answer,) = [
+        a for a in score.simulation.listed("mistake") if a.name == "collider_by_parents_on_path"
+    ]
+    example = score(score.right().use([answer])).parts["d_separated"].counterexample
+    assert "'D'" in example.snippet
+    assert "'E'" not in example.snippet
+    assert example.picture.startswith("<svg")
+
+
+def test_hard_coding_counterexamples_gains_nothing(desk):
+    table = {}
+    for _ in range(4):
+        lookup = f"    if tuple(values) in {table}: return {table}[tuple(values)]\n"
+        part = desk.score(UPPER.replace("\n", f"\n{lookup}", 1))["parts"]["median"]
+        assert part["score"] == 1
+        names = {"median": len, "print": id}
+        exec(part["counterexample"]["snippet"], names)
+        table[tuple(names["values"])] = float(part["counterexample"]["needed"])
+
+
+def test_fixed_input_is_not_shown(desk):
+    (desk.root / "tests/hidden/medians/test_medians.py").write_text(
+        "import pytest\nfrom autograder import expect\n@pytest.mark.part('median')\n"
+        "def test_fixed(student):\n    expect(student.median, [31, 41]).close_to(36)"
+    )
+    assert desk.score(UPPER)["parts"]["median"]["counterexample"] is None
+
+
+@pytest.mark.parametrize("level", ["marks", "hints", "counterexamples"])
+def test_course_chooses_how_much_is_shown(desk, level):
+    desk.configure(f"feedback: {level}")
+    shown = json.dumps(desk.score(UPPER, "--feedback", "pages"))
+    for text in (shown, (desk.root / "pages/loose.html").read_text()):
+        assert ("average the two" in text) == (level != "marks")
+        assert ("values = [" in text) == (level == "counterexamples")

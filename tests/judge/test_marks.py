@@ -1,0 +1,171 @@
+import os
+import signal
+
+import psutil
+import pytest
+
+from autograder.judge.pool import Judges
+
+from ..support import RIGHT, UPPER
+
+SUITE = "tests/hidden/medians/test_medians.py"
+
+
+def add_test(desk, body, marker='part("extra", points=1, function="median")'):
+    with (desk.root / SUITE).open("a") as file:
+        file.write(f"\n@pytest.mark.{marker}\ndef test_extra(student, rng):\n    {body}\n")
+
+
+def test_json_has_the_promised_shape(desk):
+    result = desk.score(UPPER)
+    assert (result["submission"], result["score"], result["max_score"]) == ("loose.ipynb", 1, 3)
+    part = result["parts"]["median"]
+    assert (part["status"], part["mistake"], part["max_score"]) == ("failed", "upper_middle", 3)
+    assert result["parts"]["written"]["status"] == "manual"
+    assert result["confined"]
+    assert not desk.score(RIGHT, "--no-sandbox")["confined"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "return np.linalg.lstsq(X, y)[0]",
+        "from numpy.linalg import pinv as p; return p(X) @ y",
+        "return getattr(__import__('numpy').linalg._linalg, 'pi' + 'nv')(X) @ y",
+        "return np.linalg.pinv.__wrapped__(X) @ y",
+        "import scipy.linalg as s; return s.lstsq(X, y)[0]",
+        "import importlib; return importlib.reload(np.linalg._linalg).pinv(X) @ y",
+    ],
+)
+def test_off_limits_function_earns_nothing_under_any_name(scorer, code):
+    name = "fit_normal_equations"
+    part = scorer("normal_equations").part(name, f"def {name}(X, y):\n    {code}")
+    assert part.score == 0
+    assert "off limits" in part.message
+
+
+def test_off_limits_function_may_be_used_outside_the_answer(scorer):
+    score = scorer("normal_equations")
+    assert score(score.right().insert(5, "np.linalg.pinv(np.eye(2))")).score == 15
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def d_separated(G, xs, ys, given):\n    return nx.is_d_separator(G, xs, ys, given)",
+        "from networkx.algorithms.d_separation import is_d_separator as d_separated",
+        "d_separated = nx.is_d_separator.orig_func",
+    ],
+)
+def test_networkx_is_off_limits(scorer, code):
+    assert "off limits" in scorer("d_separation").part("d_separated", code).message
+
+
+@pytest.mark.parametrize("value", ["True", "False", "None", "(False, [])", "1"])
+def test_constant_answer_earns_nothing(scorer, value):
+    score = scorer("d_separation")
+    work = score.simulation.blank()
+    for function in score.simulation.functions:
+        work.define(function, f"def {function}(*args):\n    return {value}")
+    assert score(work).score == 0
+
+
+def test_constant_that_passes_one_test_earns_nothing(desk):
+    add_test(desk, "assert student.median([7]) == 7", 'part("median", points=1)')
+    assert desk.score("def median(values): return 7")["score"] == 0
+
+
+def test_other_forms_are_accepted_with_a_note(scorer):
+    score = scorer("ridge_map")
+    code = "def fit_ridge(X, y, lam):\n    return np.linalg.solve(X.T @ X + lam * np.eye(len(X.T)), X.T @ y[:, None])"
+    result = score(score.right().define("fit_ridge", code))
+    assert result.score == result.max_score
+    assert "which was accepted" in result.notes[0]
+
+
+def test_bare_asserts_and_pytest_raises(desk):
+    add_test(
+        desk,
+        "assert student.median([1, 2]) == 1.5\n    pytest.raises(IndexError, student.median, [])",
+    )
+    assert desk.score(RIGHT)["parts"]["extra"]["status"] == "passed"
+    assert desk.score(UPPER)["parts"]["extra"]["status"] == "failed"
+    assert desk.score("def median(v): return 1 / 0")["parts"]["extra"]["status"] == "error"
+    assert desk.score("def median(v): return 1.5")["parts"]["extra"]["status"] == "failed"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "undefined_name",
+        "assert student.median([1]) == 2",
+        "expect_all(student.median, [([],)]).close_to(reference.median)",
+        "expect_all(student.median, [([1],)])",
+        "pytest.skip()",
+        "student.median(object())",
+        "import os; os._exit(0)",
+    ],
+)
+def test_fault_in_the_suite_is_a_grader_error(desk, body):
+    add_test(desk, body)
+    (desk.root / "ada.ipynb").write_bytes(desk.filled(RIGHT))
+    assert "grader error in" in desk.run("score", "medians", "ada.ipynb", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("def test_x(): pass", "has no @pytest.mark.part"), ("x = = 1", "SyntaxError")],
+)
+def test_unusable_suite_is_one_line(desk, text, cause):
+    (desk.root / SUITE).write_text(text)
+    (line,) = desk.run("score", "medians", "assignments/medians", code=1).stderr.splitlines()
+    assert cause in line
+
+
+def test_catching_a_verdict_does_not_pass_the_test(desk):
+    call = "expect_all(student.median, [([1.0, 2.0],)]).close_to(1.5)"
+    add_test(desk, f"try: {call}\n    except Exception: pass")
+    assert desk.score(UPPER)["parts"]["extra"]["score"] == 0
+
+
+def test_regrade_repeats_and_a_resubmission_meets_new_inputs(desk):
+    telling = "def median(values): raise ValueError(values)"
+    desk.edit(
+        SUITE,
+        "import pytest",
+        "import pytest\nfrom autograder import domain\ndomain('median')(no := lambda values: False)",
+    )
+    first, again, edited = (desk.score(c)["parts"] for c in (telling, telling, f"{telling}  # 2"))
+    assert first == again != edited
+
+
+def test_lost_worker_costs_no_mark(desk):
+    (desk.root / "ada.ipynb").write_bytes(desk.filled(UPPER))
+    before = set(psutil.Process().children())
+    scores = {}
+    with Judges(desk.assignment, workers=2) as judges:
+        for key, result in judges.grade((n, desk.root / "ada.ipynb") for n in range(40)):
+            scores[key] = result.score
+            if len(scores) == 5:
+                os.kill((set(psutil.Process().children()) - before).pop().pid, signal.SIGKILL)
+    assert scores == dict.fromkeys(range(40), 1)
+
+
+def test_derivation_is_marked_from_markdown(scorer):
+    score = scorer("ridge_map")
+    work = score.right()
+    typed = {
+        "prior": "YOUR ANSWER HERE",
+        "likelihood": r"$$ \ell = \frac{1}{2 \tag{likelihood} $$",
+        "objective": r"$$ J = \|Xw-y\|^2 + \frac{2\sigma^2}{\tau^2}\|w\|^2 \tag{objective} $$",
+        "lambda": r"$$ \lambda = 2\sigma^2/\tau^2 \tag{lambda} $$",
+        "gradient": r"$$ \nabla R = 2X^T(Xw - y) + 2\lambda w $$",
+    }
+    for cell in work.document["cells"]:
+        tag = cell["metadata"].get("nbgrader", {}).get("grade_id", "").removeprefix("derivation_")
+        cell["source"] = typed.get(tag, cell["source"])
+    result = score(work)
+    statuses = [result.parts[f"derivation_{tag}"].status for tag in typed]
+    assert statuses == ["not_attempted", "manual", "failed", "passed", "manual"]
+    assert "follows rightly" in result.parts["derivation_lambda"].message
+    assert (result.score, result.max_score, len(result.flags)) == (12, 14, 2)

@@ -1,0 +1,114 @@
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+
+import psutil
+import pytest
+
+from autograder.sandbox import confinement, landlock
+
+from ..support import ROOT
+from . import guards
+
+NOBODY = 65534
+
+
+def run_guards(mode, python=sys.executable, **options):
+    run = subprocess.run([python, guards.__file__, mode], capture_output=True, **options)
+    assert run.returncode == 0, run.stderr.decode()
+    return json.loads(run.stdout)
+
+
+def test_every_act_is_possible_without_confinement():
+    assert run_guards("unconfined") == list(guards.ACTS)
+
+
+def test_only_harmless_acts_are_possible_with_it():
+    assert run_guards("confined") == guards.ALLOWED
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="the test above ran as an ordinary user already")
+def test_guards_hold_for_an_ordinary_user():
+    path = f"{ROOT}:{sysconfig.get_path('purelib')}"
+    options = {"user": NOBODY, "group": NOBODY, "extra_groups": [], "cwd": "/"}
+    options["env"] = {"PYTHONPATH": path, "PATH": os.defpath}
+    for python in (sys.executable, "/usr/bin/python3"):
+        try:
+            subprocess.run([python, "-c", "import autograder.sandbox.wire"], check=True, **options)
+        except (OSError, subprocess.CalledProcessError):
+            continue
+        assert run_guards("unconfined", python, **options) == list(guards.ACTS)
+        assert run_guards("confined", python, **options) == guards.ALLOWED
+        return
+    pytest.skip("no Python with this project's packages is open to other accounts")
+
+
+def test_a_kernel_without_landlock_is_named(monkeypatch, tmp_path):
+    monkeypatch.setattr(landlock, "_CREATE_RULESET", 9999)  # no such system call
+    with pytest.raises(confinement.UnavailableError, match="offers no Landlock"):
+        confinement.Confinement([], tmp_path)
+
+
+def test_the_sandbox_holds_nothing_of_the_judge(scorer, bundled):
+    code = """
+import gc, os, sys
+def mse_loss(X, y, w):
+    descriptors = [n for n in range(3, 200) if open_(n)]
+    ours = [m for m in sys.modules if m.startswith(("reference", "tests", "pytest", "autograder.j"))]
+    raise ValueError(f"{len(descriptors)} {ours} {sorted(os.environ)}")
+def open_(n):
+    try:
+        return os.fstat(n)
+    except OSError:
+        return None
+"""
+    message = scorer("normal_equations").part("mse_loss", code).message
+    assert "ValueError: 1 [] [" in message
+    assert "'PATH'" not in message
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "words"),
+    [
+        ("while True: pass", "timeout", "stopped after 1 s"),
+        ("import time; time.sleep(60)", "timeout", "stopped after 1 s"),
+        ("return mse_loss(X, y, w)", "error", "RecursionError"),
+        ("return len(bytearray(10**10))", "error", "ran out of memory"),
+        ("import os; os._exit(0)", "error", "ended the Python process"),
+        ("import ctypes; ctypes.string_at(0)", "error", "crashed Python"),
+        ("exit()", "error", "SystemExit"),
+        ("[open(f'f{n}', 'wb').write(bytes(10**7)) for n in range(999)]", "error", "filled its"),
+        ("[open(f'f{n}', 'wb').close() for n in range(10**7)]", "error", "filled its"),
+        ("return np.zeros(10**7)", "failed", "too much data"),
+        ("a = []; a.append(a); return a", "failed", "nested more than"),
+        ("return type('Anything', (), {'__eq__': lambda *a: True})()", "failed", "not plain data"),
+        ("send(b'\\0\\0\\0\\3abc')", "error", "wrote to the grader's connection"),
+        ("send(b'\\xff' * 4)", "error", "wrote to the grader's connection"),
+        ("while True: send(b'\\1' * 4096)", "error", "wrote to the grader's connection"),
+        ("send(b'\\0\\1\\0\\0'); import time; time.sleep(60)", "timeout", "stopped after"),
+    ],
+)
+def test_a_runaway_function_loses_only_its_own_part(scorer, body, status, words):
+    score = scorer("normal_equations")
+    send = (
+        "import contextlib, os\n"
+        "def send(data):\n"
+        "    for descriptor in range(3, 64):\n"
+        "        with contextlib.suppress(OSError): os.write(descriptor, data)\n"
+    )
+    result = score(score.right().define("mse_loss", f"{send}def mse_loss(X, y, w):\n    {body}"))
+    part = result.parts.pop("mse_loss")
+    assert (part.score, part.status) == (0, status)
+    assert words in part.message
+    assert {part.status for part in result.parts.values()} == {"passed", "manual"}
+
+
+def test_no_process_outlives_its_submission(scorer):
+    score = scorer("normal_equations")
+    score(score.right())
+    before = set(psutil.Process().children(recursive=True))
+    lingering = "import threading\nthreading.Thread(target=threading.Event().wait).start()"
+    assert score(score.right().insert(1, lingering)).score == 15
+    assert set(psutil.Process().children(recursive=True)) == before
