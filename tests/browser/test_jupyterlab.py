@@ -58,7 +58,7 @@ def test_from_fetch_to_export(released, context, jupyterlab, tmp_path):
     press("manage_submissions/medians", "release-feedback", "Success")
 
     student.locator("#refresh_assignments_list").click()
-    expect(submitted).to_contain_text("feedback available to be fetched")
+    expect(submitted).to_contain_text("feedback available to fetch")
     submitted.get_by_role("button", name="Fetch Feedback").click()
     submitted.get_by_text("view feedback").click()
     student.locator(".jp-DirListing-item", has_text="medians.html").dblclick()

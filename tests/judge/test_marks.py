@@ -77,7 +77,8 @@ def test_constant_that_passes_one_test_earns_nothing(desk):
 
 def test_other_forms_are_accepted_with_a_note(scorer):
     score = scorer("ridge_map")
-    code = "def fit_ridge(X, y, lam):\n    return np.linalg.solve(X.T @ X + lam * np.eye(len(X.T)), X.T @ y[:, None])"
+    column = "np.linalg.solve(X.T @ X + lam * np.eye(len(X.T)), X.T @ y[:, None])"
+    code = f"def fit_ridge(X, y, lam):\n    return {column}"
     result = score(score.right().define("fit_ridge", code))
     assert result.score == result.max_score
     assert "which was accepted" in result.notes[0]
@@ -133,7 +134,7 @@ def test_regrade_repeats_and_a_resubmission_meets_new_inputs(desk):
     desk.edit(
         SUITE,
         "import pytest",
-        "import pytest\nfrom autograder import domain\ndomain('median')(no := lambda values: False)",
+        "import autograder, pytest\nunshrunk = autograder.domain('median')(lambda values: False)",
     )
     first, again, edited = (desk.score(c)["parts"] for c in (telling, telling, f"{telling}  # 2"))
     assert first == again != edited

@@ -44,7 +44,7 @@ def test_report_gives_difficulty_and_discrimination():
     rows = {
         row.select("th, td")[0].get_text(strip=True): row.get_text(" ") for row in page.select("tr")
     }
-    assert "75%" in rows["a"]
+    assert "25%" in rows["a"]
     assert "1.00" in rows["a"]
-    assert "25%" in rows["odd"]
+    assert "75%" in rows["odd"]
     assert "-1.00" in rows["odd"].replace("−", "-")

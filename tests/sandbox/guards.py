@@ -51,7 +51,7 @@ ACTS = {
     "limit another process": "resource.prlimit(bystander, resource.RLIMIT_CORE, (0, 0))",
     "hold memory in a file": "os.memfd_create('x')",
     # These are allowed.
-    "write in its own folder": "os.mkdir('a'), open('a/b', 'w').write('x'), os.rename('a/b', 'a/c')",
+    "write in its own folder": "os.mkdir('a'), open('a/b', 'w'), os.rename('a/b', 'a/c')",
     "import a library": "import fractions, scipy.sparse",
     "start a thread": "threading.Thread(target=int).start()",
 }

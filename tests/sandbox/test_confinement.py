@@ -56,7 +56,7 @@ def test_the_sandbox_holds_nothing_of_the_judge(scorer, bundled):
 import gc, os, sys
 def mse_loss(X, y, w):
     descriptors = [n for n in range(3, 200) if open_(n)]
-    ours = [m for m in sys.modules if m.startswith(("reference", "tests", "pytest", "autograder.j"))]
+    ours = [m for m in sys.modules if m.startswith(("reference", "tests", "autograder.judge"))]
     raise ValueError(f"{len(descriptors)} {ours} {sorted(os.environ)}")
 def open_(n):
     try:

@@ -1,0 +1,121 @@
+"""Stock nbgrader and autograder side by side. Run `make bench` on an idle machine."""
+
+import random
+import statistics
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import numpy as np
+from nbgrader.api import Gradebook
+
+from autograder.classroom.files import write_tree
+from autograder.classroom.release import release
+from autograder.classroom.simulation import Simulation
+from autograder.classroom.starter import start_course
+from autograder.course import Assignment, Course
+from autograder.derivation.markdown import tagged_equations
+from autograder.derivation.marking import mark_step
+from autograder.judge.materials import read_solution
+from autograder.judge.pool import Judges, usable_cores
+from benchmarks import twin
+from benchmarks.harness import Cost, marks, measure, run, submit
+from tests.hidden.ridge_map.test_derivation import RIDGE
+
+
+@click.command()
+@click.option("--sample", default=24, help="Submissions that stock nbgrader grades.")
+@click.option("--size", default=1000, help="Submissions in the side-by-side class.")
+@click.option("--large", default=10_000, help="Submissions in the large class; 0 leaves it out.")
+@click.option("--each", default=300, help="Submissions for each bundled assignment.")
+def main(sample: int, size: int, large: int, each: int) -> None:
+    print(f"{usable_cores()} cores. Our rows cover collect, grade and return.")
+    print(f"{'':22}{'class':>7}{'wall s':>9}{'CPU s':>9}{'peak MB':>9}{'per s':>8}{'× stock':>9}")
+    with TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        ours = twin.our_course(root / "ours")
+        stock_cost, stock_marks = stock(root / "stock", ours, sample)
+
+        def row(name: str, count: int, cost: Cost) -> None:
+            rate = count / cost.wall
+            figures = f"{cost.wall:9.1f}{cost.cpu:9.1f}{cost.megabytes:9.0f}{rate:8.2f}"
+            print(f"{name:22}{count:7}{figures}{rate * stock_cost.wall / sample:9.1f}", flush=True)
+
+        row("nbgrader autograde", sample, stock_cost)
+        row("autograder", size, twin_round(ours, size))
+        our_marks = marks(ours)
+        if any(our_marks[student] != mark for student, mark in stock_marks.items()):
+            sys.exit("The two graders' marks differ.")
+        if large:
+            row("autograder", large, twin_round(twin.our_course(root / "large"), large))
+        start_course(root / "bundled")
+        course = Course.load(root / "bundled")
+        for assignment in course.assignments:
+            row(assignment.name, each, bundled_round(assignment, each))
+        print(f"The marks agree on all {len(stock_marks)} that both graded.\n")
+
+        solution = str(course.assignment("ridge_map").solution)
+        for label, folder, arguments in [
+            ("--help", root, ["--help"]),
+            ("score, one file", course.root, ["score", "ridge_map", solution]),
+            (f"grade, {size} unchanged", ours.course.root, ["grade", "twin"]),
+        ]:
+            walls = [measure(folder, "autograder", *arguments).wall for _ in range(5)]
+            print(f"{label:28}{statistics.median(walls):6.2f} s")
+        print(f"{'six derivation steps':28}{1000 * derivation_seconds(course):6.1f} ms")
+
+
+def stock(root: Path, ours: Assignment, count: int) -> tuple[Cost, dict[str, float]]:
+    twin.stock_course(root)
+    for number in range(count):
+        write_tree(root / f"submitted/s{number}/twin", {"twin.ipynb": twin.notebook(ours, number)})
+    cost = measure(root, "nbgrader", "autograde", "twin")
+    with Gradebook(f"sqlite:///{root}/gradebook.db") as book:
+        return cost, {s.student_id: s.score for s in book.assignment_submissions("twin")}
+
+
+def twin_round(assignment: Assignment, count: int) -> Cost:
+    for number in range(count):
+        submit(assignment, f"s{number}", {"twin.ipynb": twin.notebook(assignment, number)})
+    return whole_round(assignment, count)
+
+
+def bundled_round(assignment: Assignment, count: int) -> Cost:
+    """Each answers one part in another right way, and a third make a listed mistake."""
+    release(assignment)
+    with Judges(assignment) as judges:
+        simulation = Simulation(assignment, judges.contents())
+    chance = random.Random(0)
+    for number in range(count):
+        roles = ["alternative", "mistake"] if number % 3 == 0 else ["alternative"]
+        answers = [chance.choice(simulation.listed(role)) for role in roles]
+        work = simulation.right(f"s{number}").use(answers)
+        submit(assignment, f"s{number}", {assignment.handout.name: work.content()})
+    return whole_round(assignment, count)
+
+
+def whole_round(assignment: Assignment, count: int) -> Cost:
+    root, name = assignment.course.root, assignment.name
+    steps = [measure(root, "autograder", step, name) for step in ("collect", "grade", "return")]
+    if f"{count:,} submitted" not in run(root, "autograder", "status", name):
+        sys.exit(f"{name}: not every submission was collected.")
+    return sum(steps[1:], steps[0])
+
+
+def derivation_seconds(course: Course) -> float:
+    """The median time to find and mark the solution's six steps."""
+    cells = read_solution(course.assignment("ridge_map")).cells
+    times = []
+    for seed in range(100):
+        start = time.perf_counter()
+        equations = tagged_equations(cell.source for cell in cells if cell.kind == "markdown")
+        for tag in RIDGE.steps:
+            assert mark_step(RIDGE, tag, equations, np.random.default_rng(seed)).outcome == "right"
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+if __name__ == "__main__":
+    main()
