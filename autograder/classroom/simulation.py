@@ -23,7 +23,8 @@ class Notebook:
     def define(self, function: str, code: str) -> Self:
         """Replaces the cell that defines `function`, unless it defines other things too."""
         cells = self.document["cells"]
-        at = next(i for i, c in enumerate(cells) if f"def {function}(" in "".join(c["source"]))
+        defines = re.compile(rf"(?m)^(def {function}\(|{function} = )")
+        at = max(i for i, cell in enumerate(cells) if defines.search("".join(cell["source"])))
         if len(re.findall(r"(?m)^[^\s#)]", "".join(cells[at]["source"]))) == 1:
             cells[at]["source"] = code
             return self

@@ -3,12 +3,14 @@
 Messages name types and shapes but no values, which only a counterexample may show.
 """
 
+from math import inf
 from typing import Any, Literal, NamedTuple
 
 import networkx as nx
 import numpy as np
 
 Stage = Literal["stopped", "raised", "missing", "type", "shape", "values", "changed"]
+_NUMERIC = (float, int, complex, np.ndarray, np.number)
 _NAMES = {
     bool: "a bool",
     int: "an integer",
@@ -33,6 +35,9 @@ def kind(value: object) -> str:
 
 def close(got: Any, needed: Any, rtol: float, atol: float, notes: set[str]) -> Mismatch | None:
     """`notes` gathers the ways in which a right answer came in an unexpected form."""
+    scalars = type(got) is float and isinstance(needed, float)  # a usual case, and quick
+    if scalars and abs(got - needed) <= atol + rtol * abs(needed) < inf:
+        return None
     if isinstance(needed, dict) and isinstance(got, dict):
         if got.keys() != needed.keys():
             return Mismatch("shape", "returned a dict with the wrong keys")
@@ -66,18 +71,19 @@ def within(actual: np.ndarray, expected: np.ndarray, rtol: float, atol: float = 
     """The tolerance follows the largest entry, since roundoff in a small entry does too."""
     if not expected.size:
         return True
-    largest = np.abs(expected).max()
-    if not np.isfinite(largest):
+    largest = np.maximum.reduce(abs(expected), None)
+    if not largest < inf:
         finite = np.isfinite(expected)
         same = np.array_equal(actual[~finite], expected[~finite], equal_nan=True)
         return same and within(actual[finite], expected[finite], rtol, atol)
-    with np.errstate(all="ignore"):
-        return bool(np.abs(actual - expected).max() <= atol + rtol * largest)
+    return bool(np.maximum.reduce(abs(actual - expected), None) <= atol + rtol * largest)
 
 
 def numbers(value: Any) -> np.ndarray | None:
     """A number, or nested numbers, as an array of floats. Bools are not numbers here."""
-    if not isinstance(value, float | int | complex | np.ndarray | np.number | list | tuple):
+    if type(value) is np.ndarray and value.dtype == float:
+        return value
+    if not isinstance(value, (*_NUMERIC, list, tuple)):
         return None
     if isinstance(value, list | tuple) and not _holds_only_numbers(value):
         return None
@@ -93,9 +99,7 @@ def numbers(value: Any) -> np.ndarray | None:
 def _holds_only_numbers(items: list[Any] | tuple[Any, ...]) -> bool:
     """Asked first, since NumPy would pad every entry to the length of one long string."""
     return all(
-        _holds_only_numbers(item)
-        if isinstance(item, list | tuple)
-        else isinstance(item, float | int | complex | np.ndarray | np.number)
+        _holds_only_numbers(item) if isinstance(item, list | tuple) else isinstance(item, _NUMERIC)
         for item in items
     )
 

@@ -7,6 +7,7 @@ import numpy as np
 from autograder.judge.cases import Case, pack
 from autograder.judge.simpler import Simplifier
 from autograder.judge.trial import Trial
+from autograder.sandbox import wire
 
 MAX_TRIES = 150
 _SANDBOX_SECONDS = 0.5
@@ -27,7 +28,9 @@ class Shrinker:
     def run(self) -> None:
         """`smallest` is valid at every moment, so the search may be interrupted."""
         rule, sandbox = self.smallest.rule, self._trial.sandbox
-        simplifier = Simplifier([case.arguments()[0] for case in self._cases])
+        simplifier = Simplifier(
+            self.smallest.arguments()[0], [c.arguments()[0] for c in self._cases]
+        )
         tried = {self.smallest.packed}
         sandbox.allow(_SANDBOX_SECONDS)
         while True:
@@ -41,9 +44,7 @@ class Shrinker:
                     return
                 try:
                     with np.errstate(all="ignore"):
-                        needed = rule.expected(
-                            Case(rule, packed, None, self.smallest.got).arguments()
-                        )
+                        needed = rule.expected(wire.unpack(packed))
                 except Exception:  # outside the specification
                     continue
                 (got,) = sandbox.call(self._function, [packed])

@@ -18,33 +18,44 @@ _COLLECTIONS = (list, set, frozenset, dict)
 
 
 class Simplifier:
-    def __init__(self, examples: Sequence[Args]) -> None:
-        self._examples = examples
+    """For arguments like `first`, one of the `examples`."""
+
+    def __init__(self, first: Args, examples: Sequence[Args]) -> None:
+        alike = [each for each in examples if len(each) == len(first)]
+        self._seen = list(zip(*alike, strict=True))
+        self._graph = at = next((i for i, a in enumerate(first) if isinstance(a, nx.Graph)), None)
+        self._named = {
+            index
+            for index in range(len(first))
+            if at is not None and all(_names_nodes(each[index], each[at]) for each in alike)
+        }
+        self._linked = [
+            (axes, min(1, *(_shape(value)[axis] for value in self._seen[index])))
+            for axes in _linked_axes(first, alike)
+            for index, axis in axes[:1]
+        ]
+        self._positive = [
+            all(array is None or array.min() > 0 for array in map(_floats, seen))
+            for seen in self._seen
+        ]
 
     def simpler(self, args: Args) -> Iterator[Args]:
         """The boldest steps come first."""
-        alike = [each for each in self._examples if len(each) == len(args)]
-        graph = next((i for i, arg in enumerate(args) if isinstance(arg, nx.Graph)), None)
-        named = set()
-        if graph is not None:
-            named = {
-                i for i in range(len(args)) if all(_names_nodes(e[i], e[graph]) for e in alike)
-            }
-            yield from _smaller_graphs(args, graph, named)
-        for axes in _linked_axes(args, alike):
+        if self._graph is not None:
+            yield from _smaller_graphs(args, self._graph, self._named)
+        for axes, least in self._linked:
             index, axis = axes[0]
-            least = min(1, *(_shape(each[index])[axis] for each in alike))
             for kept in _subsets(_shape(args[index])[axis], least):
                 smaller = list(args)
                 for index, axis in axes:
                     smaller[index] = _take(smaller[index], axis, kept)
                 yield tuple(smaller)
         for index, arg in enumerate(args):
-            if index not in named:
-                for value in _plainer(arg, [each[index] for each in alike]):
+            if index not in self._named:
+                for value in _plainer(arg, self._seen[index], self._positive[index]):
                     yield (*args[:index], value, *args[index + 1 :])
-        if graph is not None:
-            yield from _relabelled(args, graph, named)
+        if self._graph is not None:
+            yield from _relabelled(args, self._graph, self._named)
 
 
 def _shape(value: Any) -> tuple[int, ...]:
@@ -58,7 +69,9 @@ def _linked_axes(args: Args, examples: Sequence[Args]) -> list[list[tuple[int, i
     groups = defaultdict(list)
     for index, arg in enumerate(args):
         shapes = [_shape(each[index]) for each in (args, *examples)]
-        is_word = isinstance(arg, str) and any(isinstance(other, nx.Graph) for other in args)
+        is_word = not isinstance(arg, (np.ndarray, *_COLLECTIONS)) and any(
+            isinstance(other, nx.Graph) for other in args
+        )
         if not is_word and len(set(map(len, shapes))) == 1:
             for axis, lengths in enumerate(zip(*shapes, strict=True)):
                 groups[lengths].append((index, axis))
@@ -84,7 +97,7 @@ def _take(value: Any, axis: int, kept: list[int]) -> Any:
     return "".join(items) if isinstance(value, str) else type(value)(items)
 
 
-def _plainer(value: Any, seen: Sequence[Any]) -> Iterator[Any]:
+def _plainer(value: Any, seen: Sequence[Any], positive: bool) -> Iterator[Any]:
     if type(value) is int and all(type(each) is int for each in seen):
         for smaller in sorted({0, 1, 2, value // 2, value - 1}):
             if min(seen) <= smaller and abs(smaller) < abs(value):
@@ -93,8 +106,6 @@ def _plainer(value: Any, seen: Sequence[Any]) -> Iterator[Any]:
         for digits in (1, 2):
             yield {key: _rounded(item, digits) for key, item in value.items()}
     elif (floats := _floats(value)) is not None:
-        others = [array for array in map(_floats, seen) if array is not None]
-        positive = all((array > 0).all() for array in others)
         scale = 10.0 ** floor(log10(np.abs(floats).max()))
         versions = [floats / scale, floats] if not 0.01 < scale < 100 else [floats]
         for digits in (1, 2, 3):

@@ -25,6 +25,7 @@ from autograder.sandbox.messages import (
 
 MAX_THREADS = 64
 _TICK = 0.025  # seconds of waiting between looks at the process
+_NAP = 0.0005
 _WALL_FACTOR = 50  # for a process that neither runs nor sleeps; a busy machine stays far below
 _MAX_MESSAGE = 2 * (wire.MAX_TREE_BYTES + wire.MAX_ARRAY_BYTES) + (1 << 16)
 _MESSAGES: msgpack.Decoder[Ready | Starting | Loaded | Reply] = msgpack.Decoder(
@@ -76,7 +77,11 @@ class Process:
             except (BrokenPipeError, ConnectionResetError):
                 raise self._ended() from None
 
-    def receive(self) -> Ready | Starting | Loaded | Reply:
+    def receive(self, expected: int = 1) -> Ready | Starting | Loaded | Reply:
+        """The next of `expected` messages. Many are left to pile up: waking for each is slow."""
+        if expected > 8 and not self._channel.has_data():
+            time.sleep(_NAP)
+            self._unlooked += _NAP
         try:
             return self._channel.receive(self._wait)
         except EOFError:

@@ -27,6 +27,8 @@ _HURRIED_SECONDS = 0.25
 # Slow imports that the warm interpreter takes over, once, when a student's code suggests them.
 _PRELOADS = {
     r"\bplt\b|matplotlib|\.draw|seaborn": ["matplotlib.pyplot", "matplotlib.backends.backend_agg"],
+    r"networkx": ["networkx"],
+    r"\btesting\b": ["numpy.testing"],
     r"scipy": ["scipy.linalg", "scipy.special"],
     r"scipy.*stats": ["scipy.stats"],
     r"scipy.*optimize": ["scipy.optimize"],
@@ -120,8 +122,8 @@ class Sandbox:
             before = process.spent
             try:
                 process.send(request)
-                for _ in range(replies):
-                    yield _outcome(process)
+                for expected in range(replies, 0, -1):
+                    yield _outcome(process, expected)
             finally:
                 self._seconds_left -= process.spent - before
         except StoppedError as stopped:
@@ -175,8 +177,8 @@ class Sandbox:
             self._load_spent += process.spent
 
 
-def _outcome(process: Process) -> Outcome:
-    reply = process.receive()
+def _outcome(process: Process, expected: int) -> Outcome:
+    reply = process.receive(expected)
     if not isinstance(reply, Reply):
         raise process.garbled()
     outcome = Outcome(None, reply.error, reply.problem, None, reply.printed)

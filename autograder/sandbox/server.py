@@ -42,11 +42,11 @@ class Server:
         sys.stdout = sys.stderr = self._printed
         try:
             while True:
-                self._answer(self._channel.receive())
+                self.answer(self._channel.receive())
         except MemoryError:
             os._exit(OUT_OF_MEMORY)
 
-    def _answer(self, request: Load | Call | Read) -> None:
+    def answer(self, request: Load | Call | Read) -> None:
         send, namespace = self._channel.send, self._notebook.namespace
         if isinstance(request, Load):
             send(self._notebook.load(request, send))

@@ -26,7 +26,8 @@ class Tripwire:
         for name in list(self._watched):
             if name in sys.modules:
                 self._arm(sys.modules[name])
-        sys.meta_path.insert(0, self)
+        if self._watched:
+            sys.meta_path.insert(0, self)
 
     def is_student_file(self, path: str) -> bool:
         return path.startswith(("<cell", "<magic", "<string", f"{self._workspace}/scratch"))

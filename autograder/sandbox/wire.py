@@ -5,13 +5,12 @@ tree is a list that starts with a tag. `unpack` trusts nothing about its input.
 """
 
 import numbers
+import sys
 from collections import deque
 from collections.abc import Iterable, Mapping, Set, ValuesView
 from decimal import Decimal
-from math import prod
 from typing import Any
 
-import networkx as nx
 import numpy as np
 from msgspec import msgpack
 
@@ -23,9 +22,11 @@ MAX_INT_BITS = 1 << 17
 LIST, TUPLE, SET, FROZENSET, DICT, INT, COMPLEX, ARRAY, MATRIX, GRAPH = range(10)
 _SEQUENCES: dict[int, type] = {LIST: list, TUPLE: tuple}
 _SETS: dict[int, type] = {SET: set, FROZENSET: frozenset}
-_GRAPHS = (nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph)
+_GRAPHS = ("Graph", "DiGraph", "MultiGraph", "MultiDiGraph")
 _ATOMS = frozenset({type(None), bool, float, str, bytes})
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bhiqBHIQefdFD"}
+_FLOAT = np.dtype(float)
+_FLOAT_NAME = _FLOAT.str
 
 
 class WireError(Exception):
@@ -68,13 +69,23 @@ class _Packer:
             return value
         if depth == 0:
             raise WireError(f"data nested more than {MAX_DEPTH} deep")
+        if kind is np.ndarray and value.dtype is _FLOAT and value.size < 1 << 12:  # the usual case
+            self.arrays.append(data := value.tobytes())
+            self.array_bytes += len(data)
+            if self.array_bytes > MAX_ARRAY_BYTES:
+                raise WireError("too much data")
+            return [ARRAY, _FLOAT_NAME, *value.shape]
+        if kind is np.float64:
+            return float(value)
+        if kind is dict and not value:
+            return [DICT]
         if isinstance(value, np.ndarray):
             return self._array(value, depth)
         if isinstance(value, tuple):
             return self._tagged(TUPLE, value, depth)
         if isinstance(value, list | range | deque | ValuesView):
             return self._tagged(LIST, value, depth)
-        if isinstance(value, nx.Graph):
+        if isinstance(value, getattr(sys.modules.get("networkx"), "Graph", ())):
             return self._graph(value, depth)
         if isinstance(value, Set):
             return self._tagged(FROZENSET if isinstance(value, frozenset) else SET, value, depth)
@@ -104,7 +115,8 @@ class _Packer:
         self.items += len(items)
         if self.items > MAX_TREE_BYTES:
             raise WireError("too much data")
-        return [tag, *[self.flatten(item, depth - 1) for item in items]]
+        flatten, depth = self.flatten, depth - 1
+        return [tag, *[item if type(item) in _ATOMS else flatten(item, depth) for item in items]]
 
     def _array(self, array: np.ndarray, depth: int) -> Any:
         if self.array_bytes + array.nbytes > MAX_ARRAY_BYTES:
@@ -135,6 +147,7 @@ class _Packer:
 class _Unpacker:
     def __init__(self, arrays: memoryview) -> None:
         self.arrays = arrays
+        self.used = 0
 
     def build(self, tree: Any, depth: int) -> Any:
         kind = type(tree)
@@ -153,27 +166,34 @@ class _Unpacker:
         if tag == COMPLEX:
             return complex(float(body[0]), float(body[1]))
         items = [self.build(item, depth - 1) for item in body]
+        if tag in _SEQUENCES:
+            return _SEQUENCES[tag](items)
         if tag == DICT:
             return dict(zip(_keys(items[::2]), items[1::2], strict=True))
-        if tag in _SETS:
-            return _SETS[tag](_keys(items))
-        return _SEQUENCES[tag](items)
+        return _SETS[tag](_keys(items))
 
     def _array(self, dtype: np.dtype, shape: list[int]) -> np.ndarray:
-        if len(shape) > MAX_DEPTH or any(type(n) is not int or n < 0 for n in shape):
+        if len(shape) > MAX_DEPTH:
             raise WireError("malformed data")
+        entries = 1
+        for length in shape:
+            if type(length) is not int or length < 0:
+                raise WireError("malformed data")
+            entries *= length or 1
         # An empty array of shape (10**9, 0) is free to send, but not to loop over.
-        if prod(n or 1 for n in shape) > (len(self.arrays) if all(shape) else 1 << 16):
+        if entries > (1 << 16 if 0 in shape else len(self.arrays)):
             raise WireError("malformed data")
-        size = prod(shape) * dtype.itemsize
-        data, self.arrays = self.arrays[:size], self.arrays[size:]
-        return np.frombuffer(data, dtype).reshape(shape).copy()
+        array = np.ndarray(shape, dtype, self.arrays, self.used).copy()  # checks the length
+        self.used += array.nbytes
+        return array
 
     def _graph(self, depth: int, kind: int, labels: Any, ends: list[int], *attributes: Any) -> Any:
+        import networkx  # only now: with it, each fork of the warm interpreter takes longer
+
         nodes = _keys(self.build(labels, depth))
         node_data, edge_data, graph_data = (self.build(tree, depth) for tree in attributes)
         columns: list[Iterable[Any]] = [map(nodes.__getitem__, ends[side::2]) for side in (0, 1)]
-        graph = _GRAPHS[kind]()
+        graph = getattr(networkx, _GRAPHS[kind])()
         graph.add_nodes_from(nodes)
         graph.add_edges_from(zip(*columns, *([edge_data] if edge_data else []), strict=True))
         for node, data in zip(nodes, node_data or (), strict=False):

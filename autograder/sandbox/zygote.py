@@ -20,7 +20,7 @@ from typing import NoReturn
 import numpy as np
 from msgspec import msgpack
 
-from autograder.sandbox import confinement, scratch
+from autograder.sandbox import confinement, scratch, wire
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.loader import Notebook
 from autograder.sandbox.messages import (
@@ -85,6 +85,21 @@ def _reap(pid: int) -> int:
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
+def _rehearse(folder: str) -> None:
+    """Whatever Python and NumPy set up on first use is then set up once, not in every fork."""
+    main, streams = sys.modules["__main__"], (sys.stdout, sys.stderr)
+    code = (
+        "import numpy as np\ndef f(A, k): return np.linalg.solve(A.T @ A, np.eye(k)).mean(0) ** 2"
+    )
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        server = Server(Channel(ours, _REQUESTS), Notebook(Handout([]), folder), Tripwire([], ""))
+        for _ in range(3):
+            server.answer(Load({1: code}, ["f"], [], False))
+            server.answer(Call("f", [wire.pack(((np.eye(2), 2), {}))] * 10))
+    sys.modules["__main__"], (sys.stdout, sys.stderr) = main, streams
+
+
 class _Zygote:
     def __init__(self, settings: Configure, workspace: Path) -> None:
         self._settings = settings
@@ -96,7 +111,9 @@ class _Zygote:
         self._tripwire = Tripwire(settings.off_limits, str(workspace))
         self._preloaded: set[str] = set()
         np.random.seed(0)  # so that a regrade repeats, even for code that draws numbers
-        self._preload(["numpy.linalg", "numpy.testing"])
+        _rehearse(str(workspace))
+        libraries = ("networkx", "numpy.testing", "scipy.linalg")
+        self._preload([name for name in libraries if name in "".join(settings.handout)])
 
     def _preload(self, modules: list[str]) -> None:
         for module in modules:
