@@ -56,7 +56,7 @@ def main(sample: int, size: int, large: int, each: int) -> None:
             row(assignment.name, each, bundled_round(assignment, each))
         print(f"The marks agree on all {len(stock_marks)} that both graded.\n")
 
-        solution = str(course.assignment("ridge_map").solution)
+        solution = str(next(course.state.glob("attempts/ridge_map/s0/*/*.ipynb")))
         for label, folder, arguments in [
             ("--help", root, ["--help"]),
             ("score, one file", course.root, ["score", "ridge_map", solution]),

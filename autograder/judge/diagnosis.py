@@ -24,9 +24,12 @@ def explain(suite: Suite, trial: Trial, marked: Mapping[str, tuple[PartResult, l
         part, runs = marked[name]
         if part.status == "not_attempted" or not any(run.calls for run in runs):
             continue
-        function = trial.sandbox.loaded.functions.get(runs[0].terms.function)
+        tested = runs[0].terms.function
+        function = trial.sandbox.loaded.functions.get(tested)
         part.calls_broken = [other for other in broken if function and other in function.calls]
-        if not any(run.verdict and run.verdict.forfeits_part for run in runs):
+        if tested != name and tested in broken:  # the function's own part explains it
+            part.calls_broken.append(tested)
+        elif not any(run.verdict and run.verdict.forfeits_part for run in runs):
             _Diagnosis(suite, trial, name, part, runs).write()
 
 

@@ -68,7 +68,7 @@ class Launcher:
 
     def configure(self, settings: Configure) -> None:
         self.limits, self.confined = settings.limits, settings.confined
-        self.handout = frozenset(settings.handout)
+        self.provided_lines = frozenset("\n".join(settings.handout).split("\n"))
         reply = self._ask(settings)
         if isinstance(reply, Configured) and reply.problem:
             raise unavailable(reply.problem)

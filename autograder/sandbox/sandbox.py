@@ -33,7 +33,7 @@ _PRELOADS = {
     r"scipy.*stats": ["scipy.stats"],
     r"scipy.*optimize": ["scipy.optimize"],
     r"pandas": ["pandas"],
-    r"(?m)^[ \t]*[%!]|\A[ \t]|IPython": ["IPython.core.inputtransformer2", "IPython.display"],
+    r"(?m)^[ \t]*[%!]|IPython": ["IPython.core.inputtransformer2", "IPython.display"],
 }
 
 
@@ -64,7 +64,8 @@ class Sandbox:
     ) -> None:
         self._launcher = launcher
         self._cells, self._files, self._graded = cells, files, graded
-        own = [source for source in cells.values() if source not in launcher.handout]
+        lines = (line for source in cells.values() for line in source.split("\n"))
+        own = ["\n".join(line for line in lines if line not in launcher.provided_lines)]
         own += [
             text.decode(errors="replace") for name, text in files.items() if name.endswith(".py")
         ]

@@ -24,6 +24,7 @@ _SEQUENCES: dict[int, type] = {LIST: list, TUPLE: tuple}
 _SETS: dict[int, type] = {SET: set, FROZENSET: frozenset}
 _GRAPHS = ("Graph", "DiGraph", "MultiGraph", "MultiDiGraph")
 _ATOMS = frozenset({type(None), bool, float, str, bytes})
+_PLAIN = _ATOMS | {int}
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bhiqBHIQefdFD"}
 _FLOAT = np.dtype(float)
 _FLOAT_NAME = _FLOAT.str
@@ -88,7 +89,9 @@ class _Packer:
         if isinstance(value, getattr(sys.modules.get("networkx"), "Graph", ())):
             return self._graph(value, depth)
         if isinstance(value, Set):
-            return self._tagged(FROZENSET if isinstance(value, frozenset) else SET, value, depth)
+            tag = FROZENSET if isinstance(value, frozenset) else SET
+            # In a fixed order, so that an unchanged argument packs to the same bytes.
+            return [tag, *sorted(self._tagged(tag, value, depth)[1:], key=repr)]
         if isinstance(value, Mapping):
             return self._tagged(DICT, [item for pair in value.items() for item in pair], depth)
         return self._scalar(value, depth)
@@ -132,8 +135,11 @@ class _Packer:
     def _graph(self, graph: Any, depth: int) -> list[Any]:
         """Edges are pairs of positions in the node list; attributes travel only if present."""
         position = {node: index for index, node in enumerate(graph)}
-        edges = list(graph.edges(data=True))
-        attributes = ([data for _, data in graph.nodes(data=True)], [edge[2] for edge in edges])
+        if graph.is_directed() and not graph.is_multigraph():  # quicker than its edge view
+            edges = [(a, *end) for a, ends in graph.adjacency() for end in ends.items()]
+        else:
+            edges = list(graph.edges(data=True))
+        attributes = (list(graph._node.values()), [edge[2] for edge in edges])
         return [
             GRAPH,
             graph.is_directed() + 2 * graph.is_multigraph(),
@@ -151,7 +157,7 @@ class _Unpacker:
 
     def build(self, tree: Any, depth: int) -> Any:
         kind = type(tree)
-        if kind is int or kind in _ATOMS:
+        if kind in _PLAIN:
             return tree
         if kind is not list or depth == 0:
             raise WireError("malformed data")
@@ -165,7 +171,7 @@ class _Unpacker:
             return int(body[0], 16)
         if tag == COMPLEX:
             return complex(float(body[0]), float(body[1]))
-        items = [self.build(item, depth - 1) for item in body]
+        items = [self.build(i, depth - 1) if type(i) not in _PLAIN else i for i in body]
         if tag in _SEQUENCES:
             return _SEQUENCES[tag](items)
         if tag == DICT:

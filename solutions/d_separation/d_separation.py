@@ -262,7 +262,7 @@ assert active_path(morning, "umbrella", "rain", set()) == ["umbrella", "rain"]
 # before you count those that turn back. Real networks are larger still.
 #
 # There is no new function here. For these last points, **go back and make `d_separated` work
-# without listing paths**. It gets 0.4 seconds for a few queries on about 60 nodes, and then meets
+# without listing paths**. It gets 0.2 seconds for a few queries on about 60 nodes, and then meets
 # graphs with hundreds. Any method whose time is polynomial in the size of the graph will do.
 #
 # *Something to think about:* when a path arrives at a node, how much of its history do you need to

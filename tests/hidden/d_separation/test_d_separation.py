@@ -245,10 +245,10 @@ def large_queries(rng, edges, queries):
 
 
 # This comes first and has little time, because a time-out ends the part: listing paths costs the
-# grader 0.4 seconds and no more.
-@pytest.mark.part("d_separated_at_scale", function="d_separated", points=1, seconds=0.4)
+# grader 0.2 seconds and no more.
+@pytest.mark.part("d_separated_at_scale", function="d_separated", points=1, seconds=0.2)
 def test_too_many_paths(student, rng):
-    """Answers in 0.4 seconds on about 60 nodes, with far too many paths to list."""
+    """Answers in 0.2 seconds on about 60 nodes, with far too many paths to list."""
     # Observing m and o opens every collider, so abandoning blocked paths early does not help.
     edges = [*ladder("x", "m", 15), ("m", "t"), ("y", "t"), *ladder("t", "o", 15)]
     queries = [("x", "y", "mo"), *shuffled(rng, [("x", "y", "o"), ("y", "x", "")])]
