@@ -27,7 +27,9 @@ def explain(suite: Suite, trial: Trial, marked: Mapping[str, tuple[PartResult, l
         tested = runs[0].terms.function
         function = trial.sandbox.loaded.functions.get(tested)
         part.calls_broken = [other for other in broken if function and other in function.calls]
-        if tested != name and tested in broken:  # the function's own part explains it
+        if (
+            tested != name and tested in broken and part.status != "timeout"
+        ):  # the function's own part explains it
             part.calls_broken.append(tested)
         elif not any(run.verdict and run.verdict.forfeits_part for run in runs):
             _Diagnosis(suite, trial, name, part, runs).write()
@@ -48,7 +50,7 @@ class _Diagnosis:
     def write(self) -> None:
         if not self._function or not self._trial.sandbox.loads:
             return
-        if not self._stopped:
+        if not self._stopped and not self._part.calls_broken:  # or it may only be inherited
             self._name_mistake()
         self._find_counterexample()
 

@@ -110,7 +110,7 @@ class Judge:
             part.message, part.mistake, part.hint = verdict.message, verdict.mistake, verdict.hint
             part.location, part.working = verdict.location, verdict.working or part.working
         if part.working:
-            part.answer = part.working.latex
+            part.answer = f"$${part.working.latex}$$"
         elif part.status != "not_attempted":
             part.checks = [Check(terms.label, terms.points, terms in passed) for terms in tests]
         return part, runs

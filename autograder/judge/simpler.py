@@ -175,21 +175,41 @@ def _smaller_graphs(args: Args, at: int, named: set[int]) -> Iterator[Args]:
         fewer = without([])
         fewer[at].remove_edge(*edge)
         yield fewer
+    for a, b in graph.edges():
+        yield from _merged(args, at, named, {b: a})
+        yield from _merged(args, at, named, {a: b})
+
+
+def _merged(args: Args, at: int, named: set[int], names: dict[Any, Any]) -> Iterator[Args]:
+    """With one end of an edge taking the other's place, unless that makes a cycle."""
+    merged = _renamed(args, at, named, names)
+    merged[at].remove_edges_from(list(nx.selfloop_edges(merged[at])))
+    if nx.is_directed_acyclic_graph(merged[at]) or not nx.is_directed_acyclic_graph(args[at]):
+        yield merged
 
 
 def _relabelled(args: Args, at: int, named: set[int]) -> Iterator[Args]:
+    """With letters for labels, and if possible in the order that a list of edges gives."""
     graph = args[at]
     if len(graph) > len(ascii_uppercase) or set(graph) == set(ascii_uppercase[: len(graph)]):
         return
-    letters = dict(zip(graph, ascii_uppercase, strict=False))
+    tidy = graph
+    for _ in range(3):
+        tidy = type(graph)(list(tidy.edges(data=True)))
+    tidy.add_nodes_from(graph.nodes(data=True))
+    for version in (tidy, graph):
+        letters = dict(zip(version, ascii_uppercase, strict=False))
+        yield _renamed((*args[:at], version, *args[at + 1 :]), at, named, letters)
+
+
+def _renamed(args: Args, at: int, named: set[int], names: dict[Any, Any]) -> Args:
     renamed = list(args)
-    renamed[at] = nx.relabel_nodes(graph, letters)
+    renamed[at] = nx.relabel_nodes(args[at], names)
     for i in named:
-        value = args[i]
-        if isinstance(value, dict):
-            renamed[i] = {letters[node]: item for node, item in value.items()}
-        elif isinstance(value, _COLLECTIONS):
-            renamed[i] = type(args[i])(letters[node] for node in value)
+        if isinstance(args[i], dict):
+            renamed[i] = {names.get(node, node): item for node, item in args[i].items()}
+        elif isinstance(args[i], _COLLECTIONS):
+            renamed[i] = type(args[i])(names.get(node, node) for node in args[i])
         else:
-            renamed[i] = letters[value]
-    yield tuple(renamed)
+            renamed[i] = names.get(args[i], args[i])
+    return tuple(renamed)

@@ -24,8 +24,8 @@ class _Part:
 
     @property
     def difficulty(self) -> float | None:
-        """The share of the part's points that the class lost."""
-        if not (self.scores and self.max_score):
+        """The share of the part's points that the class lost, once most of it is marked."""
+        if not self.max_score or len(self.scores) <= self.tones["waiting"]:
             return None
         return max(1 - statistics.fmean(self.scores) / self.max_score, 0.0)
 
@@ -61,15 +61,17 @@ def class_report(results: Iterable[Result], *, assignment: str, missing: int = 0
     """
     parts: dict[str, _Part] = defaultdict(_Part)
     mistakes: dict[tuple[str, str], _Mistake] = {}
-    totals, students, out_of, waiting = [], 0, 0.0, 0
+    totals, maxima, students, waiting = [], [], 0, 0
     for result in results:
         students += 1
         waiting += any(part.status == "manual" for part in result.parts.values())
         if not result.has_grader_error:
             totals.append(result.score)
-            out_of = max(out_of, result.max_score)
+            maxima.append(result.max_score)
         _count_parts(result, parts)
         _count_mistakes(result, mistakes)
+    # Maxima differ while answers wait for a person.
+    out_of = max(statistics.mode(maxima), *totals) if totals else 0.0
     ranked = sorted(mistakes.values(), key=lambda m: (-m.students, -m.lost, m.part, m.name))
     return render(
         "class_report.html",

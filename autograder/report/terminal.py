@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import mode
 
 from rich import box
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -94,10 +95,9 @@ class _MarksTable:
             yield Text("No submissions.")
             return
         parts = {name: part for result in self.results for name, part in result.parts.items()}
-        out_of = max(result.max_score for result in self.results)
-        same_maximum = all(result.max_score == out_of for result in self.results)
+        out_of = mode(result.max_score for result in self.results)
         names = [plain(result.submission.replace("\n", " ")) for result in self.results]
-        totals = [_total(result, out_of=not same_maximum) for result in self.results]
+        totals = [_total(r, out_of=r.max_score != out_of) for r in self.results]
         columns = {name: [_cell(r.parts.get(name)) for r in self.results] for name in parts}
         name_width = min(max(len("out of"), *(name.cell_len for name in names)), _NAME_WIDTH)
 

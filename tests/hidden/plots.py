@@ -22,7 +22,11 @@ def draw_fit(got, needed, X, y):
 
 
 def _chart(x, yours, needed, data, x_title, y_title):
-    heights = np.concatenate([yours, needed, data[1] if data else [], [0]])
+    heights = np.concatenate([yours, needed, [0]])
+    if data and np.abs(data[1]).max() < 3 * np.ptp(heights):
+        heights = np.append(heights, data[1])
+    else:
+        data = None  # so far off that it would flatten the two curves into one
     if not np.ptp(x) or not np.ptp(heights):
         return None
 
