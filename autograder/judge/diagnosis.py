@@ -18,7 +18,9 @@ _REPLAYS = 3
 _BROKEN = ("failed", "error", "timeout", "not_attempted")
 
 
-def explain(suite: Suite, trial: Trial, marked: Mapping[str, tuple[PartResult, list[Run]]]) -> None:
+def explain(suite: Suite, trial: Trial, marked: Mapping[str, tuple[PartResult, list[Run]]]) -> list[str]:
+    """Returns what went wrong in explaining, for the instructor. It costs nobody a mark."""
+    flags = []
     broken = [name for name, (part, _) in marked.items() if part.status in _BROKEN]
     for name in broken:
         part, runs = marked[name]
@@ -32,7 +34,11 @@ def explain(suite: Suite, trial: Trial, marked: Mapping[str, tuple[PartResult, l
         ):  # the function's own part explains it
             part.calls_broken.append(tested)
         elif not any(run.verdict and run.verdict.forfeits_part for run in runs):
-            _Diagnosis(suite, trial, name, part, runs).write()
+            try:
+                _Diagnosis(suite, trial, name, part, runs).write()
+            except Exception as error:
+                flags.append(f"the feedback on {name} is incomplete ({type(error).__name__})")
+    return flags
 
 
 class _Diagnosis:

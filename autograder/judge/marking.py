@@ -45,7 +45,7 @@ class Judge:
                 parts = {name: part for name, (part, _) in marked.items()}
                 notes += trial.notes
                 if not job.audit:  # last, so that nothing in it can change a mark
-                    explain(self._suite, trial, marked)
+                    flags += explain(self._suite, trial, marked)
             flags += [
                 f"{name} could not be read, and waits for a person"
                 for name, part in parts.items()

@@ -107,7 +107,7 @@ def _plainer(value: Any, seen: Sequence[Any], positive: bool) -> Iterator[Any]:
             yield {key: _rounded(item, digits) for key, item in value.items()}
     elif (floats := _floats(value)) is not None:
         scale = 10.0 ** floor(log10(np.abs(floats).max()))
-        versions = [floats / scale, floats] if not 0.01 < scale < 100 else [floats]
+        versions = [np.asarray(floats / scale), floats] if not 0.01 < scale < 100 else [floats]
         for digits in (1, 2, 3):
             for version in versions:
                 rounded = _rounded(version, digits)

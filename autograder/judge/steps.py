@@ -18,7 +18,10 @@ def expect_step(student: Student, derivation: Derivation, tag: str) -> None:
     equations = trial.memo["equations"]
     if plain_tag(tag) not in equations:
         raise trial.fail(_untagged(trial, tag))
-    mark = mark_step(derivation, tag, equations, trial.run.rng)
+    try:
+        mark = mark_step(derivation, tag, equations, trial.run.rng)
+    except Exception as error:  # it must not be taken for a wrong answer
+        raise SuiteError(f"marking the step raised {type(error).__name__}") from error
     trial.run.working = mark.working
     if mark.outcome in ("right", "follows"):
         trial.run.remark = mark.message

@@ -92,6 +92,14 @@ def test_mistake_is_named_only_on_good_evidence(scorer, body, mistake):
     assert (part.status, part.mistake) == ("failed", mistake)
 
 
+def test_tiny_scalar_argument_is_shrunk(scorer):
+    code = "def ridge_lambda(a, b):\n    return a / b if 1e-3 < a < 1e3 else 0.0"
+    score = scorer("ridge_map")
+    result = score(score.right().define("ridge_lambda", code))
+    assert result.parts["ridge_lambda"].counterexample.got == "0.0"
+    assert result.flags == []
+
+
 def test_transpose_is_named(scorer):
     code = "def polynomial_features(x, degree):\n    return np.vander(x, degree + 1, True).T"
     assert scorer("normal_equations").part("polynomial_features", code).mistake == "transposed"
