@@ -3,7 +3,10 @@
 import os
 import re
 import secrets
-from datetime import UTC, date, datetime, time
+from contextlib import suppress
+from datetime import UTC, datetime, time
+from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 from zoneinfo import ZoneInfo
@@ -24,6 +27,7 @@ Counts = Literal["latest", "on_time", "best"]
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 _MAX_BYTES = 200_000
+_CHOICES = {"feedback", "counts", "clock"}
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
@@ -67,17 +71,11 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     limits: Limits = Limits()
 
 
+@cache
 def parse_time(text: str, zone: ZoneInfo) -> datetime:
     """A time typed on the course's clock, in UTC. A date alone means the end of that day."""
-    try:
-        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
-            moment = datetime.combine(date.fromisoformat(text), time.max)
-        elif re.match(r"\d{4}-\d\d-\d\d[ T]", text):
-            moment = datetime.fromisoformat(text)
-        else:
-            raise ValueError(text)
-    except ValueError:
-        raise AutograderError(f"{text!r} is not a time like 2027-02-01 23:59") from None
+    if not (moment := _read_time(" ".join(text.replace(",", " ").split()))):
+        raise AutograderError(f"{text!r} is not a time like 2027-02-01 23:59")
     if not 1970 < moment.year < 3000:
         raise AutograderError(f"{text!r} has an unlikely year")
     if moment.tzinfo is None:
@@ -88,6 +86,18 @@ def parse_time(text: str, zone: ZoneInfo) -> datetime:
                 f"add an offset, as in {moment.isoformat(' ', 'minutes')}"
             )
     return moment.astimezone(UTC)
+
+
+def _read_time(text: str) -> datetime | None:
+    """Any spelling but those, such as 01/02/2027, in which day and month could change places."""
+    days = ("%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+    for day, clock in product(days, ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M%p", " %I %p")):
+        with suppress(ValueError):
+            moment = datetime.strptime(text, day + clock)
+            return moment if clock else datetime.combine(moment, time.max)
+    with suppress(ValueError):
+        return datetime.fromisoformat(text) if re.match(r"\d{4}-\d\d-\d\d[ T]", text) else None
+    return None
 
 
 class _Loader(yaml.SafeLoader):
@@ -114,6 +124,7 @@ def _convert(data: object, kind: type[T], *parents: str) -> T:
     """`data` as a `kind`, or an error that starts with the offending key."""
     if isinstance(data, dict):  # a key with nothing after it takes its default
         data = {key: value for key, value in data.items() if value is not None}
+        data |= {key: str(data[key]).lower() for key in data.keys() & _CHOICES}
     try:
         return msgspec.convert(data, kind, strict=False)
     except msgspec.ValidationError as error:

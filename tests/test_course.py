@@ -2,7 +2,7 @@ import ast
 
 import pytest
 
-from autograder.course import Course
+from autograder.course import Course, parse_time
 from autograder.errors import AutograderError
 
 from .support import ROOT
@@ -19,6 +19,17 @@ def load(folder, text):
 def test_ids_stay_text_and_the_course_is_found_from_below(tmp_path):
     load(tmp_path, "\ufeff" + BASE.replace("\n", "\r\n"))
     assert Course.find(tmp_path / "a" / "b").settings.course_id == "007"
+
+
+@pytest.mark.parametrize(
+    "due",
+    ["2027-02-01 21:00", "2027/2/1 9:00 pm", "1 Feb 2027 21:00", "2027-02-01T22:00+01:00"],
+)
+def test_time_and_choice_as_people_type_them(tmp_path, due):
+    course = load(tmp_path, f"{BASE}    due: {due}\nfeedback: Hints")
+    assert course.settings.feedback == "hints"
+    moment = parse_time(course.assignment("hw").settings.due, course.zone)
+    assert moment.isoformat() == "2027-02-01T21:00:00+00:00"
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from autograder.classroom.lms.sheets import Row, Sheet
 from autograder.classroom.records import Student
 from autograder.errors import AutograderError
 
-_REMARK = re.compile(r"#.*|.*\s.*|(totals?|count|sum)\W*", re.IGNORECASE | re.DOTALL)
+_REMARK = re.compile(r"#.*|\W+|.*\s.*|(totals?|count|sum)\W*", re.IGNORECASE | re.DOTALL)
 
 
 def students_in(

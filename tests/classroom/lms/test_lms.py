@@ -56,7 +56,7 @@ def test_roster_as_spreadsheets_save_it(desk, content):
 
 
 @pytest.mark.parametrize(
-    "row", [",Doe,Jo,j@example.org", "007,Doe,Jo,j@example.org", "a/b,Doe,Jo,"]
+    "row", [",Doe,Jo,j@example.org", "007,Doe,Jo,j@example.org", "a/b,Doe,Jo,", "```"]
 )
 def test_bad_row_is_named_and_nothing_is_saved(desk, row):
     assert "row 4" in enrol(desk, f"{PLAIN}{row}\n", code=1).stderr
