@@ -21,8 +21,17 @@ class Answer:
     def readings(self, link: Link, goal: Goal) -> list[Node]:
         trees = meaning(parse(link), self.notation).readings(MAX_READINGS)
         if goal.relation == "same_objective":  # "argmin of J" presents J
-            return [tree.args[0] if tree.kind == "argmin" else tree for tree in trees]
+            return [each for tree in trees for each in _objectives(tree)]
         return trees
+
+
+def _objectives(tree: Node) -> list[Node]:
+    if tree.kind != "argmin":
+        return [tree]
+    (body,) = tree.args
+    if body.kind == "negate" and body.find("named", "normal"):  # a density peaks where its log does
+        return [body, body.with_args(body.make("log", *body.args))]
+    return [body]
 
 
 def read_answer(latex: str, goal: Goal) -> Answer:
@@ -41,7 +50,9 @@ def read_answer(latex: str, goal: Goal) -> Answer:
                 notation = replace(notation, local={**notation.local, name: tree})
     main = [statement for statement in found if not statement.aside] or found
 
-    if not notation.unknown:  # a gradient that is then set to zero, and perhaps solved
+    if (
+        goal.relation == "equal" and not notation.unknown
+    ):  # a gradient that is then set to zero, and perhaps solved
         for at, statement in enumerate(main):
             if len(statement.links) > 2 and _is_zero(statement.links[-1]):
                 main = [*main[:at], Statement(statement.links[:-1])]

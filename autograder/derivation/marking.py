@@ -138,7 +138,8 @@ class _Marker:
 
     def _not_an_answer(self, tree: Node) -> str:
         if forbidden := tree.symbols() & self._goal.forbidden:
-            return f"uses {min(forbidden)}, which this step's answer may not"
+            reminder = "; what stands left of the first = is only a label" * (tree.size == 1)
+            return f"uses {min(forbidden)}, which this step's answer may not{reminder}"
         if tree.find("constant") and self._goal.relation == "equal":
             return "has an unknown constant, but this step asks for an exact formula"
         undone = tree.find(*_LEFT_UNDONE)

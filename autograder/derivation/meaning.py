@@ -146,15 +146,15 @@ class _Reader:
         base, *scripts = node.args
         name = base.text if base.kind == "letter" else ""
         indices: list[Node] = []
-        powers: list[tuple[Node, ...] | Node] = []
+        powers: list[Node] = []
         for script in scripts:
             if script.kind == "subscript":
                 indices += self._indices(script)
             elif script.kind == "prime":
                 powers.append(script)
-            elif self._is_example(name, inside := factors(script.args[0])):
-                indices.insert(0, self.read(inside[0].args[0]))
-                powers += [inside[1:]] if inside[1:] else []
+            elif example := self._example(name, factors(script.args[0])):
+                indices.insert(0, self.read(example[0]))
+                powers += example[1]
             else:
                 powers.append(script.args[0])
 
@@ -163,21 +163,31 @@ class _Reader:
             return node.make("constant")
         if any("⋆" in letters(script) for script in scripts):
             value = self._decorated(node, name)
-            powers = [p for p in powers if isinstance(p, tuple) or "⋆" not in letters(p)]
+            powers = [p for p in powers if "⋆" not in letters(p)]
         elif indices:
             value = self._indexed(node, name, value, indices)
         for power in powers:
             value = self._raised(node, value, power)
         return value
 
-    def _is_example(self, name: str, inside: tuple[Node, ...]) -> bool:
-        """Whether a superscript starts with the (i) of y^{(i)}."""
-        is_array = name in self._notation.rows or bool(self._notation.shapes.get(name))
-        if not (is_array and inside and inside[0].kind == "brackets" and len(inside[0].args) == 1):
-            return False
-        return letter(inside[0].args[0]) not in ("", *_TRANSPOSES) or (
-            name in self._notation.rows or len(self._notation.shapes[name]) == 1
-        )
+    def _example(self, name: str, inside: tuple[Node, ...]) -> tuple[Node, list[Node]] | None:
+        """The i of y^{(i)} or y^i, and any power after it, as in x^{(i)T}."""
+        shapes = self._notation.shapes
+        if not (inside and (name in self._notation.rows or shapes.get(name))):
+            return None
+        is_vector = name in self._notation.rows or len(shapes[name]) == 1
+        first, *rest = inside
+        powers = [spanning("product", *rest)] if rest else []
+        if first.kind == "scripted" and first.args[-1].kind != "subscript":
+            first, script = first.args[0], first.args[-1]
+            powers.append(script.args[0] if script.args else script)
+        if first.kind == "brackets" and len(first.args) == 1:
+            index = letter(first.args[0])
+            if index not in _TRANSPOSES and (index or is_vector):
+                return first.args[0], powers
+        elif is_vector and first.kind == "letter" and first.text in "ijk":
+            return first, powers
+        return None
 
     def _indices(self, subscript: Node) -> list[Node]:
         indices: list[Node] = []
@@ -212,9 +222,7 @@ class _Reader:
             return either(row, node.make("transpose", row))
         return node.make("entry", value, *indices)
 
-    def _raised(self, node: Node, value: Node, power: tuple[Node, ...] | Node) -> Node:
-        if isinstance(power, tuple):
-            power = spanning("terms", spanning("term", spanning("product", *power), text="+"))
+    def _raised(self, node: Node, value: Node, power: Node) -> Node:
         if power.kind == "prime":
             return node.make("transpose", value)
         inside = letters(power)

@@ -140,7 +140,9 @@ class Reach:
         if operator.text in ("gradient", *_EXTREMES):
             return [end]
         if items[start + 1].kind == "brackets":
-            return [start + 2]
+            rest = [item for item in items[start + 2 : end] if item.kind != "times"]
+            is_density = rest and (rest[0].text == "exp" or letters(rest[0])[:1] == ["e"])
+            return [start + 2, end] if is_density else [start + 2]  # log (a) exp(b) may mean both
         if items[start + 1].kind == "operator" and items[start + 1].text in _RANGES:
             return [end]
         return possible

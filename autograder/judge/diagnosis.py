@@ -18,7 +18,9 @@ _REPLAYS = 3
 _BROKEN = ("failed", "error", "timeout", "not_attempted")
 
 
-def explain(suite: Suite, trial: Trial, marked: Mapping[str, tuple[PartResult, list[Run]]]) -> list[str]:
+def explain(
+    suite: Suite, trial: Trial, marked: Mapping[str, tuple[PartResult, list[Run]]]
+) -> list[str]:
     """Returns what went wrong in explaining, for the instructor. It costs nobody a mark."""
     flags = []
     broken = [name for name, (part, _) in marked.items() if part.status in _BROKEN]

@@ -59,7 +59,9 @@ class Server:
     def _call(self, function: Any, packed: bytes) -> Reply:
         if not callable(function):
             kind = clip(type(function).__name__)
-            return Reply(problem=f"is not a function: a later statement gave it a value of type {kind}")
+            return Reply(
+                problem=f"is not a function: a later statement gave it a value of type {kind}"
+            )
         args, kwargs = arguments = wire.unpack(packed)
         reply = self._evaluate(lambda: function(*args, **kwargs))
         try:

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from autograder.classroom.lms.marks import final_mark, status
 from autograder.classroom.lms.people import Directory, Person, is_points_row, people
@@ -166,7 +167,8 @@ def _scale(sheet: Sheet, row: Row, index: int, out_of: float | None) -> tuple[fl
     """What the mark is out of in the LMS, if that is known, and the sheet's decimal mark."""
     given = "100" if sheet.header[index].strip().endswith("(Percentage)") else ""
     if sheet.kind == "Moodle worksheet":
-        given = sheet.text(row, "Maximum Grade")
+        maxima = (sheet.text(each, "Maximum Grade") for each in chain([row], sheet.rows))
+        given = next(filter(None, maxima), "")  # it is the same in every row
     elif sheet.kind == "Canvas gradebook":
         for above in sheet.rows[:3]:
             if is_points_row(sheet, above):

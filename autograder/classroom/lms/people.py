@@ -44,7 +44,8 @@ def people(sheet: Sheet, id_column: str | None = None) -> list[tuple[Row, Person
 
 
 def is_points_row(sheet: Sheet, row: Row) -> bool:
-    return squash(sheet.text(row, "Student") or sheet.text(row, "LastName")) == "pointspossible"
+    label = squash(sheet.text(row, "Student") or sheet.text(row, "LastName"))
+    return label == "pointspossible" or (not sheet.text(row, "ID") and "(read only)" in row.cells)
 
 
 def _is_student(sheet: Sheet, row: Row) -> bool:

@@ -103,6 +103,8 @@ def test_moodle_in_and_out(desk):
     collect_zip(desk, files, "--worksheet", "worksheet.csv")
     assert desk.marks() == {"007": 2, "ab": 1}
     assert [float(row["Grade"]) for row in filled_sheet(desk, WORKSHEET)] == [50, 25]
+    gap = WORKSHEET.replace("100.00", "", 1)
+    assert [float(row["Grade"]) for row in filled_sheet(desk, gap)] == [50, 25]
     assert [float(row["Assignment: medians"]) for row in filled_sheet(desk, MOODLE)] == [2, 1]
 
 
