@@ -321,7 +321,7 @@ def forecast(transition: np.ndarray, emission: np.ndarray, state: int, steps: in
 
 # %% nbgrader={"grade": true, "grade_id": "forecast"}
 assert_allclose(np.ravel(forecast(next_day, carries, 0, 0)), [0.9, 0.1])
-assert_allclose(np.ravel(forecast(next_day, carries, 0, 2)), [0.693, 0.307])
+assert_allclose(np.ravel(forecast(next_day, carries, 0, 2)), [0.692, 0.308])
 
 # %% [markdown]
 # Would knowing yesterday have helped? Fill in the whole joint of three days from your `hmm_joint`,

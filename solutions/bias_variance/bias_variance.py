@@ -295,6 +295,8 @@ plot_tradeoff(left, strengths, np.swapaxes(by_strength, 0, 1))
 plot_tradeoff(right, counts, np.swapaxes(by_count, 0, 1))
 left.set(title="Ridge, with n = 20", xlabel="λ", xscale="log", ylabel="mean over the test points")
 right.set(title="More data, with λ = 0", xlabel="n", xscale="log")
+right.set_xticks(counts, labels=counts)
+right.minorticks_off()
 right.legend()
 plt.show()
 
