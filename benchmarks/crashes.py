@@ -49,12 +49,23 @@ def main(size: int, kills: int, seed: int) -> None:
         check(marks(assignment) == expected, "the undisturbed run gave unexpected marks")
         print(f"Undisturbed: {size} as expected in {time.perf_counter() - start:.0f} s.")
 
+        print(f"Ctrl-C ends `grade` within {max(stop_seconds(calm) for _ in range(5)):.2f} s.")
+
         killed, by_hand = rough_round(rough, kills, random.Random(seed))
         expected |= {student: expected[student] + 2 for student in by_hand}
         check(marks(Course.load(rough).assignment(NAME)) == expected, "marks differ after kills")
         check(pages(rough) == pages(calm), "other pages were returned after kills")
         counts = ", ".join(f"{number} {step}" for step, number in killed.items())
         print(f"Killed {counts}: the same marks, and {len(by_hand)} hand marks survived.")
+
+
+def stop_seconds(root: Path) -> float:
+    command = [str(BIN / "autograder"), "grade", NAME, "--force"]
+    with subprocess.Popen(command, cwd=root, stderr=subprocess.DEVNULL) as process:
+        time.sleep(random.uniform(1, 4))
+        start = time.perf_counter()
+        process.send_signal(signal.SIGINT)
+    return time.perf_counter() - start
 
 
 def check(holds: bool, problem: str) -> None:

@@ -36,16 +36,11 @@ class Judge:
             notes.append(problem)
             flags.append(problem)
         else:
-            with closing(self._trial(submission)) as trial:
-                marked = {}
-                for name in names:
-                    marked[name] = self._mark(name, trial, job)
-                    if job.audit and marked[name][0].status != "passed":
-                        break
-                parts = {name: part for name, (part, _) in marked.items()}
-                notes += trial.notes
-                if not job.audit:  # last, so that nothing in it can change a mark
-                    flags += explain(self._suite, trial, marked)
+            parts, trial, faults = self._try(submission, names, job)
+            if trial.was_killed:  # perhaps by no fault of the student's
+                parts, trial, faults = self._try(submission, names, job)
+            notes += trial.notes
+            flags += faults
             flags += [
                 f"{name} could not be read, and waits for a person"
                 for name, part in parts.items()
@@ -55,6 +50,19 @@ class Judge:
             parts |= self._written(submission)
         confined = self._launcher.confined
         return Result.total(submission.name, parts, notes=notes, flags=flags, confined=confined)
+
+    def _try(
+        self, submission: Submission, names: list[str], job: Job
+    ) -> tuple[dict[str, PartResult], Trial, list[str]]:
+        with closing(self._trial(submission)) as trial:
+            marked = {}
+            for name in names:
+                marked[name] = self._mark(name, trial, job)
+                if job.audit and marked[name][0].status != "passed":
+                    break
+            # Last, so that nothing in it can change a mark.
+            faults = [] if job.audit else explain(self._suite, trial, marked)
+        return {name: part for name, (part, _) in marked.items()}, trial, faults
 
     def _trial(self, submission: Submission, like: Trial | None = None) -> Trial:
         key = like.key if like else f"{self._secret} {submission.digest()}"

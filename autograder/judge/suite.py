@@ -93,6 +93,7 @@ class Suite:
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
         finally:
             del item.stash[plugin.TRIAL]
+            trial.end()
         raised, self._raised = self._raised, None
         return run, raised
 

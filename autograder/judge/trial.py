@@ -20,6 +20,8 @@ from autograder.sandbox.messages import Error
 from autograder.sandbox.sandbox import Outcome, Sandbox
 from autograder.sandbox.submission import Submission
 
+_MAX_KEPT = 10 << 20
+
 
 @dataclass
 class Run:
@@ -49,7 +51,11 @@ class Trial:
         self.memo: dict[object, Any] = {}  # for work that several tests share
         self.key = key  # what the tests' inputs are drawn from
         self._limits = launcher.limits
-        files = {**submission.files, **provided}
+        taken = {name.partition("/")[0] for name in provided}
+        files = {
+            n: data for n, data in submission.files.items() if n.partition("/")[0] not in taken
+        }
+        files |= provided
         self._launch = partial(Sandbox, launcher, submission.code(), files, graded)
         self._sandbox: Sandbox | None = None
         self._rehearsed: set[bytes] | None = None
@@ -78,6 +84,18 @@ class Trial:
         if self._sandbox:
             self._sandbox.allow(self.seconds)
         return self.run
+
+    def end(self) -> None:
+        """Lets go of results that are too large to keep for feedback."""
+        if self._sandbox and self._sandbox.received > _MAX_KEPT:
+            self.run.cases.clear()
+            self.run.calls = [(packed, Outcome(problem="not kept")) for packed, _ in self.run.calls]
+            if self.run.verdict:
+                self.run.verdict.__traceback__ = None
+
+    @property
+    def was_killed(self) -> bool:
+        return bool(self._sandbox and self._sandbox.was_killed)
 
     def call(self, function: str, packed: list[bytes]) -> list[Outcome]:
         """Raises a verdict where there is nothing more to learn from the outcomes."""

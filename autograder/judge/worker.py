@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import socket
+import sys
 import warnings
 from contextlib import closing, suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ from autograder.errors import AutograderError
 from autograder.judge.jobs import Contents, Done, Job, Refusal, Setup
 from autograder.sandbox.channel import Channel
 from autograder.sandbox.confinement import die_with_parent
-from autograder.sandbox.launcher import Launcher
+from autograder.sandbox.launcher import Launcher, SandboxError
 from autograder.sandbox.submission import read_submission
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ def main() -> None:
             Suite.open(assignment, lambda suite: _serve(pool, suite, launcher, setup.confined))
         except AutograderError as error:
             pool.send(Refusal(str(error)))
+        except SandboxError as error:  # the pool tries again with a new worker
+            print(f"A worker stopped: {error}.", file=sys.stderr)
 
 
 def _serve(pool: Channel[Setup | Job], suite: Suite, launcher: Launcher, confined: bool) -> None:

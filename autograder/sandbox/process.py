@@ -44,13 +44,17 @@ class StoppedError(Exception):
 class Process:
     def __init__(self, launcher: Launcher, files: Mapping[str, bytes], preload: list[str]) -> None:
         self._launcher = launcher
-        self._folder = scratch.create(launcher.workspace, files)
+        try:
+            self._folder = scratch.create(launcher.workspace, files)
+        except OSError as error:
+            raise SandboxError(f"no working folder: {error.strerror}") from error
         self._max_written = launcher.limits.scratch_mb << 20
         self._max_held = self._max_written + sum(map(len, files.values()))
         self.pid, connection = launcher.fork(self._folder, preload)
         connection.setblocking(False)
         self._channel = Channel(connection, _MESSAGES, _MAX_MESSAGE)
         self._exit_code: int | None = None
+        self._hung_up = False
         self.spent = 0.0  # CPU time plus time asleep, as of the last look
         self._cpu = self._unlooked = 0.0
         self.allow(60)
@@ -89,8 +93,13 @@ class Process:
         except ChannelError:
             raise self.garbled() from None
 
+    @property
+    def was_killed(self) -> bool:
+        """By something else, such as the kernel when the machine is short of memory."""
+        return self._hung_up and self._exit_code == -signal.SIGKILL
+
     def garbled(self) -> StoppedError:
-        return self._stop("wrote to the grader's connection")
+        return self.stop("wrote to the grader's connection")
 
     def _wait(self, event: int = select.POLLIN) -> None:
         poll = select.poll()
@@ -115,20 +124,21 @@ class Process:
             self.spent += max(cpu - self._cpu, _TICK if asleep else 0)
             self._cpu = cpu
             if process.num_threads() > MAX_THREADS:
-                raise self._stop(f"started more than {MAX_THREADS} threads")
+                raise self.stop(f"started more than {MAX_THREADS} threads")
             if hasattr(process, "io_counters"):  # this sees deleted files too; macOS lacks it
                 written = process.io_counters().write_bytes
         if self.spent > self._deadline or self._wall_left < 0:
-            raise self._stop("ran out of time", timed_out=True)
+            raise self.stop("ran out of time", timed_out=True)
         if written > 4 * self._max_written or scratch.exceeds(self._folder, self._max_held):
             megabytes = self._launcher.limits.scratch_mb
-            raise self._stop(f"filled its working folder (the limit is {megabytes} MB)")
+            raise self.stop(f"filled its working folder (the limit is {megabytes} MB)")
 
-    def _stop(self, reason: str, *, timed_out: bool = False) -> StoppedError:
+    def stop(self, reason: str, *, timed_out: bool = False) -> StoppedError:
         self.close()
         return StoppedError(reason, timed_out=timed_out)
 
     def _ended(self) -> StoppedError:
+        self._hung_up = True
         code = self.close()
         if code == OUT_OF_MEMORY:
             megabytes = self._launcher.limits.memory_mb

@@ -22,6 +22,7 @@ from autograder.sandbox.process import Process, StoppedError
 
 MAX_STATEMENTS = 50_000
 MAX_LEFT_OUT = 30
+MAX_RECEIVED = 200 << 20  # bytes of the judge's memory, for the results of one test
 _HURRIED_SECONDS = 0.25
 
 # Slow imports that the warm interpreter takes over, once, when a student's code suggests them.
@@ -80,6 +81,8 @@ class Sandbox:
         self._load_spent = 0.0
         self._seconds_left = launcher.limits.test_seconds
         self._hopeless = ""
+        self.received = 0
+        self.was_killed = False
         self.loaded = Loaded([], {}, {})
         try:
             self._running()
@@ -101,7 +104,7 @@ class Sandbox:
 
     def allow(self, seconds: float) -> None:
         """Sets the time that the calls from now on may take together."""
-        self._seconds_left = seconds
+        self._seconds_left, self.received = seconds, 0
 
     def call(self, function: str, arguments: list[bytes]) -> list[Outcome]:
         """An outcome for each call, up to the first that stops the process."""
@@ -124,10 +127,11 @@ class Sandbox:
             try:
                 process.send(request)
                 for expected in range(replies, 0, -1):
-                    yield _outcome(process, expected)
+                    yield self._outcome(process, expected)
             finally:
                 self._seconds_left -= process.spent - before
         except StoppedError as stopped:
+            self.was_killed |= bool(self._process and self._process.was_killed)
             self._process = None
             yield Outcome(stopped=stopped)
 
@@ -176,19 +180,24 @@ class Sandbox:
                 self._left_out[position] = late if stopped.timed_out else str(stopped)
         finally:
             self._load_spent += process.spent
+            self.was_killed |= process.was_killed
 
-
-def _outcome(process: Process, expected: int) -> Outcome:
-    reply = process.receive(expected)
-    if not isinstance(reply, Reply):
-        raise process.garbled()
-    outcome = Outcome(None, reply.error, reply.problem, None, reply.printed)
-    outcome.off_limits = tuple(reply.off_limits)
-    try:
-        if outcome.returned:
-            outcome.value = wire.unpack(reply.value or b"")
-        if reply.arguments is not None:
-            outcome.arguments = wire.unpack(reply.arguments) if reply.arguments else ()
-    except wire.WireError as error:
-        outcome.problem = f"returned {error}"
-    return outcome
+    def _outcome(self, process: Process, expected: int) -> Outcome:
+        reply = process.receive(expected)
+        if not isinstance(reply, Reply):
+            raise process.garbled()
+        self.received += sum(
+            wire.footprint(data) for data in (reply.value, reply.arguments) if data
+        )
+        if self.received > MAX_RECEIVED:
+            raise process.stop("returned too much data")
+        outcome = Outcome(None, reply.error, reply.problem, None, reply.printed)
+        outcome.off_limits = tuple(reply.off_limits)
+        try:
+            if outcome.returned:
+                outcome.value = wire.unpack(reply.value or b"")
+            if reply.arguments is not None:
+                outcome.arguments = wire.unpack(reply.arguments) if reply.arguments else ()
+        except wire.WireError as error:
+            outcome.problem = f"returned {error}"
+        return outcome

@@ -58,6 +58,11 @@ def unpack(data: bytes) -> Any:
         raise WireError("malformed data") from error
 
 
+def footprint(data: bytes) -> int:
+    """About the most memory that unpacking can take."""
+    return len(data) + 40 * min(int.from_bytes(data[:4]), len(data))
+
+
 class _Packer:
     def __init__(self) -> None:
         self.arrays: list[bytes] = []

@@ -105,6 +105,12 @@ def test_a_runaway_function_loses_only_its_own_part(scorer, body, status, words)
     assert {part.status for part in result.parts.values()} == {"passed", "manual"}
 
 
+def test_many_large_results_cannot_fill_the_judge(scorer):
+    code = "def polynomial_features(x, degree):\n    return np.zeros(4 * 10**6)"
+    part = scorer("normal_equations").part("polynomial_features", code)
+    assert part.message == "`polynomial_features` returned too much data."
+
+
 def test_no_process_outlives_its_submission(scorer):
     score = scorer("normal_equations")
     score(score.right())
