@@ -31,11 +31,13 @@ def _matches(mistake: Callable[..., Any], case: Case) -> bool:
         return bool(got.error) and type(error).__name__ in getattr(got.error, "types", ())
     if not got.returned or (printed.getvalue() and not got.printed):
         return False
-    if case.changed() == compare.identical((args, kwargs), case.arguments()):
+    if case.mismatch and compare.close(got.value, value, _RTOL, 0, set()):
         return False
-    if not case.mismatch:  # right answers may differ from each other
-        return not case.rule.compare(value, case.needed, case.arguments())
-    return not compare.close(got.value, value, _RTOL, 0, set())
+    sent = case.arguments()
+    if case.changed() == compare.identical((args, kwargs), sent):
+        return False
+    # Where the student is right the mistake need only be right: right answers may differ.
+    return bool(case.mismatch) or not case.rule.compare(value, case.needed, sent)
 
 
 def generic_mistake(cases: Sequence[Case]) -> tuple[str, str] | None:
