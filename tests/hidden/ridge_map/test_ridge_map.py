@@ -99,7 +99,9 @@ def test_likelihood_at_the_edges(student, rng):
 def test_strength(student, rng):
     """Gives the strength of the penalty against the sum of squares."""
     cases = [variances(rng) for _ in range(5)]
-    cases += [(away_from_one(rng), unit * away_from_one(rng)) for unit in (1e-10, 1e10)]
+    for unit in (1e-10, 1e10):
+        ordinary, extreme = away_from_one(rng), unit * away_from_one(rng)
+        cases += [(ordinary, extreme), (extreme, ordinary)]
     cases.append((int(rng.integers(2, 7)), 7))
     expect_all(student.ridge_lambda, cases).close_to(reference.ridge_lambda)
 
