@@ -4,6 +4,7 @@ from functools import cache
 
 import pytest
 from hypothesis import settings
+from msgspec import yaml
 
 from autograder.classroom.starter import start_course
 from autograder.course import Course
@@ -15,16 +16,29 @@ settings.register_profile("quick", derandomize=True, database=None, deadline=Non
 settings.load_profile("quick")
 
 
+def course_with_limits(root, **limits):
+    start_course(root)
+    settings = yaml.decode((root / "course.yml").read_bytes())
+    settings["limits"] |= limits
+    (root / "course.yml").write_bytes(yaml.encode(settings))
+    return Course.load(root)
+
+
 @pytest.fixture(scope="session")
 def bundled(tmp_path_factory):
     """A copy of the bundled course, with short limits."""
     root = tmp_path_factory.mktemp("bundled")
-    start_course(root)
-    with (root / "course.yml").open("a") as file:
-        file.write("  statement_seconds: 0.5\n")
-    text = (root / "course.yml").read_text().replace("test_seconds: 3", "test_seconds: 1")
-    (root / "course.yml").write_text(text)
-    return Course.load(root)
+    return course_with_limits(root, test_seconds=1, statement_seconds=0.5)
+
+
+@pytest.fixture(scope="session")
+def unhurried(tmp_path_factory):
+    """A judge for `normal_equations` whose time limits even a slow machine does not reach."""
+    root = tmp_path_factory.mktemp("unhurried")
+    course = course_with_limits(root, test_seconds=30, statement_seconds=30, load_seconds=30)
+    assignment = course.assignment("normal_equations")
+    with Judges(assignment, workers=1) as judges:
+        yield Scorer(assignment, judges, tmp_path_factory.mktemp("handed_in"))
 
 
 @pytest.fixture(scope="session")

@@ -90,8 +90,8 @@ def open_(n):
         ("send(b'\\0\\1\\0\\0'); import time; time.sleep(60)", "timeout", "stopped after"),
     ],
 )
-def test_a_runaway_function_loses_only_its_own_part(scorer, body, status, words):
-    score = scorer("normal_equations")
+def test_a_runaway_function_loses_only_its_own_part(scorer, unhurried, body, status, words):
+    score = scorer("normal_equations") if status == "timeout" else unhurried
     send = (
         "import contextlib, os\n"
         "def send(data):\n"
@@ -105,9 +105,9 @@ def test_a_runaway_function_loses_only_its_own_part(scorer, body, status, words)
     assert {part.status for part in result.parts.values()} == {"passed", "manual"}
 
 
-def test_many_large_results_cannot_fill_the_judge(scorer):
+def test_many_large_results_cannot_fill_the_judge(unhurried):
     code = "def polynomial_features(x, degree):\n    return np.zeros(4 * 10**6)"
-    part = scorer("normal_equations").part("polynomial_features", code)
+    part = unhurried.part("polynomial_features", code)
     assert part.message == "`polynomial_features` returned too much data."
 
 
