@@ -18,9 +18,10 @@ settings.load_profile("quick")
 
 def course_with_limits(root, **limits):
     start_course(root)
-    settings = yaml.decode((root / "course.yml").read_bytes())
-    settings["limits"] |= limits
-    (root / "course.yml").write_bytes(yaml.encode(settings))
+    path = root / "course.yml"
+    document = yaml.decode(path.read_bytes())
+    document["limits"] |= limits
+    path.write_bytes(yaml.encode(document))
     return Course.load(root)
 
 
@@ -33,22 +34,19 @@ def bundled(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def unhurried(tmp_path_factory):
-    """A judge for `normal_equations` whose time limits even a slow machine does not reach."""
+    """A copy of the bundled course, whose time limits even a slow machine does not reach."""
     root = tmp_path_factory.mktemp("unhurried")
-    course = course_with_limits(root, test_seconds=30, statement_seconds=30, load_seconds=30)
-    assignment = course.assignment("normal_equations")
-    with Judges(assignment, workers=1) as judges:
-        yield Scorer(assignment, judges, tmp_path_factory.mktemp("handed_in"))
+    return course_with_limits(root, test_seconds=30, statement_seconds=30, load_seconds=30)
 
 
 @pytest.fixture(scope="session")
 def scorer(bundled, tmp_path_factory):
-    """Gives a warm judge for an assignment of the bundled course."""
+    """Gives a warm judge for an assignment, by default of the `bundled` course."""
     with ExitStack() as stack:
 
         @cache
-        def for_assignment(name):
-            assignment = bundled.assignment(name)
+        def for_assignment(name, root=bundled.root):
+            assignment = Course.load(root).assignment(name)
             judges = stack.enter_context(Judges(assignment, workers=1))
             return Scorer(assignment, judges, tmp_path_factory.mktemp(name))
 

@@ -91,7 +91,8 @@ def open_(n):
     ],
 )
 def test_a_runaway_function_loses_only_its_own_part(scorer, unhurried, body, status, words):
-    score = scorer("normal_equations") if status == "timeout" else unhurried
+    options = {} if status == "timeout" else {"root": unhurried.root}
+    score = scorer("normal_equations", **options)
     send = (
         "import contextlib, os\n"
         "def send(data):\n"
@@ -105,9 +106,9 @@ def test_a_runaway_function_loses_only_its_own_part(scorer, unhurried, body, sta
     assert {part.status for part in result.parts.values()} == {"passed", "manual"}
 
 
-def test_many_large_results_cannot_fill_the_judge(unhurried):
+def test_many_large_results_cannot_fill_the_judge(scorer, unhurried):
     code = "def polynomial_features(x, degree):\n    return np.zeros(4 * 10**6)"
-    part = unhurried.part("polynomial_features", code)
+    part = scorer("normal_equations", root=unhurried.root).part("polynomial_features", code)
     assert part.message == "`polynomial_features` returned too much data."
 
 

@@ -94,8 +94,8 @@ def test_written_answer_is_found_without_metadata(score):
         f"mse_loss?\n{LOSS}",
     ],
 )
-def test_cell_that_ran_in_jupyter_defines_the_same_function(unhurried, code):
-    assert unhurried.part("mse_loss", code).status == "passed"
+def test_cell_that_ran_in_jupyter_defines_the_same_function(score, code):
+    assert score.part("mse_loss", code).status == "passed"
 
 
 @pytest.mark.parametrize(
