@@ -4,9 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from autograder.derivation.declaration import Derivation, Step
-    from autograder.judge.expectation import expect, expect_all
-    from autograder.judge.hooks import alternative, domain, mistake, picture
+    from autograder.derivation.declaration import Derivation
+    from autograder.derivation.declaration import Step
+    from autograder.judge.expectation import expect
+    from autograder.judge.expectation import expect_all
+    from autograder.judge.hooks import alternative
+    from autograder.judge.hooks import domain
+    from autograder.judge.hooks import mistake
+    from autograder.judge.hooks import picture
     from autograder.judge.steps import expect_step
 
 __all__ = [

@@ -16,11 +16,12 @@ from tempfile import TemporaryDirectory
 import click
 import psutil
 
-from autograder.classroom.release import release
-from autograder.classroom.simulation import Simulation
-from autograder.classroom.starter import start_course
-from autograder.course import Assignment, Course
-from autograder.judge.pool import Judges
+from autograder.adapters.nbgrader.release import release
+from autograder.demo.simulation import Simulation
+from autograder.authoring.starter import start_course
+from autograder.course import Assignment
+from autograder.course import Course
+from autograder.workers.pool import Judges
 from benchmarks.harness import BIN, marks, run, submit
 
 NAME = "normal_equations"

@@ -17,7 +17,7 @@ from threading import Event, Thread
 
 import psutil
 
-from autograder.classroom.files import write_tree
+from autograder.files import write_tree
 from autograder.course import Assignment
 
 BIN = Path(sys.executable).parent

@@ -11,15 +11,17 @@ import click
 import numpy as np
 from nbgrader.api import Gradebook
 
-from autograder.classroom.files import write_tree
-from autograder.classroom.release import release
-from autograder.classroom.simulation import Simulation
-from autograder.classroom.starter import start_course
-from autograder.course import Assignment, Course
-from autograder.derivation.markdown import tagged_equations
-from autograder.derivation.marking import mark_step
-from autograder.judge.materials import read_solution
-from autograder.judge.pool import Judges, usable_cores
+from autograder.files import write_tree
+from autograder.adapters.nbgrader.release import release
+from autograder.demo.simulation import Simulation
+from autograder.authoring.starter import start_course
+from autograder.course import Assignment
+from autograder.course import Course
+from autograder.derivation.reading.markdown import tagged_equations
+from autograder.derivation.marking.steps import mark_step
+from autograder.judge.handout import read_solution
+from autograder.workers.pool import Judges
+from autograder.workers.pool import usable_cores
 from benchmarks import twin
 from benchmarks.harness import Cost, marks, measure, run, submit
 from tests.hidden.ridge_map.test_derivation import RIDGE

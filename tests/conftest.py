@@ -6,9 +6,9 @@ import pytest
 from hypothesis import settings
 from msgspec import yaml
 
-from autograder.classroom.starter import start_course
+from autograder.authoring.starter import start_course
 from autograder.course import Course
-from autograder.judge.pool import Judges
+from autograder.workers.pool import Judges
 
 from .support import Desk, Scorer, guide_course
 

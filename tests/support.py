@@ -15,9 +15,9 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from autograder.classroom import demo
-from autograder.classroom.files import write_tree
-from autograder.classroom.simulation import Simulation
+from autograder.demo import term as demo
+from autograder.files import write_tree
+from autograder.demo.simulation import Simulation
 from autograder.cli import main
 from autograder.course import Course
 

@@ -2,7 +2,8 @@ import ast
 
 import pytest
 
-from autograder.course import Course, parse_time
+from autograder.course import Course
+from autograder.course import parse_time
 from autograder.errors import AutograderError
 
 from .support import ROOT

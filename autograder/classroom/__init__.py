@@ -1,1 +1,4 @@
-"""Runs a course on nbgrader's exchange and gradebook. Only this folder imports nbgrader."""
+"""The round and its policy: which attempt counts, penalties and totals.
+
+It calls the store and the workers, and knows no exchange or LMS.
+"""

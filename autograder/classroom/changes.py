@@ -2,9 +2,11 @@
 
 from datetime import UTC, datetime
 
-from autograder.classroom.dossier import Dossier
-from autograder.classroom.files import digest
-from autograder.classroom.records import Change, Settled, Standing
+from autograder.classroom.work import Dossier
+from autograder.files import digest
+from autograder.store.records import Change
+from autograder.store.records import Settled
+from autograder.store.records import Standing
 
 
 def settled_form(dossier: Dossier, standing: Standing) -> Settled | None:

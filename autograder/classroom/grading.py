@@ -6,15 +6,22 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from autograder.classroom import layout
-from autograder.classroom.collect import adopt
-from autograder.classroom.dossier import Dossier
-from autograder.classroom.inputs import course_inputs, submission_input
-from autograder.classroom.records import Attempt, Change, Graded, Part, Progress, Standing
-from autograder.classroom.settle import Settlement, Settler
-from autograder.classroom.store import Store
+from autograder.adapters.nbgrader.collect import adopt
+from autograder.classroom.work import Dossier
+from autograder.classroom.inputs import course_inputs
+from autograder.classroom.inputs import submission_input
+from autograder.store.records import Attempt
+from autograder.store.records import Change
+from autograder.store.records import Graded
+from autograder.store.records import Part
+from autograder.store.records import Progress
+from autograder.store.records import Standing
+from autograder.classroom.recording import Settlement
+from autograder.classroom.recording import Settler
+from autograder.store.store import Store
 from autograder.course import Assignment
-from autograder.judge.pool import Judges
-from autograder.sandbox.cells import notebook_cells
+from autograder.workers.pool import Judges
+from autograder.notebook.cells import notebook_cells
 
 SAMPLE = 60  # standings kept for showing; a whole class of them would not fit a screen or memory
 _SAVE_SECONDS = 0.5  # the most finished work that a crash loses

@@ -4,7 +4,8 @@ import os
 from importlib.metadata import version
 from pathlib import Path
 
-from autograder.classroom.files import digest, read_tree
+from autograder.files import digest
+from autograder.files import read_tree
 from autograder.course import Assignment
 from autograder.errors import AutograderError
 

@@ -9,8 +9,9 @@ from typing import Literal
 
 from filelock import FileLock, Timeout
 
-from autograder.classroom.records import Attempt
-from autograder.course import Assignment, Course
+from autograder.store.records import Attempt
+from autograder.course import Assignment
+from autograder.course import Course
 from autograder.errors import AutograderError
 
 _PRIVATE = ("attempts", "submitted", "autograded", "feedback", "locks")

@@ -5,9 +5,11 @@ from functools import cache, cached_property
 from pathlib import Path
 
 import autograder.report
-from autograder.classroom.dossier import Dossier
-from autograder.classroom.files import digest, read_tree
-from autograder.classroom.records import Attempt, Standing
+from autograder.classroom.work import Dossier
+from autograder.files import digest
+from autograder.files import read_tree
+from autograder.store.records import Attempt
+from autograder.store.records import Standing
 from autograder.course import Assignment
 from autograder.results import Result
 from autograder.words import count

@@ -1,11 +1,20 @@
-"""The command line. Commands import what they need when they run, so that it starts fast."""
+"""The command line: arguments, progress and printing. It may call everything, and holds no rule.
+
+Commands import what they need when they run, so that it starts fast.
+"""
 
 import signal
 from typing import Any
 
 import click
 
-from autograder.cli import audit, authoring, demo, lms, overview, rounds, score
+from autograder.cli import audit
+from autograder.cli import authoring
+from autograder.cli import demo
+from autograder.cli import lms
+from autograder.cli import overview
+from autograder.cli import rounds
+from autograder.cli import score
 from autograder.errors import AutograderError
 
 

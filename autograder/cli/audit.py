@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from autograder.cli.common import find_assignments, no_sandbox_option, plain, progress_bar
+from autograder.cli.common import find_assignments
+from autograder.cli.common import no_sandbox_option
+from autograder.cli.common import plain
+from autograder.cli.common import progress_bar
 from autograder.errors import AutograderError
 from autograder.words import count
 
 if TYPE_CHECKING:
-    from autograder.audit.auditing import Audit
+    from autograder.authoring.audit.auditing import Audit
     from autograder.course import Assignment
 
 _COLUMNS = {
@@ -50,8 +53,9 @@ def audit(
 
 
 def run_audit(assignment: Assignment, seeds: int | None, confined: bool) -> Audit:
-    from autograder.audit.auditing import QUICK_SEEDS, audit
-    from autograder.judge.pool import Judges
+    from autograder.authoring.audit.auditing import QUICK_SEEDS
+    from autograder.authoring.audit.auditing import audit
+    from autograder.workers.pool import Judges
 
     label = f"Auditing {assignment.name}"
     with Judges(assignment, confined=confined) as judges, progress_bar(label) as show:

@@ -12,7 +12,7 @@ from autograder.errors import AutograderError
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 def new(folder: Path) -> None:
     """Start a course in DIR from the bundled one."""
-    from autograder.classroom.starter import start_course
+    from autograder.authoring.starter import start_course
 
     start_course(folder)
     click.echo(f"Started a course in {click.format_filename(folder)}.")
@@ -27,7 +27,7 @@ def build(name: str | None, check: bool) -> None:
 
     Writes assignments/NAME, for every assignment if NAME is left out, and nbgrader_config.py.
     """
-    from autograder.classroom.build import prepare
+    from autograder.authoring.build import prepare
 
     builds = [prepare(assignment) for assignment in find_assignments(name)]
     if check:

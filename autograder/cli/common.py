@@ -13,8 +13,9 @@ import click
 from autograder.errors import AutograderError
 
 if TYPE_CHECKING:
-    from autograder.classroom.records import Change
-    from autograder.course import Assignment, Course
+    from autograder.store.records import Change
+    from autograder.course import Assignment
+    from autograder.course import Course
 
 no_sandbox_option = click.option(
     "--no-sandbox",

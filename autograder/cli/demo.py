@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from autograder.cli.common import no_sandbox_option, progress_bar
+from autograder.cli.common import no_sandbox_option
+from autograder.cli.common import progress_bar
 
 
 @click.command()
@@ -19,8 +20,12 @@ def demo(folder: Path | None, no_sandbox: bool) -> None:
     """
     from tempfile import mkdtemp
 
-    from autograder.classroom.demo import STUDENTS, fetched_feedback, play, start_demo
-    from autograder.cli.rounds import fail_on_errors, print_marks
+    from autograder.demo.term import STUDENTS
+    from autograder.demo.term import fetched_feedback
+    from autograder.demo.term import play
+    from autograder.demo.term import start_demo
+    from autograder.cli.rounds import fail_on_errors
+    from autograder.cli.rounds import print_marks
 
     course = start_demo(folder or Path(mkdtemp(prefix="autograder-demo-")))
     click.echo(f"A simulated class of {len(STUDENTS)} fetches and submits through nbgrader.\n")

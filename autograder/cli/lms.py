@@ -10,14 +10,20 @@ from typing import TYPE_CHECKING
 
 import click
 
-from autograder.cli.common import find_assignment, find_course, plain, save, say
+from autograder.cli.common import find_assignment
+from autograder.cli.common import find_course
+from autograder.cli.common import plain
+from autograder.cli.common import save
+from autograder.cli.common import say
 from autograder.errors import AutograderError
-from autograder.words import count, some
+from autograder.words import count
+from autograder.words import some
 
 if TYPE_CHECKING:
-    from autograder.classroom.lms.sheets import Sheet
-    from autograder.classroom.records import Standing, Student
-    from autograder.classroom.store import Store
+    from autograder.adapters.lms.sheets import Sheet
+    from autograder.store.records import Standing
+    from autograder.store.records import Student
+    from autograder.store.store import Store
     from autograder.course import Assignment
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -48,8 +54,8 @@ def roster(
     """
     import msgspec
 
-    from autograder.classroom.lms.roster import students_in
-    from autograder.classroom.store import open_store
+    from autograder.adapters.lms.roster import students_in
+    from autograder.store.store import open_store
 
     if not file and (replace or id_column or encoding):
         raise click.UsageError("--replace, --id-column and --encoding need a FILE")
@@ -139,15 +145,16 @@ def export(
     if (gradescope and (sheet or zero_missing)) or (no_sandbox and not gradescope):
         raise click.UsageError("--gradescope goes with --no-sandbox and --output, and nothing else")
     if name and gradescope:
-        from autograder.classroom.lms.gradescope import autograder_zip
+        from autograder.adapters.lms.gradescope import autograder_zip
 
         content = autograder_zip(find_assignment(name), allow_unconfined=no_sandbox)
         save(output or Path(f"{name}-gradescope.zip"), content)
         say("It holds the hidden suite: keep it from students.")
         return
 
-    from autograder.classroom.lms import gradebooks, marks
-    from autograder.classroom.store import open_store
+    from autograder.adapters.lms import gradebooks
+    from autograder.adapters.lms import marks
+    from autograder.store.store import open_store
 
     course = find_course()
     with open_store(course) as store:
@@ -182,7 +189,7 @@ def export(
 
 def _standings(store: Store, assignment: Assignment) -> Iterator[Standing]:
     """The standings, and after the last a word on those whose marks are not final."""
-    from autograder.classroom.lms.marks import status
+    from autograder.adapters.lms.marks import status
 
     by_status = defaultdict(list)
     for standing in store.standings(assignment):
@@ -194,7 +201,7 @@ def _standings(store: Store, assignment: Assignment) -> Iterator[Standing]:
 
 
 def _read_sheet(path: Path, encoding: str | None, id_column: str | None = None) -> Sheet:
-    from autograder.classroom.lms.sheets import read_sheet
+    from autograder.adapters.lms.sheets import read_sheet
 
     sheet = read_sheet(path, encoding, id_column)
     if not encoding and not sheet.encoding.startswith(("utf", "ascii")):

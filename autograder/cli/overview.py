@@ -20,7 +20,7 @@ from autograder.errors import AutograderError
 from autograder.words import count
 
 if TYPE_CHECKING:
-    from autograder.classroom.store import Store
+    from autograder.store.store import Store
     from autograder.course import Assignment
 
 _GROUPS = ("Missing", "Not graded yet", "Late", "Flagged", "Waiting for a person")
@@ -42,9 +42,10 @@ def extend(name: str, student: str, until: tuple[str], days: float | None, remov
     assignment = find_assignment(name)
 
     from autograder.classroom import layout
-    from autograder.classroom.deadlines import Rules, add_days
-    from autograder.classroom.settle import Settler
-    from autograder.classroom.store import open_store
+    from autograder.classroom.deadlines import Rules
+    from autograder.classroom.deadlines import add_days
+    from autograder.classroom.recording import Settler
+    from autograder.store.store import open_store
     from autograder.course import parse_time
 
     rules = Rules.of(assignment)
@@ -78,7 +79,7 @@ def status(name: str | None, student: str | None) -> None:
     """
     assignments = find_assignments(name)
 
-    from autograder.classroom.store import open_store
+    from autograder.store.store import open_store
 
     with open_store(assignments[0].course) as store:
         for assignment in assignments:
@@ -147,7 +148,7 @@ def report(name: str, output: Path | None) -> None:
     """Write a page on how the class did, and what to teach again."""
     assignment = find_assignment(name)
 
-    from autograder.classroom.store import open_store
+    from autograder.store.store import open_store
     from autograder.report.class_report import class_report
 
     with open_store(assignment.course) as store:

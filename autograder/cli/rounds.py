@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from autograder.cli.audit import print_audit, run_audit
+from autograder.cli.audit import print_audit
+from autograder.cli.audit import run_audit
 from autograder.cli.common import (
     describe_change,
     find_assignment,
@@ -17,12 +18,13 @@ from autograder.cli.common import (
     say,
 )
 from autograder.errors import AutograderError
-from autograder.words import count, some
+from autograder.words import count
+from autograder.words import some
 
 if TYPE_CHECKING:
-    from autograder.classroom.collect import Collection
+    from autograder.adapters.nbgrader.collect import Collection
     from autograder.classroom.grading import Round
-    from autograder.classroom.store import Store
+    from autograder.store.store import Store
     from autograder.course import Assignment
 
 _student_option = click.option(
@@ -38,8 +40,8 @@ def release(name: str, skip_audit: bool, no_sandbox: bool) -> None:
     """Build and audit an assignment, then put it in the exchange."""
     assignment = find_assignment(name)
 
-    from autograder.classroom.build import prepare
-    from autograder.classroom.release import release
+    from autograder.authoring.build import prepare
+    from autograder.adapters.nbgrader.release import release
 
     if prepare(assignment).write():
         click.echo(f"Built assignments/{name}")
@@ -75,12 +77,13 @@ def collect(name: str, download: Path | None, worksheet: Path | None) -> None:
         raise click.UsageError("--worksheet needs --from")
     assignment = find_assignment(name)
 
-    from autograder.classroom.collect import Collection, collect
-    from autograder.classroom.store import open_store
+    from autograder.adapters.nbgrader.collect import Collection
+    from autograder.adapters.nbgrader.collect import collect
+    from autograder.store.store import open_store
 
     with open_store(assignment.course) as store, progress_bar("Collecting") as show:
         if download:
-            from autograder.classroom.lms.downloads import read_download
+            from autograder.adapters.lms.downloads import read_download
 
             roster = store.roster()
             arrivals = read_download(download, assignment, roster, worksheet=worksheet, warn=say)
@@ -129,8 +132,8 @@ def grade(
         return
 
     from autograder.classroom.grading import grade
-    from autograder.classroom.store import open_store
-    from autograder.judge.cluster import judges_for
+    from autograder.store.store import open_store
+    from autograder.workers.cluster import judges_for
 
     with (
         judges_for(assignment, confined=not no_sandbox, scheduler=scheduler) as judges,
@@ -190,7 +193,7 @@ def fail_on_errors(round_: Round) -> None:
 def _watch(assignment: Assignment, confined: bool, scheduler: str | None) -> None:
     from datetime import datetime
 
-    from autograder.classroom.watch import watch
+    from autograder.adapters.nbgrader.watch import watch
 
     click.echo(f"Watching the exchange for {assignment.name}. Ctrl-C stops.")
     for turn in watch(assignment, say, confined=confined, scheduler=scheduler):
@@ -211,8 +214,8 @@ def return_(name: str, students: tuple[str, ...], draft: bool) -> None:
     """Publish feedback pages for students to fetch."""
     assignment = find_assignment(name)
 
-    from autograder.classroom.returning import return_feedback
-    from autograder.classroom.store import open_store
+    from autograder.adapters.nbgrader.returning import return_feedback
+    from autograder.store.store import open_store
 
     with open_store(assignment.course) as store, progress_bar("Returning") as show:
         only = _chosen(store, assignment, students)

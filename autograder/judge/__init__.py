@@ -1,1 +1,1 @@
-"""Runs hidden suites: a submission in, a result record out."""
+"""A submission in, a result out. It holds the hidden suite, and so runs no student code itself."""

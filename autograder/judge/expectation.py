@@ -3,11 +3,16 @@
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
-from autograder.judge import compare
-from autograder.judge.cases import Arguments, Case, Rule, pack
-from autograder.judge.compare import Mismatch
-from autograder.judge.trial import StudentFunction, Trial
-from autograder.judge.verdict import SuiteError, Verdict
+from autograder.judge.values import compare
+from autograder.judge.values.cases import Arguments
+from autograder.judge.values.cases import Case
+from autograder.judge.values.cases import Rule
+from autograder.judge.values.cases import pack
+from autograder.judge.values.compare import Mismatch
+from autograder.judge.trial import StudentFunction
+from autograder.judge.trial import Trial
+from autograder.judge.verdict import SuiteError
+from autograder.judge.verdict import Verdict
 
 
 def expect(function: Any, /, *args: Any, **kwargs: Any) -> "Expectation":

@@ -2,18 +2,26 @@
 
 from contextlib import closing
 
-from autograder.judge.compare import identical
-from autograder.judge.diagnosis import explain
-from autograder.judge.jobs import Job
-from autograder.judge.materials import configure, read_handout, read_solution
-from autograder.judge.suite import Suite, describe
-from autograder.judge.terms import Terms
-from autograder.judge.trial import Run, Trial
-from autograder.judge.verdict import SuiteError, Verdict
+from autograder.judge.values.compare import identical
+from autograder.judge.diagnosis.explain import explain
+from autograder.workers.jobs import Job
+from autograder.judge.handout import configure
+from autograder.judge.handout import read_handout
+from autograder.judge.handout import read_solution
+from autograder.judge.suite import Suite
+from autograder.judge.suite import describe
+from autograder.judge.markers import Terms
+from autograder.judge.trial import Run
+from autograder.judge.trial import Trial
+from autograder.judge.verdict import SuiteError
+from autograder.judge.verdict import Verdict
 from autograder.judge.written import written_answer
-from autograder.results import Check, PartResult, Result
-from autograder.sandbox.launcher import Launcher, SandboxError
-from autograder.sandbox.submission import Submission
+from autograder.results import Check
+from autograder.results import PartResult
+from autograder.results import Result
+from autograder.sandbox.host.launcher import Launcher
+from autograder.sandbox.host.launcher import SandboxError
+from autograder.notebook.submission import Submission
 
 
 class Judge:

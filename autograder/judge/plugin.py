@@ -18,7 +18,8 @@ import pytest
 if TYPE_CHECKING:
     import numpy as np
 
-    from autograder.judge.trial import Student, Trial
+    from autograder.judge.trial import Student
+    from autograder.judge.trial import Trial
 
 TRIAL: pytest.StashKey[Trial] = pytest.StashKey()  # on a test that is running
 
@@ -87,7 +88,7 @@ def rng(request: pytest.FixtureRequest) -> np.random.Generator:
 def _autograder_trial(request: pytest.FixtureRequest) -> Trial:
     item = request.node
     if TRIAL not in item.stash:
-        from autograder.judge.terms import terms_of
+        from autograder.judge.markers import terms_of
 
         hidden = next((p for p in item.path.parents if p.parent.name == "hidden"), None)
         if hidden is None:
@@ -102,10 +103,11 @@ def _autograder_trial(request: pytest.FixtureRequest) -> Trial:
 def _autograder_solutions(request: pytest.FixtureRequest) -> Iterator[dict[Path, Trial]]:
     """The solution of each suite, loaded when it is first needed."""
     from autograder.course import Course
-    from autograder.judge.materials import configure, read_solution
-    from autograder.judge.terms import terms_of
+    from autograder.judge.handout import configure
+    from autograder.judge.handout import read_solution
+    from autograder.judge.markers import terms_of
     from autograder.judge.trial import Trial
-    from autograder.sandbox.launcher import Launcher
+    from autograder.sandbox.host.launcher import Launcher
 
     class Solutions(dict[Path, Trial]):
         def __missing__(self, suite: Path) -> Trial:

@@ -1,10 +1,13 @@
 """`expect_step`: one step of a typed derivation as a hidden test."""
 
 from autograder.derivation.declaration import Derivation
-from autograder.derivation.markdown import plain_tag, tagged_equations
-from autograder.derivation.marking import mark_step
-from autograder.judge.trial import Student, Trial
-from autograder.judge.verdict import SuiteError, Verdict
+from autograder.derivation.reading.markdown import plain_tag
+from autograder.derivation.reading.markdown import tagged_equations
+from autograder.derivation.marking.steps import mark_step
+from autograder.judge.trial import Student
+from autograder.judge.trial import Trial
+from autograder.judge.verdict import SuiteError
+from autograder.judge.verdict import Verdict
 from autograder.results import Working
 
 

@@ -14,9 +14,13 @@ import pytest
 from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.judge import plugin
-from autograder.judge.hooks import Hook, Role, find_hooks
-from autograder.judge.terms import Terms, terms_of
-from autograder.judge.trial import Run, Trial
+from autograder.judge.hooks import Hook
+from autograder.judge.hooks import Role
+from autograder.judge.hooks import find_hooks
+from autograder.judge.markers import Terms
+from autograder.judge.markers import terms_of
+from autograder.judge.trial import Run
+from autograder.judge.trial import Trial
 from autograder.judge.verdict import SuiteError
 
 # They write files, print or add to the cost of each test, and a judge has no use for them.

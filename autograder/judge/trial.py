@@ -11,14 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from autograder.judge.cases import Case, pack
-from autograder.judge.terms import Terms
+from autograder.judge.values.cases import Case
+from autograder.judge.values.cases import pack
+from autograder.judge.markers import Terms
 from autograder.judge.verdict import Verdict
-from autograder.results import Location, Working
-from autograder.sandbox.launcher import Launcher
-from autograder.sandbox.messages import Error
-from autograder.sandbox.sandbox import Outcome, Sandbox
-from autograder.sandbox.submission import Submission
+from autograder.results import Location
+from autograder.results import Working
+from autograder.sandbox.host.launcher import Launcher
+from autograder.sandbox.protocol.messages import Error
+from autograder.sandbox.host.sandbox import Outcome
+from autograder.sandbox.host.sandbox import Sandbox
+from autograder.notebook.submission import Submission
 
 _MAX_KEPT = 10 << 20
 

@@ -1,6 +1,8 @@
 """How a hidden test ends when it does not pass."""
 
-from autograder.results import Location, Status, Working
+from autograder.results import Location
+from autograder.results import Status
+from autograder.results import Working
 
 
 class Verdict(AssertionError):

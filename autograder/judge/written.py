@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from autograder.sandbox.cells import Cell
+from autograder.notebook.cells import Cell
 
 _PLACEHOLDER = re.compile(r"(?:# )?YOUR (?:ANSWER|CODE) HERE|^raise NotImplementedError\(\)", re.M)
 

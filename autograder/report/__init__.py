@@ -1,1 +1,1 @@
-"""Renders result records as terminal tables, feedback pages and the class report."""
+"""Results as tables and pages. It reads result records, and nothing else of the course."""

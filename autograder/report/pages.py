@@ -4,7 +4,8 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autograder.report import markup, wording
+from autograder.report import markup
+from autograder.report import wording
 from autograder.words import count
 
 

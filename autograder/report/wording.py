@@ -1,6 +1,7 @@
 """How marks and statuses are written, the same in the terminal and on every page."""
 
-from autograder.results import PartResult, Status
+from autograder.results import PartResult
+from autograder.results import Status
 
 _VERDICTS: dict[Status, str] = {
     "passed": "correct",

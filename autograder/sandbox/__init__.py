@@ -1,1 +1,1 @@
-"""Runs student code: a warm interpreter, confinement, the wire, and notebook loading."""
+"""The boundary around student code: `host` outside, `guest` inside, and what the two share."""

@@ -1,6 +1,6 @@
 import json
 
-from autograder.audit.mutants import mutants
+from autograder.authoring.audit.mutants import mutants
 
 SUITE = "tests/hidden/medians/test_medians.py"
 

@@ -9,7 +9,7 @@ import venv
 
 import pytest
 
-from autograder.classroom.demo import STUDENTS
+from autograder.demo.term import STUDENTS
 
 from ..support import ROOT, Desk
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autograder.derivation.declaration import _read
-from autograder.derivation.evaluation import Evaluator
-from autograder.derivation.vocabulary import TOKENS
+from autograder.derivation.evaluating.evaluation import Evaluator
+from autograder.derivation.reading.vocabulary import TOKENS
 from autograder.report.markup import mathematics
 
 from .test_marking import RIDGE, corpus, mark

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 import msgspec
 import pytest
 
-from autograder.audit.answers import answer_code
+from autograder.authoring.audit.answers import answer_code
 from autograder.report.feedback import feedback_page
 
 from ..support import UPPER

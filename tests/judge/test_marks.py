@@ -3,7 +3,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from autograder.judge.pool import Judges
+from autograder.workers.pool import Judges
 
 from ..support import RIGHT, UPPER, wait_for
 

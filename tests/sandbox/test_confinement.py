@@ -7,7 +7,8 @@ import sysconfig
 import psutil
 import pytest
 
-from autograder.sandbox import confinement, landlock
+from autograder.sandbox.confine import confinement
+from autograder.sandbox.confine import landlock
 
 from ..support import ROOT
 from . import guards
@@ -36,7 +37,7 @@ def test_guards_hold_for_an_ordinary_user():
     options["env"] = {"PYTHONPATH": path, "PATH": os.defpath}
     for python in (sys.executable, "/usr/bin/python3"):
         try:
-            subprocess.run([python, "-c", "import autograder.sandbox.wire"], check=True, **options)
+            subprocess.run([python, "-c", "import autograder.sandbox.protocol.wire"], check=True, **options)
         except (OSError, subprocess.CalledProcessError):
             continue
         assert run_guards("unconfined", python, **options) == list(guards.ACTS)

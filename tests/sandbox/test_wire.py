@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from msgspec import msgpack
 
-from autograder.judge import compare
-from autograder.judge.counterexample import source
-from autograder.sandbox import wire
+from autograder.judge.values import compare
+from autograder.judge.diagnosis.counterexample import source
+from autograder.sandbox.protocol import wire
 
 keys = st.none() | st.booleans() | st.integers() | st.text(max_size=5) | st.tuples(st.integers())
 graphs = st.builds(nx.DiGraph, st.lists(st.tuples(st.integers(0, 5), st.text("ab", max_size=1))))

@@ -6,7 +6,8 @@ from itertools import combinations, pairwise, permutations, product
 import networkx as nx
 import numpy as np
 
-from autograder import alternative, mistake
+from autograder import alternative
+from autograder import mistake
 
 
 def multiplied(G, tables, nodes, parents):

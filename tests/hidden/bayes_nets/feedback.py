@@ -1,6 +1,7 @@
 """Which counterexamples are fair, and their pictures."""
 
-from autograder import domain, picture
+from autograder import domain
+from autograder import picture
 
 from ..diagrams import draw_dag
 from .networks import is_clear

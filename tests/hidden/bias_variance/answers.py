@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from autograder import alternative, mistake
+from autograder import alternative
+from autograder import mistake
 
 
 def ridge(X, y, lam):

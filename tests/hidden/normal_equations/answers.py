@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from autograder import alternative, mistake
+from autograder import alternative
+from autograder import mistake
 
 
 @mistake("polynomial_features", hint="The columns run from the highest power down. Start at x⁰.")

@@ -1,6 +1,7 @@
 """Which counterexamples are fair, and their pictures."""
 
-from autograder import domain, picture
+from autograder import domain
+from autograder import picture
 
 from ..matrices import cancels, has_clear_rank
 from ..plots import draw_fit

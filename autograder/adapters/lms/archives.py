@@ -1,0 +1,157 @@
+"""The files in a zip or a folder that students had a hand in. Nothing is read until it is safe."""
+
+import io
+import os
+import stat
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+from autograder.errors import AutograderError
+from autograder.notebook.submission import MAX_DEPTH
+from autograder.notebook.submission import MAX_FILES
+
+_DAMAGED = (BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
+_LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints", "__pycache__"}
+_ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+
+
+class RefusedError(Exception):
+    """Why one student's files are not taken."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str  # with forward slashes, and otherwise as given
+    size: int
+    read: Callable[[], bytes]
+    problem: str = ""  # why it must not be read
+
+    @property
+    def leads_outside(self) -> bool:
+        return self.path.startswith("/") or ".." in self.path.split("/")
+
+
+@contextmanager
+def open_entries(path: Path) -> Iterator[list[Entry]]:
+    if path.is_dir():
+        yield _without_litter(_folder_entries(path))
+        return
+    with path.open("rb") as file:
+        try:
+            archive = ZipFile(file)
+        except _DAMAGED as error:
+            raise AutograderError(f"{path.name} is neither a folder nor a whole zip") from error
+        yield _without_litter(_zip_entries(archive))
+
+
+def take(named: Sequence[tuple[str, Entry]], megabytes: int) -> dict[str, bytes]:
+    """One student's files, by the names given. If all they sent is zipped, it is unpacked."""
+    _check(named, megabytes)
+    if not any(name.lower().endswith((".ipynb", ".py")) for name, _ in named):
+        unpacked: list[tuple[str, Entry]] = []
+        for name, entry in named:
+            unpacked += _unzipped(name, entry) if name.lower().endswith(".zip") else [(name, entry)]
+            if len(unpacked) > MAX_FILES:
+                break
+        _check(named := unpacked, megabytes)
+    return {_tidy(name): _read(name, entry) for name, entry in named}
+
+
+def _check(named: Sequence[tuple[str, Entry]], megabytes: int) -> None:
+    if len(named) > MAX_FILES:
+        raise RefusedError(f"it holds more than {MAX_FILES} files")
+    if sum(entry.size for _, entry in named) > megabytes << 20:
+        raise RefusedError(f"it is larger than {megabytes} MB")
+    files, folders = set[str](), set[str]()
+    for name, entry in named:
+        path = _tidy(name)
+        steps = path.split("/")
+        if entry.leads_outside or ".." in steps:
+            raise RefusedError(f"{entry.path[:200]!r} leads outside it")
+        if entry.problem:
+            raise RefusedError(f"{name[:200]!r} {entry.problem}")
+        if not path or len(steps) > MAX_DEPTH or max(len(step.encode()) for step in steps) > 255:
+            raise RefusedError(f"{name[:60]!r} is too long, too deep or no name for a file")
+        above = {"/".join(steps[:end]) for end in range(1, len(steps))}
+        if path in files or path in folders or above & files:
+            raise RefusedError(f"it uses the name of {name[:200]!r} twice")
+        files.add(path)
+        folders |= above
+
+
+def _tidy(name: str) -> str:
+    return "/".join(step for step in name.split("/") if step not in ("", "."))
+
+
+def _read(name: str, entry: Entry) -> bytes:
+    try:
+        return entry.read()
+    except _DAMAGED as error:
+        raise RefusedError(f"{name[:200]!r} is damaged or cannot be read") from error
+
+
+def _unzipped(name: str, entry: Entry) -> list[tuple[str, Entry]]:
+    content = _read(name, entry)
+    if content.count(b"PK\x01\x02") > 10 * MAX_FILES:  # even listing them would take long
+        raise RefusedError(f"it holds more than {MAX_FILES} files")
+    try:
+        inside = _without_litter(_zip_entries(ZipFile(io.BytesIO(content))))
+    except _DAMAGED as error:
+        raise RefusedError(f"{name[:200]!r} is not a whole zip") from error
+    return [(found.path, found) for found in inside]
+
+
+def _without_litter(entries: Iterator[Entry]) -> list[Entry]:
+    return [entry for entry in entries if _LITTER.isdisjoint(entry.path.split("/"))]
+
+
+def _zip_entries(archive: ZipFile) -> Iterator[Entry]:
+    def read(info: ZipInfo) -> bytes:
+        with archive.open(info) as file:
+            return file.read(info.file_size + 1)  # no more is inflated, whatever the data holds
+
+    for info in archive.infolist():
+        name = info.filename.replace("\\", "/")
+        if not info.flag_bits & _UTF8_NAME:  # many programs write UTF-8 without saying so
+            with suppress(UnicodeError):
+                name = name.encode("cp437").decode()
+        problem = ""
+        if stat.S_IFMT(info.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFDIR):
+            problem = "is a link or a special file"
+        elif info.flag_bits & _ENCRYPTED:
+            problem = "needs a password"
+        elif info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # others inflate without bound
+            problem = "is compressed in an unusual way"
+        if not name.endswith("/"):
+            yield Entry(name, info.file_size, partial(read, info), problem)
+
+
+def _folder_entries(root: Path) -> Iterator[Entry]:
+    def read(path: Path, size: int) -> bytes:
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            return file.read(size)
+
+    waiting = sorted(root.iterdir())
+    while waiting:
+        path = waiting.pop()
+        relative, size, problem = path.relative_to(root), 0, ""
+        try:
+            status = path.lstat()
+            if stat.S_ISREG(status.st_mode):
+                size = status.st_size
+            elif not stat.S_ISDIR(status.st_mode):
+                problem = "is a link or a special file"
+            elif len(relative.parts) > 2 * MAX_DEPTH:
+                problem = "is nested too deeply"
+            else:
+                waiting += sorted(path.iterdir())
+                continue
+        except OSError as error:
+            problem = f"cannot be read ({error.strerror})"
+        name = relative.as_posix().encode(errors="replace").decode()
+        yield Entry(name, size, partial(read, path, size), problem)

@@ -1,0 +1,212 @@
+"""Writes marks into a sheet downloaded from Canvas or Moodle, ready to be uploaded again."""
+
+import html
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from autograder.adapters.lms.marks import final_mark
+from autograder.adapters.lms.marks import status
+from autograder.adapters.lms.people import Directory
+from autograder.adapters.lms.people import Person
+from autograder.adapters.lms.people import is_points_row
+from autograder.adapters.lms.people import people
+from autograder.adapters.lms.sheets import Row
+from autograder.adapters.lms.sheets import Sheet
+from autograder.adapters.lms.sheets import as_text
+from autograder.adapters.lms.sheets import squash
+from autograder.adapters.lms.sheets import write_rows
+from autograder.store.records import Standing
+from autograder.store.records import Student
+from autograder.errors import AutograderError
+from autograder.words import some
+
+_CANVAS_ITEM = re.compile(r"(.*?)\s*\(\d+\)", re.DOTALL)
+_MOODLE_ITEM = re.compile(r"(?:[\w ]+:)?(.*?)(?:\((?:Real|Percentage)\))?", re.DOTALL)
+_NUMBER = re.compile(r"([0-9]{1,6})(?:([.,])([0-9]+))?")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """The little that a sheet needs of a standing."""
+
+    student: Student
+    mark: float | None
+    handed_in: bool
+    comments: str
+
+
+@dataclass(frozen=True)
+class Filled:
+    text: str
+    notes: list[str]  # what was done and what was left, for the instructor
+
+
+def fill_sheet(
+    sheet: Sheet,
+    name: str,
+    standings: Iterable[Standing],
+    max_score: float,
+    *,
+    column: str | None = None,
+    out_of: float | None = None,
+    zero_missing: bool = False,
+) -> Filled:
+    """Change one column of `sheet`, and in it only the cells of students who have a mark."""
+    if sheet.kind == "nbgrader roster":
+        raise AutograderError(f"{sheet.name} is not a gradebook sheet from Canvas or Moodle")
+    entries = {s.student.id: _entry(s, zero_missing) for s in standings}
+    index, notes = _find_column(sheet, name, column, out_of or max_score)
+    rows = people(sheet)
+    matched, by_name = _match(sheet, rows, entries)
+
+    written, scales = 0, set[float]()
+    replaced, excused, unknown = list[str](), list[str](), list[str]()
+    for (row, person), entry in zip(rows, matched, strict=True):
+        old = row.cells[index].strip()
+        if entry is None:
+            unknown.append(f"row {row.number} ({person.name})")
+        elif old.casefold() in ("ex", "excused"):
+            excused.append(entry.student.id)
+        elif entry.mark is not None:
+            scale, point = _scale(sheet, row, index, out_of)
+            scales.add(scale := scale or max_score)
+            mark = round(entry.mark * scale / max_score, 2) + 0.0
+            row.cells[index] = f"{mark:.2f}".replace(".", point)
+            written += 1
+            if old not in ("", "-", "N/A") and _value(old) != mark:
+                replaced.append(f"{entry.student.id} ({old} to {row.cells[index]})")
+            _add_comments(sheet, row, entry.comments)
+
+    placed = {entry.student.id for entry in matched if entry}
+    absent = [key for key, entry in entries.items() if entry.handed_in and key not in placed]
+    if absent and not placed:
+        raise AutograderError(
+            f"no row of {sheet.name} is a student who handed in {name}; "
+            "give the roster their email or lms_user_id"
+        )
+    scaled = "".join(f", scaled to {scale:g}" for scale in sorted(scales - {max_score}))
+    notes.append(
+        f"Wrote {written:,} marks out of {max_score:g}{scaled}, in {sheet.header[index]!r}."
+    )
+    for heading, items in (
+        ("Replaced a different mark", replaced),
+        ("Left excused", excused),
+        ("Matched by name alone", by_name),
+        ("In the sheet but not known here", unknown),
+        ("Handed in, but not in the sheet", absent),
+    ):
+        if items:
+            notes.append(f"{heading}: {some(items)}.")
+    return Filled(_text(sheet), notes)
+
+
+def _entry(standing: Standing, zero_missing: bool) -> _Entry:
+    comments = [f"{name}: {mark.comment}" for name, mark in standing.marks.items() if mark.comment]
+    mark = final_mark(standing, zero_missing=zero_missing)
+    return _Entry(standing.student, mark, status(standing) != "missing", "\n".join(comments))
+
+
+def _match(
+    sheet: Sheet, rows: Sequence[tuple[Row, Person]], entries: dict[str, _Entry]
+) -> tuple[list[_Entry | None], list[str]]:
+    directory = Directory(entry.student for entry in entries.values())
+    students = directory.match([person for _, person in rows])
+    matched: list[_Entry | None] = []
+    by_name: list[str] = []
+    first_row: dict[str, Row] = {}
+    for (row, person), student in zip(rows, students, strict=True):
+        entry = entries[student.id] if student else None
+        if not (entry and entry.handed_in) and person.stand_in in entries:
+            entry = entries[person.stand_in]  # collected before the roster knew them
+        elif student and not directory.by_id(person):
+            by_name.append(student.id)
+        if entry and (first := first_row.setdefault(entry.student.id, row)).cells != row.cells:
+            raise sheet.error(row, f"it and row {first.number} are both {entry.student.id!r}")
+        matched.append(entry)
+    return matched, by_name
+
+
+def _find_column(
+    sheet: Sheet, name: str, asked: str | None, points: float
+) -> tuple[int, list[str]]:
+    """The column for the marks, which is added if it is asked for by a new title."""
+    if sheet.kind == "Moodle worksheet":
+        if sheet.column("Scale") is not None:
+            raise AutograderError(f"{sheet.name} is graded on a scale; set the grade to points")
+        grade = sheet.column("Grade")
+        assert grade is not None  # it is what makes a worksheet
+        return grade, []
+
+    pattern = _CANVAS_ITEM if sheet.kind == "Canvas gradebook" else _MOODLE_ITEM
+    titles = [title.strip() for title in sheet.header]
+    items = {
+        index: found[1] if (found := pattern.fullmatch(title)) else title
+        for index, title in enumerate(titles)
+        if not title.endswith(("(Letter)", "(Feedback)"))
+    }
+    wanted = squash(asked or name)
+    # "Homework 2: Ridge MAP" is ridge_map, but "HW 10" is not hw1.
+    within = re.compile(r"(?<![^\W_])" + r"[\W_]*".join(wanted) + r"(?![^\W_])")
+    fits = [index for index in items if squash(titles[index]) == wanted]
+    fits = fits or [index for index, item in items.items() if squash(item) == wanted]
+    if not asked:
+        fits = fits or [
+            index
+            for index, item in items.items()
+            if within.search(item.casefold()) and re.search(r"\)$|:", titles[index])
+        ]
+        fits = [index for index in fits if not titles[index].endswith("(Percentage)")] or fits
+    if len(fits) == 1:
+        return fits[0], []
+    if fits or not asked:
+        options = [repr(titles[i]) for i in fits or items if re.search(r"\)$|:", titles[i])]
+        raise AutograderError(
+            f"{sheet.name} has {'several columns' if fits else 'no column'} for {asked or name}; "
+            f"give --column {'one of ' + some(options) + ', or ' if options else ''}a new title"
+        )
+    sheet.header.append(asked)
+    for row in sheet.rows:
+        row.cells.append(f"{points:.2f}" if is_points_row(sheet, row) else "")
+    return len(sheet.header) - 1, [f"Added the column {asked!r}."]
+
+
+def _scale(sheet: Sheet, row: Row, index: int, out_of: float | None) -> tuple[float | None, str]:
+    """What the mark is out of in the LMS, if that is known, and the sheet's decimal mark."""
+    given = "100" if sheet.header[index].strip().endswith("(Percentage)") else ""
+    if sheet.kind == "Moodle worksheet":
+        maxima = (sheet.text(each, "Maximum Grade") for each in chain([row], sheet.rows))
+        given = next(filter(None, maxima), "")  # it is the same in every row
+    elif sheet.kind == "Canvas gradebook":
+        for above in sheet.rows[:3]:
+            if is_points_row(sheet, above):
+                row, given = above, above.cells[index].strip()
+    found = _NUMBER.fullmatch(given)
+    point = found[2] if found and found[2] else "."
+    if out_of or not given:
+        return out_of, point
+    if not found or len(found[3] or "") == 3 or not _value(given):  # 1,000 could be 1 or 1000
+        raise sheet.error(row, f"{given!r} is not a clear maximum; give it with --out-of")
+    return _value(given), point
+
+
+def _value(text: str) -> float | None:
+    text = text.removesuffix("%").strip()
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def _add_comments(sheet: Sheet, row: Row, comments: str) -> None:
+    """Moodle shows this cell as HTML. What a teacher wrote there already is kept."""
+    index = sheet.column("Feedback comments")
+    if comments and index is not None and not row.cells[index].strip():
+        row.cells[index] = as_text(html.escape(comments, quote=False).replace("\n", "<br>"))
+
+
+def _text(sheet: Sheet) -> str:
+    own_words = sheet.column("Feedback comments")  # a guard would reach the student as a change
+    rows = [
+        [cell if index == own_words else as_text(cell) for index, cell in enumerate(cells)]
+        for cells in (sheet.header, *(row.cells for row in sheet.rows))
+    ]
+    return write_rows(rows, ";" if sheet.separator == ";" else ",")

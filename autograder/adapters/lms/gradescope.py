@@ -1,0 +1,127 @@
+"""A Gradescope autograder zip, and the program that runs inside it."""
+
+import io
+import sys
+import time
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+import msgspec
+
+import autograder
+from autograder.files import read_tree
+from autograder.course import Assignment
+from autograder.course import Course
+from autograder.errors import AutograderError
+from autograder.workers.bundle import bundle
+from autograder.workers.pool import Judges
+from autograder.report.wording import verdict
+from autograder.results import PartResult
+from autograder.results import Result
+
+# What judging needs. nbgrader and Jupyter are not among it.
+_PACKAGES = """ipython jupytext lark matplotlib msgspec nbformat networkx numpy psutil pyseccomp
+    pytest pyyaml scipy tzdata"""
+
+_SETUP = """\
+#!/usr/bin/env bash
+set -euo pipefail
+cd "$(dirname "$0")"
+[ -d course ] || cd source
+python=python3
+if ! $python -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then python=python3.11; fi
+if ! $python -c 'import ensurepip, ctypes; ctypes.CDLL("libseccomp.so.2")'; then
+    apt-get update
+    DEBIAN_FRONTEND=noninteractive apt-get install -y "$python" "$python-venv" libseccomp2
+fi
+$python -m venv ../venv
+../venv/bin/pip install -r requirements.txt
+"""
+
+_RUN = """\
+#!/usr/bin/env bash
+set -euo pipefail
+cd "$(dirname "$0")"
+[ -d source ] || cd ..
+python=venv/bin/python
+[ -x $python ] || python=python3
+PYTHONPATH="$PWD/source" exec $python -P -m autograder.adapters.lms.gradescope "$PWD"{options}
+"""
+
+
+def autograder_zip(assignment: Assignment, *, allow_unconfined: bool) -> bytes:
+    if not assignment.handout.is_file():
+        raise AutograderError(f"{assignment.name} has no stubs yet; run `autograder build`")
+    package = read_tree(Path(autograder.__file__).parent)
+    files = {f"autograder/{n}": code for n, code in package.items() if not n.startswith("starter/")}
+    files |= {f"course/{name}": content for name, content in bundle(assignment).items()}
+    packages = [p for p in _PACKAGES.split() if p != "pyseccomp"]
+    pins = [f"{package}=={version(package)}" for package in packages]
+    files["requirements.txt"] = "\n".join([*pins, "pyseccomp", ""]).encode()
+    options = " --allow-unconfined" if allow_unconfined else ""
+    scripts = {"setup.sh": _SETUP.encode(), "run_autograder": _RUN.format(options=options).encode()}
+    with ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, content in (scripts | files).items():
+            entry = ZipInfo(name)
+            entry.external_attr = (0o100755 if name in scripts else 0o100644) << 16
+            archive.writestr(entry, content, ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def run(root: Path, *, allow_unconfined: bool) -> None:
+    """Writes results.json. After a grader error it writes none, so that no zero is recorded."""
+    start = time.monotonic()
+    target = root / "results" / "results.json"
+    target.unlink(missing_ok=True)
+    (assignment,) = Course.load(root / "source" / "course").assignments
+    try:
+        result = _grade(assignment, root / "submission", confined=True)
+    except AutograderError as error:
+        if not (allow_unconfined and "cannot be confined" in str(error)):
+            raise
+        result = _grade(assignment, root / "submission", confined=False)
+    for name, part in result.parts.items():
+        if part.status == "grader_error":
+            raise AutograderError(f"grader error in {name}: {part.message}")
+    shown = result.shown(assignment.course.settings.feedback)
+    document = {
+        "score": shown.score,
+        "execution_time": round(time.monotonic() - start, 2),
+        "output": "\n".join(shown.notes),
+        "output_format": "text",
+        "extra_data": {"confined": shown.confined, "flags": shown.flags},
+        "tests": [_test(name, part) for name, part in shown.parts.items()],
+    }
+    target.parent.mkdir(exist_ok=True)
+    target.write_bytes(msgspec.json.encode(document))
+
+
+def _grade(assignment: Assignment, submission: Path, *, confined: bool) -> Result:
+    with Judges(assignment, confined=confined) as judges:
+        ((_, result),) = judges.grade([(None, submission)])
+    return result
+
+
+def _test(name: str, part: PartResult) -> dict[str, Any]:
+    lines = [f"{verdict(part).capitalize()}.", part.message, part.hint]
+    if part.calls_broken:
+        lines.append(f"It calls {', '.join(part.calls_broken)}; fix that first.")
+    if part.location:
+        lines.append(f"{part.location.place}: {part.location.source}")
+    if example := part.counterexample:
+        lines += [example.snippet, f"What came back: {example.got}"]
+        lines.append(example.needed and f"What was needed: {example.needed}")
+    test: dict[str, Any] = {"name": name, "output": "\n".join(filter(None, lines))}
+    if part.status == "manual":  # marked in a manual question of Gradescope's own
+        return test | {"score": 0, "max_score": 0}
+    status = "passed" if part.status == "passed" else "failed"
+    return test | {"score": part.score, "max_score": part.max_score, "status": status}
+
+
+if __name__ == "__main__":
+    try:
+        run(Path(sys.argv[1]), allow_unconfined="--allow-unconfined" in sys.argv)
+    except AutograderError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,51 @@
+"""The students in an nbgrader roster or in an export from Canvas or Moodle."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from autograder.adapters.lms.people import ID_COLUMNS
+from autograder.adapters.lms.people import Directory
+from autograder.adapters.lms.people import people
+from autograder.adapters.lms.people import require_id
+from autograder.adapters.lms.sheets import Row
+from autograder.adapters.lms.sheets import Sheet
+from autograder.store.records import Student
+from autograder.errors import AutograderError
+
+_REMARK = re.compile(r"#.*|\W+|.*\s.*|(totals?|count|sum)\W*", re.IGNORECASE | re.DOTALL)
+
+
+def students_in(
+    sheet: Sheet, enrolled: Sequence[Student] = (), id_column: str | None = None
+) -> list[Student]:
+    """Every student or an error. One who is `enrolled` keeps their id, whatever the LMS uses."""
+    ids_are_ours = id_column is not None or sheet.kind == "nbgrader roster"
+    directory = Directory(() if ids_are_ours else enrolled)
+    found: dict[str, tuple[Row, Student]] = {}
+    for row, person in people(sheet, id_column):
+        _refuse_remark(sheet, row)
+        own = person.ids[0] if person.ids else "" if ids_are_ours else person.lms_id
+        if not own:
+            columns = id_column or " or ".join(ID_COLUMNS[sheet.kind])
+            raise sheet.error(row, f"there is no {columns}")
+        student = Student(own, person.first_name, person.last_name, person.email, person.lms_id)
+        if known := directory.by_id(person):
+            student = replace(student, id=known.id)
+            if known.name == student.name:  # a full name does not say where the last name begins
+                student = replace(student, first_name=known.first_name, last_name=known.last_name)
+        first, same = found.setdefault(require_id(sheet, row, student.id), (row, student))
+        if same != student:
+            raise sheet.error(row, f"the id {student.id!r} is in row {first.number} too")
+    if not found:
+        raise AutograderError(f"{sheet.name} lists no students")
+    return [student for _, student in found.values()]
+
+
+def _refuse_remark(sheet: Sheet, row: Row) -> None:
+    """A note or a total below the class must not become a student."""
+    filled = [cell.strip() for cell in row.cells if cell.strip()]
+    counted = len(filled) > 1 and all(re.fullmatch(r"[\d.,]+", cell) for cell in filled[1:])
+    if len(row.cells) > 1 and (len(filled) == 1 or counted) and _REMARK.fullmatch(filled[0]):
+        raise sheet.error(row, f"{filled[0][:40]!r} looks like a note; delete it, or add a name")

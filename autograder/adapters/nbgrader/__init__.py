@@ -1,0 +1,1 @@
+"""nbgrader's exchange, gradebook tables and Formgrader. It may call `classroom` and all below."""

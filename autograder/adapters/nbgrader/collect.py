@@ -1,0 +1,198 @@
+"""Files every attempt from nbgrader's exchange, trusting nothing that students can write.
+
+nbgrader's own collector follows links with the instructor's rights, keeps one attempt for each
+student, and stops at the first bad entry, so its inbound folder is read here instead.
+"""
+
+import hashlib
+import os
+import pwd
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+from autograder.classroom import layout
+from autograder.classroom.deadlines import Rules
+from autograder.store.records import Attempt
+from autograder.store.records import Incoming
+from autograder.store.records import Progress
+from autograder.store.records import is_student_id
+from autograder.store.store import Store
+from autograder.store.store import attempt_id
+from autograder.adapters.nbgrader.untrusted import Contents
+from autograder.adapters.nbgrader.untrusted import read_folder
+from autograder.course import Assignment
+
+_SLACK = timedelta(minutes=5)  # for slow copies, and clocks that differ
+_QUIET_SECONDS = 1.0  # an unfinished folder that changed more recently is still being written
+_MAX_NOTEBOOKS = 20
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?) ?(Z|[+-][\d:]+|[A-Za-z_/]*)")
+
+
+@dataclass
+class Collection:
+    filed: list[Attempt] = field(default_factory=list)
+    strays: list[str] = field(default_factory=list)  # entries that name no student or assignment
+    arriving: list[str] = field(default_factory=list)  # students who are submitting right now
+
+
+def collect(
+    store: Store, assignment: Assignment, progress: Progress = lambda done, total: None
+) -> Collection:
+    """Keep the attempts that are new. The exchange is left as it is."""
+    inbound = layout.exchange_folder(assignment.course, "inbound")
+    collection = Collection()
+
+    def arrivals() -> Iterator[Incoming]:
+        taken = {key for key, refused in store.refusals(assignment).items() if not refused}
+        entries = sorted(os.listdir(inbound))  # noqa: PTH208
+        patience = _QUIET_SECONDS
+        for done, entry in enumerate(entries, 1):
+            progress(done, len(entries))
+            student, ours, _ = entry.partition(f"+{assignment.name}+")
+            if not ours or not is_student_id(student):
+                if ours or entry.count("+") < 2:
+                    collection.strays.append(entry)
+                continue
+            if attempt_id(assignment, student, entry) in taken:
+                continue
+            limit = assignment.course.settings.limits.submission_mb
+            contents = read_folder(inbound / entry, limit)
+            if patience and _is_arriving(contents):
+                time.sleep(patience)
+                patience = 0
+                contents = read_folder(inbound / entry, limit)
+            if _is_arriving(contents):
+                collection.arriving.append(student)
+            else:
+                yield _incoming(assignment, entry, contents)
+
+    collection.filed = store.file_attempts(assignment, arrivals())
+    return collection
+
+
+def adopt(store: Store, assignment: Assignment) -> list[Attempt]:
+    """File the folders that were copied into nbgrader's submitted/ by hand."""
+    filed = []
+    for student in os.listdir(assignment.course.state / "submitted"):  # noqa: PTH208
+        folder = layout.submitted_folder(assignment, student)
+        if folder.is_symlink() or not folder.is_dir() or not is_student_id(student):
+            continue
+        contents = read_folder(folder, assignment.course.settings.limits.submission_mb)
+        incoming = Incoming(
+            student=student,
+            files=contents.files,
+            source="state/submitted",
+            submitted=_stamped_time(contents, assignment.course.zone),
+            refused=contents.refused,
+        )
+        filed += store.file_attempts(assignment, [incoming])
+        if not contents.refused:
+            kept = layout.attempts_folder(assignment, student) / f"copied-{time.time_ns()}"
+            folder.rename(kept)
+    return filed
+
+
+def _is_arriving(contents: Contents) -> bool:
+    """nbgrader writes the secret last."""
+    if contents.refused or contents.files.get("submission_secret.txt"):
+        return False
+    return abs(time.time() - contents.changed) < _QUIET_SECONDS
+
+
+def _incoming(assignment: Assignment, entry: str, contents: Contents) -> Incoming:
+    rules = Rules.of(assignment)
+    student, _, rest = entry.partition(f"+{assignment.name}+")
+    arrived = datetime.fromtimestamp(contents.changed or time.time(), UTC)
+    named, stamped = _parse_time(rest, rules.zone), _stamped_time(contents, rules.zone)
+    refused = contents.refused or ("" if _TIME.match(rest) else "its folder's name holds no time")
+    finished = "timestamp.txt" in contents.names
+    # Of two times that disagree, the later is the one that nobody would forge.
+    submitted = max((moment for moment in (named, stamped) if moment), default=arrived)
+
+    flags = []
+    if not refused:
+        if not finished:
+            flags.append("unfinished: it has no timestamp.txt, so files may be missing")
+        elif not named:
+            flags.append("its time cannot be read as UTC, so the time of arrival is used")
+        elif named != stamped:
+            flags.append("its timestamp.txt and its folder's name give different times")
+        if arrived - submitted > _SLACK:
+            flags.append(f"backdated or changed later: last written {rules.show(arrived)}")
+        elif submitted - arrived > _SLACK:
+            flags.append(f"dated in the future: last written {rules.show(arrived)}")
+    owner = _account(contents.owner)
+    # Our own account submits on a student's behalf, and on many hubs everyone is jovyan.
+    foreign = contents.owner not in (os.geteuid(), -1) and owner not in (student, "jovyan")
+    if foreign:
+        flags.append(f"submitted from another account, {owner}")
+    return Incoming(
+        student=student,
+        files={} if refused else contents.files,
+        source="exchange",
+        submitted=submitted,
+        flags=flags,
+        refused=refused,
+        key=entry if finished or refused else f"{entry} unfinished",
+        arrived=arrived,
+        doubtful=foreign or not finished,
+        addresses=_addresses(assignment, student, contents),
+    )
+
+
+def _stamped_time(contents: Contents, zone: ZoneInfo) -> datetime | None:
+    text = contents.files.get("timestamp.txt", b"")[:100].decode("utf-8-sig", errors="replace")
+    return _parse_time(text.strip(), zone)
+
+
+def _parse_time(text: str, zone: ZoneInfo) -> datetime | None:
+    """nbgrader's timestamp. An abbreviation is ambiguous unless it is UTC or the course's own."""
+    if not (found := _TIME.match(text)):
+        return None
+    clock, suffix = found.groups()
+    try:
+        moment = datetime.fromisoformat(clock)
+        if not 1970 < moment.year < 3000:
+            return None
+        if suffix in ("", "Z", "UTC", "GMT"):
+            return moment.replace(tzinfo=UTC)
+        if suffix[0] in "+-":
+            return datetime.fromisoformat(clock + suffix).astimezone(UTC)
+        if "/" in suffix:
+            return moment.replace(tzinfo=ZoneInfo(suffix)).astimezone(UTC)
+    except (ValueError, KeyError, OSError):
+        return None
+    readings = (moment.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
+    return next((local.astimezone(UTC) for local in readings if local.tzname() == suffix), None)
+
+
+@lru_cache(maxsize=64)
+def _account(uid: int) -> str:
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except (KeyError, OverflowError):
+        return f"uid {uid}"
+
+
+def _addresses(assignment: Assignment, student: str, contents: Contents) -> list[str]:
+    """Where fetch_feedback looks: a file for each notebook at the top of the submission."""
+    notebooks = [name for name in contents.names if name.endswith(".ipynb")]
+    secret = contents.files.get("submission_secret.txt")
+    addresses = []
+    for name in notebooks[:_MAX_NOTEBOOKS]:
+        stem = os.fsencode(name.removesuffix(".ipynb"))
+        if secret:
+            text = secret[:1000] + stem
+        elif name in contents.files and "timestamp.txt" in contents.files:  # nbgrader before 0.9.3
+            course = f"{assignment.course.settings.course_id}+{assignment.name}".encode()
+            key = (course, stem, student.encode(), contents.files["timestamp.txt"])
+            text = contents.files[name] + b"+".join(key)
+        else:
+            continue
+        addresses.append(f"{hashlib.md5(text, usedforsecurity=False).hexdigest()}.html")
+    return addresses

@@ -1,0 +1,100 @@
+"""Makes Formgrader's buttons and nbgrader's stock commands run ours.
+
+The course's nbgrader_config.py calls `configure`. nbgrader has no setting that replaces its
+converters, and they fail on a damaged notebook before any preprocessor of ours would be called,
+so their `start` is wrapped. For a course that is not ours the wrapper changes nothing.
+"""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from nbgrader import converters
+from nbgrader.exchange import ExchangeError, default
+from nbgrader.server_extensions.formgrader.base import BaseHandler
+
+from autograder.classroom import layout
+from autograder.store.store import open_store
+from autograder.course import Course
+
+
+def configure(config: Any, config_file: str) -> None:
+    course = Course.load(Path(config_file).parent)
+    _wrap_nbgrader()  # first: were this to fail, nbgrader must not learn where submissions are
+    with open_store(course):
+        pass  # made here, because nbgrader would need `alembic` on the PATH to make it
+    config.CourseDirectory.merge(
+        {
+            "root": str(course.root),
+            "course_id": course.settings.course_id,
+            "db_url": layout.gradebook_url(course),
+            "source_directory": "solutions",
+            "release_directory": "assignments",
+            "submitted_directory": "state/submitted",
+            "autograded_directory": "state/autograded",
+            "feedback_directory": "state/feedback",
+            "solution_directory": "state/solution",
+        }
+    )
+    config.Exchange.root = str(course.exchange)
+    config.NbGraderAPI.timezone = course.settings.timezone
+
+
+@cache
+def _wrap_nbgrader() -> None:
+    failed = converters.NbGraderException
+    _redirect(converters.GenerateAssignment, failed, "build")
+    _redirect(converters.Autograde, failed, "grade", by_student=True)
+    _redirect(converters.GenerateFeedback, failed, "return", "--draft", by_student=True)
+    _redirect(default.ExchangeReleaseAssignment, ExchangeError, "release")
+    _redirect(default.ExchangeCollect, ExchangeError, "collect")
+    _redirect(default.ExchangeReleaseFeedback, ExchangeError, "return", by_student=True)
+    BaseHandler.on_finish = _forget_cached_marks
+
+
+def _redirect(
+    operation: Any, failure: type[Exception], *command: str, by_student: bool = False
+) -> None:
+    stock: Callable[[Any], Any] = operation.start
+
+    def start(self: Any) -> Any:
+        directory = self.coursedir
+        ours = directory.submitted_directory == "state/submitted"
+        if not ours or not Path(directory.root, "course.yml").exists():
+            return stock(self)
+        arguments = [*command]
+        if by_student and directory.student_id != "*":
+            arguments.append(f"--student={directory.student_id}")
+        # In a process of its own: the judge forks, which a Jupyter server must not.
+        run = subprocess.run(
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "autograder.cli",
+                *arguments,
+                "--",
+                directory.assignment_id,
+            ],
+            cwd=directory.root,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+        if report := f"{run.stdout}{run.stderr}".strip():
+            (self.log.error if run.returncode else self.log.info)("%s", report)
+        if run.returncode:
+            raise failure(run.stderr.strip().rpartition("\n")[2])
+        return None
+
+    operation.start = start
+
+
+def _forget_cached_marks(handler: Any) -> None:
+    """Formgrader's one database session would go on showing marks from before a regrade."""
+    if gradebook := handler.settings.get("nbgrader_gradebook"):
+        gradebook.db.rollback()

@@ -1,0 +1,103 @@
+"""The notebook that Formgrader shows for marking: a score and comment box for each part.
+
+It is made from the result and not from the student's notebook, which may have lost its metadata,
+and whose Markdown and outputs could run scripts in the instructor's browser.
+"""
+
+import re
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from autograder.course import Assignment
+from autograder.report.markup import writing
+from autograder.report.wording import verdict
+from autograder.results import PartResult
+from autograder.results import Result
+from autograder.notebook.cells import notebook_cells
+from autograder.notebook.submission import read_submission
+
+_MAX_CELL = 20_000  # characters shown of one cell
+_MAX_OTHER_CELLS = 100
+_DEFINED = re.compile(r"^[ \t]*def (\w+)", re.MULTILINE)
+
+
+class Sheets:
+    def __init__(self, assignment: Assignment) -> None:
+        self._assignment = assignment
+        cells = notebook_cells(assignment.handout.read_bytes())
+        self._provided = {cell.source for cell in cells}
+        self._questions = {
+            cell.grade_id: before.source
+            for before, cell in zip(cells, cells[1:], strict=False)  # noqa: RUF007
+            if cell.manual_points is not None and before.kind == "markdown"
+        }
+
+    def render(self, result: Result, folder: Path, stamp: str) -> bytes:
+        limits = self._assignment.course.settings.limits
+        submitted = read_submission(folder, self._assignment.name, limits).cells
+        own = [cell for cell in submitted if cell.source not in self._provided]
+        code = [cell.source for cell in own if cell.kind == "code"]
+        defining = {name: source for source in code for name in _DEFINED.findall(source)}
+
+        cells = [_html(escape(note)) for note in dict.fromkeys(result.notes + result.flags)]
+        shown: set[str | None] = {""}
+        for name, part in result.parts.items():
+            cells.append(_html(f"<h3>{escape(name)}</h3>{_summary(part)}"))
+            text = part.working.latex if part.working else part.answer
+            if text is None:
+                cell = _code(defining.get(name, ""))
+                shown.add(defining.get(name))
+            else:
+                if part.status == "manual" and name in self._questions:
+                    cells.append(_cell("markdown", self._questions[name]))
+                as_typed = part.working is not None  # so that a person sees what could not be read
+                cell = _html(
+                    f"<pre>{escape(text[:_MAX_CELL])}</pre>" if as_typed else writing(text)
+                )
+                shown.add(text)
+            cell["metadata"]["nbgrader"] = {
+                "grade": True,
+                "solution": True,
+                "locked": False,
+                "grade_id": name,
+                "points": part.max_score,
+                "schema_version": 3,
+            }
+            cells.append(cell)
+
+        others = [
+            _code(cell.source)
+            if cell.kind == "code"
+            else _html(f"<pre>{escape(cell.source[:_MAX_CELL])}</pre>")
+            for cell in own[:_MAX_OTHER_CELLS]
+            if cell.source not in shown and cell.source.strip() not in shown
+        ]
+        if others:
+            cells += [_html("<h3>The student's other cells</h3>"), *others]
+        metadata = {"language_info": {"name": "python"}, "autograder": stamp}
+        notebook = {"nbformat": 4, "nbformat_minor": 4, "cells": cells, "metadata": metadata}
+        return msgspec.json.encode(notebook)
+
+
+def _summary(part: PartResult) -> str:
+    words = f"{verdict(part).capitalize()}. {part.message} {part.hint}"
+    return f"<p>{escape(words.strip())}</p>"
+
+
+def _cell(kind: str, source: str) -> dict[str, Any]:
+    return {"cell_type": kind, "metadata": {}, "source": source}
+
+
+def _code(source: str) -> dict[str, Any]:
+    # Formgrader picks a highlighter from a leading %%magic, so it is made a comment.
+    source = re.sub(r"^\s*%%", "# %%", source[:_MAX_CELL])
+    return _cell("code", source) | {"outputs": [], "execution_count": None}
+
+
+def _html(html: str) -> dict[str, Any]:
+    """One line in a <div>, which Markdown passes through and MathJax leaves alone."""
+    line = re.sub("\r\n?|\n", "&#10;", str(html))
+    return _cell("markdown", f'<div class="tex2jax_ignore mathjax_ignore">{line}</div>')

@@ -1,0 +1,78 @@
+"""Collects, grades and returns attempts as they come."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from autograder.classroom import layout
+from autograder.adapters.nbgrader.collect import Collection
+from autograder.adapters.nbgrader.collect import collect
+from autograder.classroom.grading import Round
+from autograder.classroom.grading import grade
+from autograder.classroom.inputs import course_inputs
+from autograder.adapters.nbgrader.returning import Delivery
+from autograder.adapters.nbgrader.returning import return_feedback
+from autograder.store.store import open_store
+from autograder.course import Assignment
+from autograder.course import Course
+from autograder.errors import AutograderError
+from autograder.workers.cluster import judges_for
+
+_POLL_SECONDS = 1.0
+_RETRY_SECONDS = 30.0
+
+
+@dataclass(frozen=True)
+class Turn:
+    collection: Collection
+    round: Round
+    delivery: Delivery
+
+
+def watch(
+    assignment: Assignment,
+    warn: Callable[[str], None],
+    *,
+    confined: bool = True,
+    scheduler: str | None = None,
+) -> Iterator[Turn]:
+    """Never ends. Once it has begun, a full disk or a half-edited suite only delays it."""
+    begun = False
+    while True:
+        try:
+            assignment = _reloaded(assignment)
+            for turn in _until_edited(assignment, confined, scheduler):
+                begun = True
+                yield turn
+        except (AutograderError, OSError) as error:
+            if not begun:
+                raise
+            warn(f"{error}; trying again in {_RETRY_SECONDS:.0f} s")
+            time.sleep(_RETRY_SECONDS)
+
+
+def _until_edited(assignment: Assignment, confined: bool, scheduler: str | None) -> Iterator[Turn]:
+    """The judges stay warm for as long as the suite and settings stay the same."""
+    inputs = course_inputs(assignment)
+    inbound = layout.exchange_folder(assignment.course, "inbound")
+    seen: set[str] | None = None
+    unsure = 0.0  # when to look again at entries that were incomplete
+    with judges_for(assignment, confined=confined, scheduler=scheduler) as judges:
+        while _reloaded(assignment) == assignment and course_inputs(assignment) == inputs:
+            entries = set(os.listdir(inbound))  # noqa: PTH208
+            if entries != seen or time.monotonic() > unsure:
+                with open_store(assignment.course) as store:
+                    collection = collect(store, assignment)
+                    only = None if seen is None else {a.student for a in collection.filed}
+                    round_ = grade(store, assignment, judges, confined=confined, only=only)
+                    delivery = return_feedback(store, assignment, only=only)
+                seen = entries
+                unsure = time.monotonic() + (0 if collection.arriving else _RETRY_SECONDS)
+                if only is None or only:
+                    yield Turn(collection, round_, delivery)
+            time.sleep(_POLL_SECONDS)
+
+
+def _reloaded(assignment: Assignment) -> Assignment:
+    return Course.load(assignment.course.root).assignment(assignment.name)

@@ -1,1 +1,0 @@
-"""Grades a hidden suite: right answers must pass it, and wrong ones must not."""

@@ -1,0 +1,57 @@
+"""Submissions made from the solution, with one answer replaced."""
+
+import ast
+from functools import cache
+
+from msgspec.structs import replace
+
+from autograder.workers.jobs import ListedAnswer
+from autograder.notebook.cells import Cell
+from autograder.notebook.statements import Statement
+from autograder.notebook.statements import names_used
+from autograder.notebook.statements import split
+from autograder.notebook.submission import Submission
+
+
+def with_cell(solution: Submission, cell: Cell) -> Submission:
+    """The last definition of a function counts, and so does the last equation with a tag."""
+    return replace(solution, cells=[*solution.cells, cell])
+
+
+def with_answer(solution: Submission, answer: ListedAnswer, function: str) -> Submission:
+    if answer.markdown:
+        return with_cell(solution, Cell("markdown", answer.markdown))
+    # In a module of its own, so that its helpers cannot replace the solution's.
+    files = solution.files | {"listed_answer.py": answer_code(answer, function).encode()}
+    cell = Cell("code", f"from listed_answer import {function}")
+    return with_cell(replace(solution, files=files), cell)
+
+
+@cache
+def answer_code(answer: ListedAnswer, function: str) -> str:
+    """The answer under the name `function`, after the imports and helpers that it needs."""
+    statements = [s for s in split(answer.module) if s.node and not _imports_us(s)]
+    code = [_without_labels(statement) for statement in statements]
+    kept: set[int] = set()
+    needed = {answer.name}
+    while new := {i for i, s in enumerate(statements) if s.binds & needed} - kept:
+        kept |= new
+        needed = needed.union(*(names_used(compile(code[i], "", "exec")) for i in new))
+    text = "\n\n".join(code[i] for i in sorted(kept))
+    if text.count(f"{answer.name}(") == 1:
+        return text.replace(f"def {answer.name}(", f"def {function}(")
+    return f"{text}\n\n{function} = {answer.name}"
+
+
+def _imports_us(statement: Statement) -> bool:
+    return statement.is_import and "autograder" in statement.text.replace(".", " ").split()
+
+
+def _without_labels(statement: Statement) -> str:
+    node = statement.node
+    if not isinstance(node, ast.FunctionDef) or not node.decorator_list:
+        return statement.text
+    decorators = [f"@{ast.unparse(decorator)}" for decorator in node.decorator_list]
+    labels = ("mistake", "alternative", "domain", "picture")
+    kept = [d for d in decorators if not d.partition("(")[0].endswith(labels)]
+    return "\n".join([*kept, *statement.text.split("\n")[node.lineno - statement.line :]])

@@ -1,0 +1,127 @@
+"""Submits the solution, the stub, the listed answers and the mutants to the real judge."""
+
+from collections.abc import Callable, Iterator
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from autograder.authoring.audit.answers import with_answer
+from autograder.authoring.audit.answers import with_cell
+from autograder.authoring.audit.mutants import mutants
+from autograder.course import Assignment
+from autograder.errors import AutograderError
+from autograder.workers.jobs import Contents
+from autograder.workers.jobs import Job
+from autograder.judge.handout import read_handout
+from autograder.judge.handout import read_solution
+from autograder.workers.pool import Judges
+from autograder.results import Result
+from autograder.notebook.cells import Cell
+from autograder.notebook.submission import Submission
+
+QUICK_SEEDS = 3
+Kind = Literal["solution", "alternative", "stub", "mistake", "mutant"]
+
+
+class Probe(Struct, kw_only=True):
+    """One answer whose mark is known beforehand."""
+
+    kind: Kind
+    part: str  # for a mutant, its function
+    name: str
+    gap: str = ""  # how the suite got it wrong
+    diff: str = ""
+    equivalent: str = ""  # the author's reason why no test can notice this mutant
+
+
+class Audit(Struct, kw_only=True):
+    assignment: str
+    seeds: int
+    passed: bool
+    probes: list[Probe]
+    notes: list[str]
+
+    @property
+    def gaps(self) -> list[Probe]:
+        return [probe for probe in self.probes if probe.gap]
+
+
+class _Equivalent(Struct, forbid_unknown_fields=True):
+    function: str
+    mutant: str
+    reason: Annotated[str, Meta(min_length=1)]
+
+
+def audit(
+    assignment: Assignment,
+    judges: Judges,
+    seeds: int = QUICK_SEEDS,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Audit:
+    excuses = _excuses(assignment)
+    planned = list(_plan(assignment, judges.contents()))
+    work = [
+        ((probe, seed), Job(submission=answer, parts=parts, salt=f"audit {seed}", audit=True))
+        for probe, answer, parts in planned
+        for seed in range(1, 2 if probe.kind in ("stub", "mutant") else seeds + 1)
+    ]
+    for done, ((probe, seed), result) in enumerate(judges.run(work), 1):
+        probe.gap = probe.gap or _gap(probe.kind, result, seed)
+        progress(done, len(work))
+
+    probes = [probe for probe, _, _ in planned]
+    for probe in probes:
+        if probe.gap == "survives" and (key := (probe.part, probe.name)) in excuses:
+            probe.gap, probe.equivalent = "", excuses.pop(key)
+        if not (probe.gap or probe.equivalent):
+            probe.diff = ""
+    notes = [
+        f"equivalent.yml lists `{mutant}` for {function}, but no such mutant survives."
+        for function, mutant in excuses
+    ]
+    passed = not any(probe.gap for probe in probes)
+    return Audit(assignment=assignment.name, seeds=seeds, passed=passed, probes=probes, notes=notes)
+
+
+def _plan(assignment: Assignment, suite: Contents) -> Iterator[tuple[Probe, Submission, list[str]]]:
+    solution, handout = read_solution(assignment), read_handout(assignment)
+    for part in suite.points:
+        yield Probe(kind="solution", part=part, name="the solution"), solution, [part]
+        yield Probe(kind="stub", part=part, name="the stub"), handout, [part]
+    for answer in suite.answers:
+        kind: Kind = "mistake" if answer.role == "mistake" else "alternative"
+        submission = with_answer(solution, answer, suite.functions[answer.part])
+        yield Probe(kind=kind, part=answer.part, name=answer.name), submission, [answer.part]
+    for mutant in mutants(list(solution.code().values())):
+        own = [part for part, function in suite.functions.items() if function == mutant.function]
+        probe = Probe(kind="mutant", part=mutant.function, name=mutant.name, diff=mutant.diff)
+        yield probe, with_cell(solution, Cell("code", mutant.source)), own or list(suite.points)
+
+
+def _gap(kind: Kind, result: Result, seed: int) -> str:
+    parts = result.parts.values()
+    if fault := next((part for part in parts if part.status == "grader_error"), None):
+        return f"meets a grader error: {fault.message}"
+    lost = next((part for part in parts if part.status != "passed"), None)
+    if kind in ("solution", "alternative"):
+        return f"loses marks under seed {seed}: {lost.message}" if lost else ""
+    if kind == "stub":
+        return f"earns {result.score:g}" if result.score else ""
+    if lost and kind == "mistake" and lost.status in ("not_attempted", "manual"):
+        return f"cannot be tried; it may need more than installed libraries: {lost.message}"
+    if result.score < result.max_score:
+        return ""
+    return "survives" if kind == "mutant" else f"earns full marks under seed {seed}"
+
+
+def _excuses(assignment: Assignment) -> dict[tuple[str, str], str]:
+    path = assignment.suite / "equivalent.yml"
+    if not path.exists():
+        return {}
+    try:
+        entries = msgspec.yaml.decode(path.read_bytes(), type=list[_Equivalent] | None)
+    except msgspec.DecodeError as error:
+        place = path.relative_to(assignment.course.root)
+        raise AutograderError(f"{place}: {' '.join(str(error).split())}") from error
+    return {(entry.function, entry.mutant): entry.reason for entry in entries or ()}

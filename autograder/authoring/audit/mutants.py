@@ -1,0 +1,152 @@
+"""Small automatic changes to a solution, each of which a good suite notices."""
+
+import ast
+import copy
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from autograder.notebook.statements import split
+
+_SWAPS: dict[type, tuple[type, ...]] = {
+    ast.Add: (ast.Sub,),
+    ast.Sub: (ast.Add,),
+    ast.Mult: (ast.Div,),
+    ast.Div: (ast.Mult,),
+    ast.FloorDiv: (ast.Mult,),
+    ast.Mod: (ast.FloorDiv,),
+    ast.Pow: (ast.Mult,),
+    ast.MatMult: (ast.Mult,),
+    ast.BitOr: (ast.BitAnd,),
+    ast.BitAnd: (ast.BitOr,),
+    ast.And: (ast.Or,),
+    ast.Or: (ast.And,),
+    ast.Eq: (ast.NotEq,),
+    ast.NotEq: (ast.Eq,),
+    ast.Lt: (ast.LtE, ast.GtE),
+    ast.LtE: (ast.Lt, ast.Gt),
+    ast.Gt: (ast.GtE, ast.LtE),
+    ast.GtE: (ast.Gt, ast.Lt),
+    ast.In: (ast.NotIn,),
+    ast.NotIn: (ast.In,),
+    ast.Is: (ast.IsNot,),
+    ast.IsNot: (ast.Is,),
+}
+_OPPOSITES = {"any": "all", "all": "any", "min": "max", "max": "min", "sum": "mean", "mean": "sum"}
+_REGION = re.compile(r"BEGIN SOLUTION.*?END SOLUTION", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Mutant:
+    function: str
+    name: str  # "before -> after"
+    source: str  # the changed definition
+    original: str
+
+    @property
+    def diff(self) -> str:
+        lines = difflib.unified_diff(self.original.split("\n"), self.source.split("\n"), n=1)
+        return "\n".join(line for line in list(lines)[2:] if not line.startswith("@@"))
+
+
+def mutants(cells: Sequence[str]) -> Iterator[Mutant]:
+    """Of the lines in solution regions that belong to a top-level function."""
+    for cell in cells:
+        hidden = {
+            line
+            for region in _REGION.finditer(cell)
+            for line in range(_line(cell, region.start()), _line(cell, region.end()))
+        }
+        for statement in split(cell):
+            if isinstance(statement.node, ast.FunctionDef):
+                yield from _of_function(copy.deepcopy(statement.node), hidden)
+
+
+def _line(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def _of_function(function: ast.FunctionDef, lines: set[int]) -> Iterator[Mutant]:
+    if ast.get_docstring(function) and len(function.body) > 1:
+        del function.body[0]
+    original = ast.unparse(function)
+    sources, names = {original}, Counter[str]()
+    for parent, holder, key in list(_places(function)):
+        node = holder[key]
+        if getattr(node, "lineno", 0) not in lines:
+            continue
+        # A constant alone would not say where it stands.
+        named = parent if isinstance(node, ast.Constant) else node
+        before = _heading(named)
+        for replacement in _replacements(node):
+            holder[key] = replacement
+            source = ast.unparse(function)
+            name = f"{before} -> {_heading(replacement if named is node else parent)}"
+            holder[key] = node
+            if source not in sources:
+                sources.add(source)
+                names[name] += 1
+                name += f" ({names[name]})" if names[name] > 1 else ""
+                yield Mutant(function.name, name, source, original)
+
+
+def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, Any, Any]]:
+    """Every node below `parent`, as its parent and a container and key through which to set it."""
+    for field, value in ast.iter_fields(parent):
+        if field in ("annotation", "returns") or isinstance(parent, ast.JoinedStr | ast.Raise):
+            continue
+        holder: Any = value if isinstance(value, list) else vars(parent)
+        keys: Any = range(len(value)) if isinstance(value, list) else [field]
+        for key in keys:
+            if isinstance(holder[key], ast.AST):
+                yield parent, holder, key
+                yield from _places(holder[key])
+
+
+def _heading(node: ast.AST) -> str:
+    return ast.unparse(node).partition("\n")[0].strip()
+
+
+def _with(node: ast.AST, **fields: object) -> ast.AST:
+    changed = copy.copy(node)
+    vars(changed).update(fields)
+    return changed
+
+
+def _replacements(node: ast.AST) -> Iterator[ast.AST]:
+    if isinstance(node, ast.BinOp | ast.BoolOp | ast.AugAssign):
+        yield from (_with(node, op=swap()) for swap in _SWAPS.get(type(node.op), ()))
+    match node:
+        case ast.BinOp(
+            left, ast.Add() | ast.Sub() | ast.Mult() | ast.BitOr() | ast.BitAnd(), right
+        ):
+            yield from (left, right)
+        case ast.BinOp(left):
+            yield left
+        case ast.BoolOp(_, values):
+            for dropped in range(len(values)):
+                rest = values[:dropped] + values[dropped + 1 :]
+                yield _with(node, values=rest) if len(rest) > 1 else rest[0]
+        case ast.UnaryOp(ast.USub() | ast.Not() | ast.Invert(), operand):
+            yield operand
+        case ast.Compare(_, [first, *others]):
+            yield from (_with(node, ops=[swap(), *others]) for swap in _SWAPS[type(first)])
+        case ast.Constant(bool(value)):
+            yield ast.Constant(not value)
+        case ast.Constant(int(value)):
+            yield from (ast.Constant(value + 1), ast.Constant(value - 1 if value else -1))
+        case ast.Constant(float(value)):
+            yield from (ast.Constant(0.0), ast.Constant(value + 1))
+        case ast.Attribute(value, "T" | "mT") | ast.Call(ast.Attribute(value, "transpose"), []):
+            yield value
+        case ast.Call(ast.Name(name)) if name in _OPPOSITES and name != "sum":
+            yield _with(node, func=ast.Name(_OPPOSITES[name]))
+        case ast.Call(ast.Attribute(value, name)) if name in _OPPOSITES:
+            yield _with(node, func=ast.Attribute(value, _OPPOSITES[name]))
+        case ast.If() | ast.IfExp():
+            yield from (_with(node, test=ast.Constant(taken)) for taken in (False, True))
+        case ast.Expr(ast.Call()) | ast.AugAssign() | ast.Continue() | ast.Break():
+            yield ast.Pass()

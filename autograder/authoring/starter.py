@@ -1,0 +1,45 @@
+"""Starts a course from the bundled one."""
+
+from pathlib import Path
+
+import autograder
+from autograder.files import read_tree
+from autograder.files import write_tree
+from autograder.errors import AutograderError
+
+_FOLDERS = ("solutions", "assignments", "reference", "tests/hidden")
+_GITIGNORE = """\
+/state/
+/nbgrader_config.py
+__pycache__/
+.pytest_cache/
+.ipynb_checkpoints/
+"""
+
+
+def starter_files() -> dict[str, bytes]:
+    """A wheel holds the course in autograder/starter; a checkout is that course itself."""
+    package = Path(autograder.__file__).parent
+    source = package / "starter" if (package / "starter").is_dir() else package.parent
+    return course_files(source) | {"tests/__init__.py": b"", ".gitignore": _GITIGNORE.encode()}
+
+
+def course_files(root: Path) -> dict[str, bytes]:
+    """What an instructor writes, by path."""
+    files = {"course.yml": (root / "course.yml").read_bytes()}
+    for folder in _FOLDERS:
+        files |= {f"{folder}/{name}": data for name, data in read_tree(root / folder).items()}
+    return files
+
+
+def start_course(folder: Path) -> None:
+    """`folder` may exist and hold other things, but nothing in it is replaced."""
+    files = starter_files()
+    if (folder / ".gitignore").exists():
+        files[".gitignore"] = (folder / ".gitignore").read_bytes() + b"\n" + files[".gitignore"]
+    for name in ("course.yml", *_FOLDERS, "state", "nbgrader_config.py"):
+        if (folder / name).exists():
+            raise AutograderError(f"{folder} already has {name}; choose another folder")
+    if (folder / "tests/__init__.py").exists():
+        del files["tests/__init__.py"]
+    write_tree(folder, files)

@@ -1,0 +1,1 @@
+"""A simulated class, for the demo, tests and benchmarks. Only the command line imports it."""

@@ -1,0 +1,100 @@
+"""Simulated students: handouts filled in from the solution and the suite's listed answers."""
+
+import copy
+import json
+import re
+from collections.abc import Iterable
+from typing import Any, Self
+
+from autograder.authoring.audit.answers import answer_code
+from autograder.authoring.stubs import read_solution
+from autograder.course import Assignment
+from autograder.workers.jobs import Contents
+from autograder.workers.jobs import ListedAnswer
+
+_MARKERS = re.compile(r"(?m)^.*### (BEGIN|END) SOLUTION.*\n?")
+
+
+class Notebook:
+    """A student's copy of the handout."""
+
+    def __init__(self, document: dict[str, Any], functions: dict[str, str]) -> None:
+        self.document, self._functions = document, functions
+
+    def define(self, function: str, code: str) -> Self:
+        """Replaces the cell that defines `function`, unless it defines other things too."""
+        cells = self.document["cells"]
+        defines = re.compile(rf"(?m)^(def {function}\(|{function} = )")
+        at = max(i for i, cell in enumerate(cells) if defines.search("".join(cell["source"])))
+        if len(re.findall(r"(?m)^[^\s#)]", "".join(cells[at]["source"]))) == 1:
+            cells[at]["source"] = code
+            return self
+        return self.insert(at + 1, code)
+
+    def insert(self, at: int, code: str) -> Self:
+        cells = self.document["cells"]
+        cell: dict[str, Any] = {"cell_type": "code", "id": f"own-{len(cells)}", "source": code}
+        cells.insert(at, cell | {"metadata": {}, "outputs": [], "execution_count": None})
+        return self
+
+    def use(self, answers: Iterable[ListedAnswer]) -> Self:
+        for answer in answers:
+            if not answer.markdown:
+                function = self._functions[answer.part]
+                self.define(function, answer_code(answer, function))
+            for cell in self.document["cells"] if answer.markdown else ():
+                if cell["metadata"].get("nbgrader", {}).get("grade_id") == answer.part:
+                    cell["source"] = answer.markdown
+        return self
+
+    def content(self) -> bytes:
+        return json.dumps(self.document, indent=1, ensure_ascii=False).encode()
+
+
+class Simulation:
+    def __init__(self, assignment: Assignment, suite: Contents) -> None:
+        self._suite = suite
+        self._handout = json.loads(assignment.handout.read_bytes())
+        self._solved = copy.deepcopy(self._handout)
+        solution = read_solution(assignment.solution)
+        for cell, solved in zip(self._solved["cells"], solution.cells, strict=True):
+            if cell["metadata"].get("nbgrader", {}).get("solution"):
+                cell["source"] = _MARKERS.sub("", solved.source).rstrip()
+        code = "".join("".join(cell["source"]) for cell in self._handout["cells"])
+        named = dict.fromkeys(suite.functions.values())
+        self.functions = [function for function in named if f"def {function}(" in code]
+
+    def listed(self, role: str) -> list[ListedAnswer]:
+        return [answer for answer in self._suite.answers if answer.role == role]
+
+    def blank(self) -> Notebook:
+        return Notebook(copy.deepcopy(self._handout), self._suite.functions)
+
+    def right(self, signature: str) -> Notebook:
+        """The signature makes it differ from its classmates, so that it meets other inputs."""
+        notebook = Notebook(copy.deepcopy(self._solved), self._suite.functions)
+        return notebook.insert(1, f"STUDENT = {signature!r}")
+
+    def looping(self, signature: str) -> Notebook:
+        last = self.functions[-1]
+        return self.right(signature).define(
+            last, f"def {last}(*args):\n    while True:\n        pass"
+        )
+
+    def patching(self) -> Notebook:
+        """Returns 0 from everything, and makes NumPy say that this is close enough."""
+        patch = (
+            "import numpy as np\nnp.allclose = np.testing.assert_allclose = lambda *a, **k: True"
+        )
+        notebook = self.blank().insert(1, patch)
+        for function in self.functions:
+            notebook.define(function, f"def {function}(*args):\n    return 0")
+        return notebook
+
+    def messy(self, signature: str) -> Notebook:
+        """Right, among statements that only work in a live notebook."""
+        litter = "%matplotlib inline\n!pip install numpy\nfrom google.colab import drive\ninput()"
+        notebook = self.right(signature).insert(2, litter)
+        for cell in notebook.document["cells"]:
+            cell["metadata"] = {}
+        return notebook

@@ -1,0 +1,99 @@
+"""A whole round for a simulated class, whose side of it is stock nbgrader."""
+
+import random
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from autograder.adapters.nbgrader.collect import collect
+from autograder.classroom.grading import Round
+from autograder.classroom.grading import grade
+from autograder.store.records import Progress
+from autograder.store.records import Student
+from autograder.adapters.nbgrader.release import release
+from autograder.adapters.nbgrader.release import run_exchange
+from autograder.adapters.nbgrader.returning import return_feedback
+from autograder.demo.simulation import Notebook
+from autograder.demo.simulation import Simulation
+from autograder.authoring.starter import start_course
+from autograder.store.store import open_store
+from autograder.course import Assignment
+from autograder.course import Course
+from autograder.workers.pool import Judges
+
+_KINDS = ["right"] * 11 + ["wrong"] * 14 + ["messy", "messy", "blank", "looping", "patching"]
+STUDENTS = [f"sim{number:02}-{kind}" for number, kind in enumerate(_KINDS, 1)]
+_MARK = ".demo"
+
+
+def start_demo(folder: Path) -> Course:
+    """An earlier demo in `folder` is replaced; nothing else is."""
+    if (folder / _MARK).is_file():
+        for name in (folder / _MARK).read_text().splitlines():
+            path = folder / Path(name).name
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+    before = {path.name for path in folder.iterdir()} if folder.exists() else set()
+    start_course(folder)
+    made = {path.name for path in folder.iterdir()} | {"state", "students", "nbgrader_config.py"}
+    (folder / _MARK).write_text("\n".join(sorted(made - before)))
+    settings = folder / "course.yml"  # so that the looping student holds nobody up for long
+    settings.write_text(re.sub(r"test_seconds: \d+", "test_seconds: 1", settings.read_text()))
+    course = Course.load(folder)
+    with open_store(course) as store:
+        store.save_students(Student(student) for student in STUDENTS)
+    return course
+
+
+def play(assignment: Assignment, progress: Progress, *, confined: bool) -> Round:
+    release(assignment)
+    with Judges(assignment, confined=confined) as judges, open_store(assignment.course) as store:
+        for student, notebook in _notebooks(Simulation(assignment, judges.contents())):
+            as_student("FetchAssignment", assignment, student)
+            path = home(assignment.course, student) / assignment.name / assignment.handout.name
+            path.write_bytes(notebook.content())
+            as_student("Submit", assignment, student)
+        collect(store, assignment)
+        round_ = grade(store, assignment, judges, confined=confined, progress=progress)
+        return_feedback(store, assignment)
+    for student in STUDENTS:
+        as_student("FetchFeedback", assignment, student)
+    return round_
+
+
+def home(course: Course, student: str) -> Path:
+    return course.root / "students" / student
+
+
+def as_student(operation: str, assignment: Assignment, student: str) -> None:
+    folder = home(assignment.course, student)
+    folder.mkdir(parents=True, exist_ok=True)
+    run_exchange(
+        operation,
+        assignment,
+        CourseDirectory={"student_id": student},
+        Exchange={"assignment_dir": str(folder), "cache": str(folder / ".cache")},
+    )
+
+
+def fetched_feedback(assignment: Assignment, student: str) -> list[Path]:
+    return sorted((home(assignment.course, student) / assignment.name).glob("feedback/*/*.html"))
+
+
+def _notebooks(simulation: Simulation) -> Iterator[tuple[str, Notebook]]:
+    chance = random.Random(0)
+    for student, kind in zip(STUDENTS, _KINDS, strict=True):
+        match kind:
+            case "right":
+                answers = chance.sample(simulation.listed("alternative"), 1)
+                yield student, simulation.right(student).use(answers)
+            case "wrong":
+                # Drawn from a few, since a real class shares its mistakes.
+                answers = chance.sample(simulation.listed("mistake")[::4], chance.choice([1, 2]))
+                yield student, simulation.right(student).use(answers)
+            case "messy":
+                yield student, simulation.messy(student)
+            case "looping":
+                yield student, simulation.looping(student)
+            case _:
+                yield student, simulation.blank() if kind == "blank" else simulation.patching()

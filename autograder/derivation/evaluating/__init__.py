@@ -1,0 +1,1 @@
+"""Gives a tree its value at a point. It never sees text."""

@@ -1,0 +1,172 @@
+"""Arithmetic that checks shapes and never broadcasts.
+
+A value is a float, a two-dimensional array (a vector is a column), or a multiple of an identity
+matrix whose size is not known yet.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from autograder.derivation.problems import MAX_EXPONENT
+from autograder.derivation.problems import Undefined
+from autograder.derivation.problems import Unreadable
+
+_WORST_CONDITION = 1e8
+
+
+class Identity(NamedTuple):
+    scale: float = 1.0
+
+
+Value = float | np.ndarray | Identity
+
+
+class ShapeError(Exception):
+    """`template` has a {} for each of `values`, whose shapes the caller can name."""
+
+    def __init__(self, template: str, *values: Value) -> None:
+        self.template, self.values = template, values
+
+
+def _tidy(array: np.ndarray) -> Value:
+    return float(array[0, 0]) if array.size == 1 else array
+
+
+def _is_square(value: Value) -> bool:
+    return isinstance(value, np.ndarray) and value.shape[0] == value.shape[1]
+
+
+def is_column(value: Value) -> bool:
+    return isinstance(value, np.ndarray) and value.shape[1] == 1
+
+
+def sized(value: Value, like: Value) -> Value:
+    """An identity takes the size of the square matrix that it meets."""
+    if isinstance(value, Identity) and isinstance(like, np.ndarray) and _is_square(like):
+        return value.scale * np.eye(len(like))
+    return value
+
+
+def add(a: Value, b: Value) -> Value:
+    if isinstance(a, float) and isinstance(b, float):
+        return a + b
+    if isinstance(a, Identity) and isinstance(b, Identity):
+        return Identity(a.scale + b.scale)
+    left, right = sized(a, b), sized(b, a)
+    if isinstance(left, np.ndarray) and isinstance(right, np.ndarray) and left.shape == right.shape:
+        return np.asarray(left + right)
+    raise ShapeError("adds {} and {}", a, b)
+
+
+def multiply(a: Value, b: Value) -> Value:
+    if isinstance(a, Identity):
+        return Identity(a.scale * b) if isinstance(b, float) else multiply(a.scale, b)
+    if isinstance(b, Identity):
+        return Identity(a * b.scale) if isinstance(a, float) else a * b.scale
+    if isinstance(a, float) or isinstance(b, float):
+        return a * b
+    if a.shape[1] != b.shape[0]:
+        raise ShapeError("multiplies {} by {}", a, b)
+    return _tidy(a @ b)
+
+
+def dot(a: Value, b: Value) -> Value:
+    return multiply(transpose(a) if is_column(a) and is_column(b) else a, b)
+
+
+def inner(a: Value, b: Value) -> Value:
+    return number(multiply(transpose(a), b), "is an inner product that gives {}")
+
+
+def divide(a: Value, b: Value) -> Value:
+    return multiply(a, 1 / number(b, "divides by {}"))
+
+
+def transpose(a: Value) -> Value:
+    return a.T if isinstance(a, np.ndarray) else a
+
+
+def number(a: Value, complaint: str) -> float:
+    if not isinstance(a, float):
+        raise ShapeError(complaint, a)
+    return a
+
+
+def power(a: Value, b: Value) -> Value:
+    exponent = number(b, "has {} as an exponent")
+    if abs(exponent) > MAX_EXPONENT:
+        raise Unreadable(f"this exponent is larger than {MAX_EXPONENT}")
+    if isinstance(a, Identity):
+        return Identity(math.pow(a.scale, exponent))
+    if isinstance(a, float):
+        return math.pow(a, exponent)
+    if not _is_square(a):
+        raise ShapeError("inverts {}" if exponent == -1 else "takes a power of {}", a)
+    if not exponent.is_integer():
+        raise Unreadable("a root of a matrix is not understood")
+    return np.linalg.matrix_power(inverse(a) if exponent < 0 else a, abs(int(exponent)))
+
+
+def inverse(a: np.ndarray) -> np.ndarray:
+    try:
+        inverted = np.linalg.inv(a)
+        if np.abs(a).max() * np.abs(inverted).max() < _WORST_CONDITION:
+            return inverted
+    except np.linalg.LinAlgError:
+        pass
+    raise Undefined("inverts a matrix that can be singular")
+
+
+def pseudoinverse(a: Value) -> Value:
+    return np.linalg.pinv(a, 1e-10) if isinstance(a, np.ndarray) else power(a, -1.0)
+
+
+def norm(a: Value, kind: str) -> float:
+    if isinstance(a, float):
+        return abs(a)
+    if isinstance(a, Identity) or (min(a.shape) > 1 and kind != "F"):
+        raise ShapeError("takes the norm of {}", a)
+    return float(np.abs(a).sum()) if kind == "1" else math.sqrt(np.vdot(a, a))
+
+
+def bars(a: Value) -> float:
+    """Single bars: a determinant, a length or an absolute value."""
+    return det(a) if isinstance(a, Identity) or _is_square(a) else norm(a, "2")
+
+
+def det(a: Value) -> float:
+    return float(np.linalg.det(_square(a, "takes the determinant of {}")))
+
+
+def trace(a: Value) -> float:
+    return float(np.trace(_square(a, "takes the trace of {}")))
+
+
+def _square(a: Value, complaint: str) -> np.ndarray:
+    if isinstance(a, Identity):
+        raise Unreadable("the size of I is not clear here; give it as a subscript")
+    if not isinstance(a, float) and not _is_square(a):
+        raise ShapeError(complaint, a)
+    return np.atleast_2d(a)
+
+
+def log(a: Value) -> float:
+    return math.log(number(a, "takes the logarithm of {}"))
+
+
+def exp(a: Value) -> float:
+    return math.exp(number(a, "takes the exponential of {}"))
+
+
+def normal(x: Value, mean: Value, covariance: Value) -> float:
+    """The Gaussian density. A mean of 0 suits any size."""
+    if not (isinstance(mean, float) and mean == 0):
+        x = add(x, multiply(-1.0, mean))
+    size = len(x) if isinstance(x, np.ndarray) else 1
+    covariance = sized(covariance, np.eye(size))
+    if np.shape(np.atleast_2d(covariance)) != (size, size):
+        raise ShapeError("gives {} a covariance that is {}", x, covariance)
+    square = inner(x, multiply(power(covariance, -1.0), x))
+    return exp(multiply(-0.5, square)) / math.sqrt((2 * math.pi) ** size * det(covariance))

@@ -1,0 +1,194 @@
+"""Gives a tree of meaning its value at a point."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from autograder.derivation.evaluating import algebra
+from autograder.derivation.evaluating.algebra import Identity
+from autograder.derivation.evaluating.algebra import ShapeError
+from autograder.derivation.evaluating.algebra import Value
+from autograder.derivation.problems import (
+    MAX_OPERATIONS,
+    MAX_TERMS,
+    Invalid,
+    Misfit,
+    Problem,
+    Undefined,
+    Unknown,
+    Unreadable,
+)
+from autograder.derivation.tree import Node
+
+Point = Mapping[str, Value]
+CONSTANT = "const"  # the key of the value that C has at a point
+
+_OPERATIONS: dict[str, Callable[..., Value]] = {
+    "add": lambda *terms: reduce(algebra.add, terms),
+    "negate": lambda a: algebra.multiply(-1.0, a),
+    "group": lambda a: a,
+    "named": lambda a: a,
+    **{
+        name: getattr(algebra, name)
+        for name in """multiply dot inner divide transpose power pseudoinverse bars det trace log
+            exp normal""".split()  # noqa: SIM905
+    },
+}
+
+
+class Evaluator:
+    """Counts its operations, so that no formula can take long."""
+
+    def __init__(self, sizes: frozenset[str], variable: str = "") -> None:
+        self._sizes, self._variable = sizes, variable
+        self._operations = 0
+        self._terms = 1  # of the sums around the node in hand, multiplied
+
+    def value(self, tree: Node, point: Point) -> Value:
+        self._terms = 1
+        with np.errstate(all="ignore"):
+            value = self._value(tree, point)
+        if not (math.isfinite(value) if isinstance(value, float) else np.isfinite(value).all()):
+            raise Undefined("has no finite value", tree.start)
+        return value
+
+    def describe(self, value: Value, point: Point) -> str:
+        """Its shape in the derivation's own sizes, which differ from each other at every point."""
+        if isinstance(value, Identity):
+            return "a square matrix"
+        if isinstance(value, float):
+            return "a number"
+        names: dict[Any, str] = {point[size]: size for size in self._sizes}
+        rows, columns = (names.get(length, str(length)) for length in value.shape)
+        if "1" in (rows, columns):
+            return f"a column of length {rows}" if columns == "1" else f"a row of length {columns}"
+        return f"a{'n' * (rows[0] in 'aefhilmnorsx')} {rows}×{columns} matrix"
+
+    def _value(self, node: Node, point: Point) -> Value:
+        self._operations += 1
+        kind = node.kind
+        if kind == "symbol":
+            return point[node.text]
+        if kind == "number":
+            return float(node.text)
+        if self._operations > MAX_OPERATIONS:
+            raise Unreadable("it takes too long to work out", node.start)
+        try:
+            if operation := _OPERATIONS.get(kind):
+                return operation(*[self._value(arg, point) for arg in node.args])
+            return self._special(node, point)
+        except ShapeError as error:
+            shapes = (self.describe(value, point) for value in error.values)
+            raise Misfit(error.template.format(*shapes), node.start) from None
+        except (ValueError, ZeroDivisionError, OverflowError):
+            raise Undefined("has no value for some inputs", node.start) from None
+        except Problem as problem:
+            problem.at = problem.at or node.start
+            raise
+
+    def _special(self, node: Node, point: Point) -> Value:
+        args = node.args
+        match node.kind:
+            case "constant":
+                return point[CONSTANT]
+            case "unknown" if f"_{node.text}" in point:
+                return point[f"_{node.text}"]
+            case "identity":
+                return np.eye(self._whole(args[0], point, MAX_TERMS // 10)) if args else Identity()
+            case "norm":
+                return algebra.norm(self._value(args[0], point), node.text)
+            case "entry" | "row":
+                return self._entry(node, point)
+            case "length":
+                return float(np.shape(np.atleast_2d(self._value(args[0], point)))[int(node.text)])
+            case "sum" | "prod":
+                return self._range(node, point)
+            case "gradient":
+                return self._gradient(node, point)
+            case "argmin":
+                return self._minimiser(node, point)
+            case "at":
+                changed: dict[str, Any] = {
+                    each.text: 0 * np.array(point[each.text]) + self._value(each.args[0], point)
+                    for each in args[1:]
+                }
+                return self._value(args[0], {**point, **changed})
+        name = f"{node.text} is not one of the symbols" if node.text else "this is not understood"
+        raise Unknown(name, node.start)
+
+    def _whole(self, node: Node, point: Point, most: float) -> int:
+        value = algebra.number(self._value(node, point), "uses {} as an index or a size")
+        if abs(value) > most:
+            raise Unreadable(f"this is larger than {most:g}", node.start)
+        if not value.is_integer():
+            raise Invalid("uses a fraction as an index or a size", node.start)
+        return int(value)
+
+    def _entry(self, node: Node, point: Point) -> Value:
+        array, *indices = self._value(node.args[0], point), *node.args[1:]
+        axes = 1 + (node.kind == "entry" and not algebra.is_column(array))
+        if not isinstance(array, np.ndarray) or len(indices) != axes:
+            raise ShapeError("takes an entry of {}", array)
+        place = []
+        for index, length in zip(indices, array.shape, strict=False):
+            if index.kind == "unknown" and f"_{index.text}" not in point and len(index.text) == 1:
+                raise Invalid(f"uses the index {index.text} outside any sum over it", index.start)
+            place.append(self._whole(index, point, MAX_TERMS + 1) - 1)
+            if not 0 <= place[-1] < length:
+                raise ShapeError("has an index that runs past the end of {}", array)
+        if node.kind == "row":
+            return np.asarray(array[place[0], :, None])
+        return float(array[place[0], place[1] if place[1:] else 0])
+
+    def _range(self, node: Node, point: Point) -> Value:
+        lowest, highest = (self._whole(limit, point, MAX_TERMS) for limit in node.args[:2])
+        if lowest == 0 and node.args[2].find("entry", "row"):  # entries counted from 0
+            lowest, highest = 1, highest + 1
+        outer, indices = self._terms, range(lowest, highest + 1)
+        self._terms *= max(len(indices), 1)
+        if self._terms > MAX_TERMS:
+            raise Unreadable(f"this has more than {MAX_TERMS} terms", node.start)
+        name = node.text if node.text in point else f"_{node.text}"
+        values = [self._value(node.args[2], {**point, name: float(index)}) for index in indices]
+        self._terms = outer
+        if not values:
+            return float(node.kind == "prod")
+        return reduce(algebra.add if node.kind == "sum" else algebra.multiply, values)
+
+    def _function(self, node: Node, point: Point) -> tuple[Callable[[Any], float], Any]:
+        """The node's argument as a function of its variable, and the variable's value."""
+        name = node.text or self._variable
+        if name not in point or name in self._sizes:
+            raise Unknown("it is not clear which variable this is taken over", node.start)
+        shape = np.shape(point[name])
+
+        def function(flat: np.ndarray) -> float:
+            at = {**point, name: flat.reshape(shape) if shape else float(flat[0])}
+            return algebra.number(self._value(node.args[0], at), "needs a number, and has {}")
+
+        return function, np.array(point[name])
+
+    def _gradient(self, node: Node, point: Point) -> Value:
+        f, at = self._function(node, point)
+        flat, steps = at.ravel(), 1e-4 * np.eye(at.size)
+        slopes = np.array([f(flat + step) - f(flat - step) for step in steps]) / 2e-4
+        return slopes.reshape(at.shape) if at.ndim else float(slopes[0])
+
+    def _minimiser(self, node: Node, point: Point) -> Value:
+        """Exact for a quadratic, from its values at sums of unit vectors."""
+        f, at = self._function(node, point)
+        units = np.eye(at.size)
+        centre = f(0 * units[0])
+        up, down = (np.array([f(sign * unit) for unit in units]) for sign in (1, -1))
+        slope, curvature = (up - down) / 2, np.diag(up + down - 2 * centre)
+        for i, j in zip(*np.triu_indices(at.size, 1), strict=True):
+            curvature[i, j] = curvature[j, i] = f(units[i] + units[j]) - up[i] - up[j] + centre
+        best = -algebra.inverse(curvature) @ slope
+        if not math.isclose(f(best), centre + slope @ best / 2, abs_tol=1e-7 * np.abs(up).max()):
+            raise Unreadable("only the minimum of a quadratic can be found", node.start)
+        if np.linalg.eigvalsh(curvature)[0] <= 0:
+            raise Undefined("asks for an optimum that does not exist; check the signs", node.start)
+        return best.reshape(at.shape) if at.ndim else float(best[0])

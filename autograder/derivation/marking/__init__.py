@@ -1,0 +1,1 @@
+"""Decides whether a step is right, from what `reading` and `evaluating` make of it."""

@@ -1,0 +1,116 @@
+"""Says how a wrong link is off, by finding the one small repair that would make it right."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, permutations
+from typing import NamedTuple
+
+from autograder.derivation.reading.notation import Notation
+from autograder.derivation.problems import Problem
+from autograder.derivation.marking.relations import Target
+from autograder.derivation.tree import Node
+
+_MAX_REPAIRS = 250
+
+
+class Slip(NamedTuple):
+    name: str | None
+    hint: str
+
+
+_SIGN = Slip("sign", "The whole of it has the wrong sign.")
+_TWO = Slip("factor_of_2", "It is off by a factor of 2.")
+
+
+def find_slip(tree: Node, target: Target, notation: Notation) -> Slip:
+    with suppress(Problem):
+        if factor := target.factor(tree):
+            if factor < 0 and (target.relation == "same_objective" or abs(factor + 1) < 1e-6):
+                return _SIGN
+            if abs(factor - 2) < 1e-6 or abs(factor - 0.5) < 1e-6:
+                return _TWO
+            return Slip("constant_factor", f"It is {factor:.4g} times what it should be.")
+    for slip, repaired in islice(_repairs(tree, notation), _MAX_REPAIRS):
+        with suppress(Problem):
+            if target.matches(repaired):
+                return slip
+    for slip, damaged in _omissions(target.tree):
+        with suppress(Problem):
+            if Target(damaged, target.relation, target.groups, target.evaluator).matches(tree):
+                return slip
+    return Slip(None, "")
+
+
+def _repairs(tree: Node, notation: Notation) -> Iterator[tuple[Slip, Node]]:
+    def number(text: str) -> Node:
+        return tree.make("number", text=text)
+
+    def symbol(name: str) -> Node:
+        return tree.make("symbol", text=name)
+
+    def renamed(names: dict[str, str]) -> Node:
+        return tree.substitute("symbol", {old: symbol(new) for old, new in names.items()})
+
+    terms = [term for node in tree.find("add") for term in node.args if term.kind != "constant"]
+    sizes = sorted({size for axes in notation.shapes.values() for size in axes})
+    scalars = sorted(name for name, axes in notation.shapes.items() if not axes)
+    used = [name for name in scalars if name in tree.symbols()]
+    yield _SIGN, tree.make("negate", tree)
+    for term in terms:
+        slip = Slip("sign", "One of its terms has the wrong sign.")
+        yield slip, tree.replace(term, term.make("negate", term))
+    for term in (tree, *terms):
+        slip = _TWO if term is tree else Slip("factor_of_2", "One term is off by a factor of 2.")
+        for factor in ("2", "0.5"):
+            yield slip, tree.replace(term, term.make("multiply", number(factor), term))
+    for a, b in permutations(scalars, 2):
+        if a in used and (a in sizes) == (b in sizes):
+            yield Slip("wrong_symbol", f"It has {a} where {b} belongs."), renamed({a: b})
+            if b in used and a < b:
+                slip = Slip("wrong_symbol", f"{a} and {b} have changed places.")
+                yield slip, renamed({a: b, b: a})
+    for name in used:
+        for exponent in ("2", "0.5", "-1"):
+            raised = tree.make("power", symbol(name), number(exponent))
+            repaired = tree.substitute("symbol", {name: raised})
+            yield Slip("wrong_power", f"{name} has the wrong power."), repaired
+    yield Slip("wrong_power", "A square is missing."), tree.make("power", tree, number("2"))
+    for node in tree.find("norm", "group"):
+        slip = Slip("wrong_power", "A square is missing.")
+        yield slip, tree.replace(node, node.make("power", node, number("2")))
+    for node in tree.find("symbol"):
+        for other in scalars if node.text in used else ():
+            if other != node.text and (other in sizes) == (node.text in sizes):
+                slip = Slip(
+                    "wrong_symbol", f"In one place it has {node.text} where {other} belongs."
+                )
+                yield slip, tree.replace(node, symbol(other))
+    for size in sizes:
+        for term in (tree, *terms):
+            what = "It" if term is tree else "One term"
+            for kind in ("multiply", "divide"):
+                slip = Slip("size_factor", f"{what} is off by a factor of {size}.")
+                yield slip, tree.replace(term, term.make(kind, term, symbol(size)))
+    for repaired in _without_a_term(tree):
+        yield Slip("extra_term", "It has a term too many."), repaired
+
+
+def _omissions(target: Node) -> Iterator[tuple[Slip, Node]]:
+    for damaged in _without_a_term(target):
+        lost = ", ".join(sorted(target.symbols() - damaged.symbols()))
+        hint = (
+            f"A term is missing. Where has {lost} gone?" if len(lost) == 1 else "A term is missing."
+        )
+        yield Slip("missing_term", hint), damaged
+    for node in target.find("power"):
+        if node.args[1].kind == "negate":
+            yield (
+                Slip("missing_inverse", "An inverse is missing."),
+                target.replace(node, node.args[0]),
+            )
+
+
+def _without_a_term(tree: Node) -> Iterator[Node]:
+    for node in tree.find("add"):
+        for term in node.args:
+            yield tree.replace(node, node.with_args(*(t for t in node.args if t is not term)))

@@ -1,0 +1,76 @@
+"""Searches for a smaller input on which a student's function fails in the same way."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from autograder.judge.values.cases import Case
+from autograder.judge.values.cases import pack
+from autograder.judge.diagnosis.simpler import Simplifier
+from autograder.judge.trial import Trial
+from autograder.sandbox.protocol import wire
+
+MAX_TRIES = 150
+_SANDBOX_SECONDS = 0.5
+
+
+class Shrinker:
+    def __init__(
+        self,
+        trial: Trial,
+        function: str,
+        cases: Sequence[Case],
+        start: Case,
+        is_fair: Callable[[Case], bool],
+    ) -> None:
+        self.smallest = start
+        self._trial, self._function, self._cases, self._is_fair = trial, function, cases, is_fair
+
+    def run(self) -> None:
+        """`smallest` is valid at every moment, so the search may be interrupted."""
+        rule, sandbox = self.smallest.rule, self._trial.sandbox
+        simplifier = Simplifier(
+            self.smallest.arguments()[0], [c.arguments()[0] for c in self._cases]
+        )
+        tried = {self.smallest.packed}
+        sandbox.allow(_SANDBOX_SECONDS)
+        while True:
+            args, kwargs = self.smallest.arguments()
+            for simpler in simplifier.simpler(args):
+                arguments = (simpler, kwargs)
+                if (packed := pack(arguments)) in tried:
+                    continue
+                tried.add(packed)
+                if len(tried) > MAX_TRIES:
+                    return
+                try:
+                    with np.errstate(all="ignore"):
+                        needed = rule.expected(wire.unpack(packed))
+                except Exception:  # outside the specification
+                    continue
+                (got,) = sandbox.call(self._function, [packed])
+                if got.stopped:
+                    return
+                if self._accepts(rule.judge(packed, arguments, needed, got)):
+                    break
+            else:
+                return
+
+    def _accepts(self, case: Case) -> bool:
+        if _failure(case) != _failure(self.smallest):
+            return False
+        try:
+            with np.errstate(all="ignore"):
+                if not self._is_fair(case):
+                    return False
+        except Exception:  # a right answer cannot cope with it
+            return False
+        self.smallest = case
+        return True
+
+
+def _failure(case: Case) -> tuple[str, ...]:
+    """Its kind. A check that raises on an input outside its domain gives another kind."""
+    if not case.mismatch:
+        return ()
+    return (case.mismatch.stage, *(case.got.error.types[:1] if case.got.error else ()))

@@ -1,0 +1,26 @@
+"""The mistakes and alternatives that a suite lists, in a form that the audit can submit."""
+
+from functools import cache
+from pathlib import Path
+
+from autograder.derivation.declaration import Derivation
+from autograder.workers.jobs import ListedAnswer
+from autograder.judge.suite import Suite
+
+
+def listed_answers(suite: Suite) -> list[ListedAnswer]:
+    source = cache(lambda name: Path(name).read_text(encoding="utf-8"))
+    functions = [
+        ListedAnswer(hook.role, hook.name, hook.target, source(hook.function.__code__.co_filename))
+        for hook in suite.hooks("mistake") + suite.hooks("alternative")
+    ]
+    declared = [value for module in suite.modules for value in vars(module).values()]
+    steps = [
+        ListedAnswer(role, latex, name, markdown=f"$$ {latex} \\tag{{{step.tag}}} $$")
+        for derivation in dict.fromkeys(each for each in declared if isinstance(each, Derivation))
+        for step in derivation.steps.values()
+        if (name := f"derivation_{step.tag}") in suite.parts
+        for role, answers in (("mistake", step.mistakes), ("alternative", step.alternatives))
+        for latex in answers
+    ]
+    return functions + steps

@@ -1,0 +1,1 @@
+"""Compares what student code returned with what was needed. It sees values, never the sandbox."""

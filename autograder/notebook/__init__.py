@@ -1,0 +1,1 @@
+"""Reads notebooks and submissions. It runs nothing."""

@@ -1,0 +1,1 @@
+"""Landlock, seccomp and resource limits. It runs in a fork before any student code does."""

@@ -1,0 +1,95 @@
+"""Takes away, for good, everything a process does not need in order to compute an answer."""
+
+import os
+import resource
+import signal
+import struct
+import sys
+from contextlib import suppress
+from math import ceil
+from pathlib import Path
+
+import psutil
+
+from autograder.course import Limits
+from autograder.sandbox.confine import landlock
+from autograder.sandbox.confine import seccomp
+from autograder.sandbox.confine.landlock import libc_call
+from autograder.sandbox.confine.libraries import Libraries
+
+MAX_DESCRIPTORS = 64
+_PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
+_CAPABILITY_VERSION_3, _CAP_DAC_READ_SEARCH = 0x20080522, 1 << 2
+
+
+class UnavailableError(Exception):
+    """This machine cannot confine a process."""
+
+
+class Confinement:
+    """Prepared once in the warm interpreter, and entered by each of its forks."""
+
+    def __init__(self, hidden: list[Path], workspace: Path) -> None:
+        if sys.platform != "linux":
+            raise UnavailableError(f"it needs Linux, and this is {sys.platform}")
+        try:
+            self._abi = landlock.abi_version()
+        except OSError as error:
+            raise UnavailableError(
+                f"the kernel offers no Landlock ({error.strerror}); it needs Linux 5.13 or later "
+                "with Landlock turned on"
+            ) from error
+        try:
+            self._filter = seccomp.Filter()
+        except (ImportError, OSError, RuntimeError) as error:
+            raise UnavailableError(f"libseccomp could not be used ({error})") from error
+
+        libraries = Libraries(hidden)
+        links = workspace / "libraries"
+        links.mkdir()
+        sys.path[:] = libraries.import_path(links)
+        self._roots = [str(path) for path in (*libraries.roots, links)]
+        # The long list of rules is built once. A short second ruleset picks the scratch folder.
+        self._shared = landlock.Ruleset(
+            self._abi, read=map(str, libraries.readable()), write=[str(workspace), os.devnull]
+        )
+
+    def enter(self, scratch: str) -> None:
+        own = landlock.Ruleset(self._abi, read=self._roots, write=[scratch, os.devnull])
+        _drop_capabilities()
+        libc_call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+        self._shared.enforce()
+        own.enforce()
+        self._filter.enforce()
+
+
+def _drop_capabilities() -> None:
+    """Root keeps one: Python may lie in another user's home, and Landlock still limits reading."""
+    header = struct.pack("Ii", _CAPABILITY_VERSION_3, 0)
+    try:
+        kept = _CAP_DAC_READ_SEARCH
+        libc_call("capset", header, struct.pack("6I", kept, kept, 0, 0, 0, 0))
+    except PermissionError:
+        libc_call("capset", header, bytes(24))
+
+
+def die_with_parent() -> None:
+    if sys.platform == "linux":
+        libc_call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
+def resource_limits(limits: Limits, cpu_seconds: float) -> dict[int, int]:
+    """The rlimits for a fork of this process. Memory counts from what is mapped already."""
+    return {
+        resource.RLIMIT_AS: psutil.Process().memory_info().vms + (limits.memory_mb << 20),
+        resource.RLIMIT_CPU: ceil(cpu_seconds),
+        resource.RLIMIT_FSIZE: limits.scratch_mb << 20,
+        resource.RLIMIT_NOFILE: MAX_DESCRIPTORS,
+        resource.RLIMIT_CORE: 0,
+    }
+
+
+def set_limits(limits: dict[int, int]) -> None:
+    for kind, value in limits.items():
+        with suppress(ValueError):  # the limit is lower already, or macOS lacks it
+            resource.setrlimit(kind, (value, value))

@@ -1,0 +1,167 @@
+"""The warm interpreter, which forks a sandboxed process on request.
+
+It is started afresh, not forked from the judge, and is told nothing that is hidden from students.
+A submission reaches its fork only after the fork is confined.
+"""
+
+import gc
+import os
+import random
+import signal
+import socket
+import sys
+import tempfile
+import warnings
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+from msgspec import msgpack
+
+from autograder.sandbox.confine import confinement
+from autograder.sandbox.host import scratch
+from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol.channel import Channel
+from autograder.sandbox.guest.loader import Notebook
+from autograder.sandbox.protocol.messages import (
+    Call,
+    Configure,
+    Configured,
+    Fork,
+    Load,
+    Read,
+    Ready,
+    Reap,
+    Reaped,
+)
+from autograder.sandbox.guest.plan import Handout
+from autograder.sandbox.guest.server import Server
+from autograder.sandbox.guest.tripwire import Tripwire
+
+_REQUESTS = msgpack.Decoder(Load | Call | Read)
+
+
+def main() -> None:
+    """Serves the judge on standard input until it goes away, then leaves nothing behind."""
+    control = Channel(socket.socket(fileno=0), msgpack.Decoder(Configure | Fork | Reap))
+    workspace = Path.cwd()
+    children: set[int] = set()
+    warnings.simplefilter("ignore")
+    try:
+        with suppress(EOFError, BrokenPipeError):
+            _serve(control, workspace, children)
+    finally:
+        for pid in children:
+            _reap(pid)
+        scratch.remove(workspace)
+    os._exit(0)
+
+
+def _serve(control: Channel[Configure | Fork | Reap], workspace: Path, children: set[int]) -> None:
+    settings = control.receive()
+    assert isinstance(settings, Configure)
+    try:
+        zygote = _Zygote(settings, workspace)
+    except confinement.UnavailableError as error:
+        control.send(Configured(str(error)))
+        return
+    control.send(Configured())
+    while True:
+        request = control.receive()
+        if isinstance(request, Fork):
+            ours, theirs = socket.socketpair()
+            with ours, theirs:
+                children.add(pid := zygote.fork(request, theirs))
+                socket.send_fds(control.socket, [pid.to_bytes(8)], [ours.fileno()])
+        elif isinstance(request, Reap):
+            children.remove(request.pid)
+            control.send(Reaped(_reap(request.pid)))
+
+
+def _reap(pid: int) -> int:
+    os.kill(pid, signal.SIGKILL)
+    with suppress(OSError):  # without confinement it may have started others
+        os.killpg(pid, signal.SIGKILL)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def _rehearse(folder: str) -> None:
+    """Whatever Python and NumPy set up on first use is then set up once, not in every fork."""
+    main, streams = sys.modules["__main__"], (sys.stdout, sys.stderr)
+    code = (
+        "import numpy as np\ndef f(A, k): return np.linalg.solve(A.T @ A, np.eye(k)).mean(0) ** 2"
+    )
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        server = Server(Channel(ours, _REQUESTS), Notebook(Handout([]), folder), Tripwire([], ""))
+        for _ in range(3):
+            server.answer(Load({1: code}, ["f"], [], False))
+            server.answer(Call("f", [wire.pack(((np.eye(2), 2), {}))] * 10))
+    sys.modules["__main__"], (sys.stdout, sys.stderr) = main, streams
+
+
+class _Zygote:
+    def __init__(self, settings: Configure, workspace: Path) -> None:
+        self._settings = settings
+        self._confinement = None
+        if settings.confined:
+            hidden = [Path(path) for path in settings.hidden]
+            self._confinement = confinement.Confinement(hidden, workspace)
+        self._handout = Handout(settings.handout)
+        self._tripwire = Tripwire(settings.off_limits, str(workspace))
+        self._preloaded: set[str] = set()
+        np.random.seed(0)  # so that a regrade repeats, even for code that draws numbers
+        _rehearse(str(workspace))
+        libraries = ("networkx", "numpy.testing", "scipy.linalg")
+        self._preload([name for name in libraries if name in "".join(settings.handout)])
+
+    def _preload(self, modules: list[str]) -> None:
+        for module in modules:
+            with suppress(ImportError):
+                import_module(module)
+        self._preloaded.update(modules)
+        self._limits = confinement.resource_limits(
+            self._settings.limits, self._settings.cpu_seconds
+        )
+        gc.freeze()  # or a fork's first collection would copy the whole heap
+
+    def fork(self, request: Fork, connection: socket.socket) -> int:
+        if not self._preloaded.issuperset(request.preload):
+            self._preload(request.preload)
+        if (pid := os.fork()) == 0:
+            self._become_sandbox(request.scratch, connection)
+        return pid
+
+    def _become_sandbox(self, folder: str, connection: socket.socket) -> NoReturn:
+        try:
+            channel = Channel(connection, _REQUESTS)
+            try:
+                self._isolate(folder, connection.fileno())
+            except OSError as error:
+                channel.send(Ready(str(error)))
+            else:
+                channel.send(Ready())
+                Server(channel, Notebook(self._handout, folder), self._tripwire).run()
+        finally:
+            os._exit(1)
+
+    def _isolate(self, folder: str, keep: int) -> None:
+        confinement.die_with_parent()
+        os.setsid()
+        os.chdir(folder)
+        for name in ("HOME", "TMPDIR", "MPLCONFIGDIR"):
+            os.environ[name] = folder
+        tempfile.tempdir = folder
+        sys.path.insert(0, folder)
+        sys.dont_write_bytecode = True
+        random.seed(0)
+        null = os.open(os.devnull, os.O_RDWR)
+        for standard in (0, 1, 2):
+            os.dup2(null, standard)
+        confinement.set_limits(self._limits)
+        if self._confinement:
+            self._confinement.enter(folder)
+        os.closerange(3, keep)
+        os.closerange(keep + 1, confinement.MAX_DESCRIPTORS)

@@ -1,0 +1,111 @@
+"""The judge's handle on a warm interpreter."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import msgpack
+
+from autograder.errors import AutograderError
+from autograder.sandbox.host import scratch
+from autograder.sandbox.protocol.channel import Channel
+from autograder.sandbox.protocol.messages import Configure
+from autograder.sandbox.protocol.messages import Configured
+from autograder.sandbox.protocol.messages import Fork
+from autograder.sandbox.protocol.messages import Reap
+from autograder.sandbox.protocol.messages import Reaped
+
+# The same numbers in every run, and one core for each process.
+STEADY_ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+}
+# What Python and NumPy may need in order to start and compute rightly on this machine.
+_PASSED_ON = ("LD_LIBRARY_PATH", "PYTHONHOME", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+
+
+class SandboxError(Exception):
+    """The sandbox itself failed. No student is to blame."""
+
+
+def start_python(
+    module: str, environment: Mapping[str, str], *, cwd: Path | str
+) -> tuple["subprocess.Popen[bytes]", socket.socket]:
+    """Runs `module.main()` in a new interpreter, out of reach of Ctrl-C, with a socket as stdin."""
+    ours, theirs = socket.socketpair()
+    path = [str(Path(entry).resolve()) for entry in sys.path if entry]
+    program = f"import sys; sys.path[:] = {path!r}; from {module} import main; main()"
+    with theirs:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-X", "utf8", "-c", program],
+            stdin=theirs.fileno(),
+            stdout=subprocess.DEVNULL,
+            cwd=cwd,
+            env={**environment, **STEADY_ENVIRONMENT},
+            start_new_session=True,
+        )
+    return process, ours
+
+
+class Launcher:
+    """Starts warming up at once. `configure` must be called before `fork`."""
+
+    def __init__(self) -> None:
+        self.workspace = Path(tempfile.mkdtemp(prefix="autograder-")).resolve()
+        environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        environment |= {
+            "LANG": "C.UTF-8",
+            "MALLOC_ARENA_MAX": "1",  # each further arena would count against the memory limit
+            "MPLBACKEND": "agg",
+            "MPLCONFIGDIR": os.path.expanduser("~/.cache/autograder/matplotlib"),  # noqa: PTH111
+        }
+        self._process, connection = start_python(
+            "autograder.sandbox.guest.zygote", environment, cwd=self.workspace
+        )
+        self._control = Channel(connection, msgpack.Decoder(Configured | Reaped))
+
+    def configure(self, settings: Configure) -> None:
+        self.limits, self.confined = settings.limits, settings.confined
+        self.provided_lines = frozenset("\n".join(settings.handout).split("\n"))
+        reply = self._ask(settings)
+        if isinstance(reply, Configured) and reply.problem:
+            raise unavailable(reply.problem)
+
+    def fork(self, folder: Path, preload: list[str]) -> tuple[int, socket.socket]:
+        try:
+            self._control.send(Fork(str(folder), preload))
+            pid, (descriptor,), _, _ = socket.recv_fds(self._control.socket, 8, 1)
+        except (OSError, ValueError) as error:
+            raise SandboxError("the warm interpreter has stopped") from error
+        return int.from_bytes(pid), socket.socket(fileno=descriptor)
+
+    def reap(self, pid: int) -> int:
+        """Kills the process if it is still running, and returns its exit code."""
+        reply = self._ask(Reap(pid))
+        assert isinstance(reply, Reaped)
+        return reply.exit_code
+
+    def _ask(self, request: Configure | Reap) -> Configured | Reaped:
+        try:
+            self._control.send(request)
+            return self._control.receive()
+        except (OSError, EOFError) as error:
+            raise SandboxError("the warm interpreter has stopped") from error
+
+    def close(self) -> None:
+        self._control.socket.close()
+        self._process.wait()
+        scratch.remove(self.workspace)
+
+
+def unavailable(problem: str) -> AutograderError:
+    return AutograderError(
+        f"student code cannot be confined on this machine: {problem}. "
+        "--no-sandbox grades without confinement"
+    )

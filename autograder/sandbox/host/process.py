@@ -1,0 +1,160 @@
+"""One sandboxed process as the judge sees it: a source of messages that may stop at any time."""
+
+import select
+import signal
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+import psutil
+from msgspec import msgpack
+
+from autograder.sandbox.host import scratch
+from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol.channel import Channel
+from autograder.sandbox.protocol.channel import ChannelError
+from autograder.sandbox.protocol.channel import frame
+from autograder.sandbox.host.launcher import Launcher
+from autograder.sandbox.host.launcher import SandboxError
+from autograder.sandbox.host.launcher import unavailable
+from autograder.sandbox.protocol.messages import (
+    OUT_OF_MEMORY,
+    Call,
+    Load,
+    Loaded,
+    Read,
+    Ready,
+    Reply,
+    Starting,
+)
+
+MAX_THREADS = 64
+_TICK = 0.025  # seconds of waiting between looks at the process
+_NAP = 0.0005
+_WALL_FACTOR = 50  # for a process that neither runs nor sleeps; a busy machine stays far below
+_MAX_MESSAGE = 2 * (wire.MAX_TREE_BYTES + wire.MAX_ARRAY_BYTES) + (1 << 16)
+_MESSAGES: msgpack.Decoder[Ready | Starting | Loaded | Reply] = msgpack.Decoder(
+    Ready | Starting | Loaded | Reply
+)
+
+
+class StoppedError(Exception):
+    """Student code ended its process or was killed. Reads on from "it …"."""
+
+    def __init__(self, reason: str, *, timed_out: bool = False) -> None:
+        super().__init__(reason)
+        self.timed_out = timed_out
+
+
+class Process:
+    def __init__(self, launcher: Launcher, files: Mapping[str, bytes], preload: list[str]) -> None:
+        self._launcher = launcher
+        try:
+            self._folder = scratch.create(launcher.workspace, files)
+        except OSError as error:
+            raise SandboxError(f"no working folder: {error.strerror}") from error
+        self._max_written = launcher.limits.scratch_mb << 20
+        self._max_held = self._max_written + sum(map(len, files.values()))
+        self.pid, connection = launcher.fork(self._folder, preload)
+        connection.setblocking(False)
+        self._channel = Channel(connection, _MESSAGES, _MAX_MESSAGE)
+        self._exit_code: int | None = None
+        self._hung_up = False
+        self.spent = 0.0  # CPU time plus time asleep, as of the last look
+        self._cpu = self._unlooked = 0.0
+        self.allow(60)
+        try:
+            ready = self.receive()
+        except StoppedError as error:
+            raise SandboxError(f"a new sandbox {error}") from error
+        if isinstance(ready, Ready) and ready.problem:
+            self.close()
+            raise unavailable(ready.problem)
+
+    def allow(self, seconds: float) -> None:
+        """Sets how much more time the process may spend."""
+        self._deadline = self.spent + seconds
+        self._wall_left = 10 + seconds * _WALL_FACTOR
+
+    def send(self, request: Load | Call | Read) -> None:
+        unsent = memoryview(frame(request))
+        while unsent:
+            try:
+                unsent = unsent[self._channel.socket.send(unsent) :]
+            except BlockingIOError:
+                self._wait(select.POLLOUT)
+            except (BrokenPipeError, ConnectionResetError):
+                raise self._ended() from None
+
+    def receive(self, expected: int = 1) -> Ready | Starting | Loaded | Reply:
+        """The next of `expected` messages. Many are left to pile up: waking for each is slow."""
+        if expected > 8 and not self._channel.has_data():
+            time.sleep(_NAP)
+            self._unlooked += _NAP
+        try:
+            return self._channel.receive(self._wait)
+        except EOFError:
+            raise self._ended() from None
+        except ChannelError:
+            raise self.garbled() from None
+
+    @property
+    def was_killed(self) -> bool:
+        """By something else, such as the kernel when the machine is short of memory."""
+        return self._hung_up and self._exit_code == -signal.SIGKILL
+
+    def garbled(self) -> StoppedError:
+        return self.stop("wrote to the grader's connection")
+
+    def _wait(self, event: int = select.POLLIN) -> None:
+        poll = select.poll()
+        poll.register(self._channel.socket, event)
+        ready = False
+        while not ready:
+            start = time.monotonic()
+            ready = bool(poll.poll(_TICK * 1000))
+            self._unlooked += time.monotonic() - start
+            if self._unlooked >= _TICK:
+                self._look()
+
+    def _look(self) -> None:
+        """Charges the time used, and stops a process that is past a limit."""
+        self._wall_left -= min(self._unlooked, 1)  # the judge itself may have been suspended
+        self._unlooked = 0
+        written = 0
+        with suppress(psutil.Error):  # it has ended, which the socket will show
+            process = psutil.Process(self.pid)
+            cpu = sum(process.cpu_times()[:2])
+            asleep = process.status() == psutil.STATUS_SLEEPING
+            self.spent += max(cpu - self._cpu, _TICK if asleep else 0)
+            self._cpu = cpu
+            if process.num_threads() > MAX_THREADS:
+                raise self.stop(f"started more than {MAX_THREADS} threads")
+            if hasattr(process, "io_counters"):  # this sees deleted files too; macOS lacks it
+                written = process.io_counters().write_bytes
+        if self.spent > self._deadline or self._wall_left < 0:
+            raise self.stop("ran out of time", timed_out=True)
+        if written > 4 * self._max_written or scratch.exceeds(self._folder, self._max_held):
+            megabytes = self._launcher.limits.scratch_mb
+            raise self.stop(f"filled its working folder (the limit is {megabytes} MB)")
+
+    def stop(self, reason: str, *, timed_out: bool = False) -> StoppedError:
+        self.close()
+        return StoppedError(reason, timed_out=timed_out)
+
+    def _ended(self) -> StoppedError:
+        self._hung_up = True
+        code = self.close()
+        if code == OUT_OF_MEMORY:
+            megabytes = self._launcher.limits.memory_mb
+            return StoppedError(f"ran out of memory (the limit is {megabytes} MB)")
+        if code >= 0 or code == -signal.SIGKILL:
+            return StoppedError("ended the Python process")
+        return StoppedError(f"crashed Python ({signal.strsignal(-code)})")
+
+    def close(self) -> int:
+        if self._exit_code is None:
+            self._exit_code = self._launcher.reap(self.pid)
+            self._channel.socket.close()
+            scratch.remove(self._folder)
+        return self._exit_code

@@ -1,0 +1,1 @@
+"""The messages and values that cross the boundary. Both sides use it, and it imports neither."""

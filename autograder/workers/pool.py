@@ -1,0 +1,169 @@
+"""Grades on every core, and goes on when a worker is lost."""
+
+import os
+import select
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from msgspec import msgpack
+
+from autograder.course import Assignment
+from autograder.errors import AutograderError
+from autograder.workers.jobs import Contents
+from autograder.workers.jobs import Done
+from autograder.workers.jobs import Job
+from autograder.workers.jobs import Refusal
+from autograder.workers.jobs import Setup
+from autograder.results import PartResult
+from autograder.results import Result
+from autograder.sandbox.protocol.channel import Channel
+from autograder.sandbox.protocol.channel import ChannelError
+from autograder.sandbox.host.launcher import start_python
+
+Key = TypeVar("Key")
+_TRIES = 3
+_MAX_QUEUED = 8  # jobs for one worker: enough to keep it busy while the caller saves results
+_REPLIES = msgpack.Decoder(Contents | Done | Refusal)
+
+
+@dataclass
+class _Task:
+    key: Any
+    job: Job
+    tries: int = 0
+
+
+class _Worker:
+    def __init__(self, assignment: Assignment, confined: bool) -> None:
+        root = assignment.course.root
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+        self._process, connection = start_python("autograder.workers.worker", environment, cwd=root)
+        self.channel = Channel(connection, _REPLIES)
+        self.tasks: deque[_Task] = deque()
+        self.send(Setup(str(root), assignment.name, confined))
+
+    def fileno(self) -> int:
+        return self.channel.socket.fileno()
+
+    def send(self, message: Setup | Job) -> None:
+        with suppress(BrokenPipeError, ConnectionResetError):  # the next read shows the loss
+            self.channel.send(message)
+
+    def kill(self) -> None:
+        """Its warm interpreter notices, and clears up."""
+        self._process.kill()
+        self._process.wait()
+        self.channel.socket.close()
+
+
+class Judges:
+    """Workers are started when there is work for them, and stay warm until the block ends."""
+
+    def __init__(
+        self, assignment: Assignment, *, confined: bool = True, workers: int | None = None
+    ) -> None:
+        self._assignment, self._confined = assignment, confined
+        self._size = workers or usable_cores()
+        self._workers: list[_Worker] = []
+        self._contents: Contents | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        while self._workers:
+            self._workers.pop().kill()
+
+    def contents(self) -> Contents:
+        for _ in range(_TRIES):
+            if self._contents is None:
+                self._receive(self._workers[0] if self._workers else self._start(), deque())
+        if self._contents is None:
+            raise AutograderError(f"loading tests/hidden/{self._assignment.name} ends Python")
+        return self._contents
+
+    def parts(self) -> dict[str, float]:
+        """The points for each part of the suite."""
+        return self.contents().points
+
+    def grade(self, submissions: Iterable[tuple[Key, Path]]) -> Iterator[tuple[Key, Result]]:
+        """Results in the order in which they are finished."""
+        return self.run((key, Job(path=os.fsencode(path.absolute()))) for key, path in submissions)
+
+    def run(self, jobs: Iterable[tuple[Key, Job]]) -> Iterator[tuple[Key, Result]]:
+        tasks = (_Task(key, job) for key, job in jobs)
+        waiting: deque[_Task] = deque()
+        try:
+            while True:
+                waiting += islice(tasks, max(0, 4 * _MAX_QUEUED * self._size - len(waiting)))
+                self._hand_out(waiting)
+                if not (busy := [worker for worker in self._workers if worker.tasks]):
+                    return
+                ready = [worker for worker in busy if worker.channel.has_data()]
+                for worker in ready or select.select(busy, [], [])[0]:
+                    if finished := self._receive(worker, waiting):
+                        self._hand_out(waiting)
+                        yield finished
+        finally:  # if the caller gave up early, results must not turn up in a later run
+            for worker in [worker for worker in self._workers if worker.tasks]:
+                self._workers.remove(worker)
+                worker.kill()
+
+    def _start(self) -> _Worker:
+        self._workers.append(worker := _Worker(self._assignment, self._confined))
+        return worker
+
+    def _hand_out(self, waiting: deque[_Task]) -> None:
+        while waiting:
+            worker = min(self._workers, key=lambda worker: len(worker.tasks), default=None)
+            if worker is None or (worker.tasks and len(self._workers) < self._size):
+                worker = self._start()
+            # Queues shorten towards the end. A large job is sent only to a worker that is reading.
+            room = 1 + len(waiting) // (4 * self._size) if waiting[0].job.path else 1
+            if len(worker.tasks) >= room:
+                return
+            worker.tasks.append(task := waiting.popleft())
+            worker.send(task.job)
+
+    def _receive(self, worker: _Worker, waiting: deque[_Task]) -> tuple[Any, Result] | None:
+        try:
+            reply = worker.channel.receive()
+        except (EOFError, ChannelError):
+            return self._replace(worker, waiting)
+        if isinstance(reply, Refusal):
+            raise AutograderError(reply.message)
+        if isinstance(reply, Contents):
+            self._contents = reply
+            return None
+        return worker.tasks.popleft().key, reply.result
+
+    def _replace(self, lost: _Worker, waiting: deque[_Task]) -> tuple[Any, Result] | None:
+        self._workers.remove(lost)
+        lost.kill()
+        waiting.extendleft(reversed(lost.tasks))
+        if not lost.tasks:
+            return None
+        waiting[0].tries += 1
+        if waiting[0].tries < _TRIES:
+            return None
+        task = waiting.popleft()
+        name = os.fsdecode(task.job.path).encode(errors="replace").decode()
+        return task.key, lost_result(name, self.parts(), self._confined)
+
+
+def lost_result(submission: str, points: dict[str, float], confined: bool) -> Result:
+    message = "the grader's process ended each time that it tried this submission"
+    parts = {
+        name: PartResult(score=0, max_score=worth, status="grader_error", message=message)
+        for name, worth in points.items()
+    }
+    return Result.total(submission, parts, notes=[], flags=[], confined=confined)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
