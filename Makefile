@@ -1,18 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+UV := uv==0.13.15
 
-.PHONY: demo test test-browser audit bench crashes install
+.PHONY: demo test lint pytest test-browser audit bench crashes install
 
 demo: $(READY)
-	$(BIN)/autograder demo demo
+	@$(BIN)/autograder demo demo
 
-test: $(READY)
+test: lint pytest
+
+lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 	$(BIN)/autograder build --check
-	$(BIN)/pytest -q -n auto --dist loadfile
+
+pytest: $(READY)
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 audit: $(READY)
 	$(BIN)/autograder audit
@@ -29,8 +35,10 @@ crashes: $(READY)
 
 install: $(READY)
 
+# Bytecode is compiled now, because the sandbox may not write any.
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-deps -r requirements.txt
-	$(BIN)/pip install --quiet --no-deps --no-build-isolation -e .
+	$(BIN)/pip install --quiet $(UV)
+	$(BIN)/uv pip install --quiet --python .venv --no-deps --compile-bytecode -r requirements.txt
+	$(BIN)/uv pip install --quiet --python .venv --no-deps --no-build-isolation -e .
 	touch $@

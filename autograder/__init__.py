@@ -4,15 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from autograder.derivation.declaration import Derivation
-    from autograder.derivation.declaration import Step
-    from autograder.judge.expectation import expect
-    from autograder.judge.expectation import expect_all
-    from autograder.judge.hooks import alternative
-    from autograder.judge.hooks import domain
-    from autograder.judge.hooks import mistake
-    from autograder.judge.hooks import picture
-    from autograder.judge.steps import expect_step
+    from autograder.derivation.declaration import Derivation, Step
+    from autograder.judge.toolkit.expectation import expect, expect_all
+    from autograder.judge.toolkit.hooks import alternative, domain, mistake, picture
+    from autograder.judge.toolkit.steps import expect_step
 
 __all__ = [
     "Derivation",
@@ -29,9 +24,9 @@ __all__ = [
 # Imported on first use: the command line must start fast, and the sandbox must not hold the judge.
 _MODULES = {
     "autograder.derivation.declaration": ("Derivation", "Step"),
-    "autograder.judge.steps": ("expect_step",),
-    "autograder.judge.expectation": ("expect", "expect_all"),
-    "autograder.judge.hooks": ("alternative", "domain", "mistake", "picture"),
+    "autograder.judge.toolkit.steps": ("expect_step",),
+    "autograder.judge.toolkit.expectation": ("expect", "expect_all"),
+    "autograder.judge.toolkit.hooks": ("alternative", "domain", "mistake", "picture"),
 }
 
 

@@ -3,22 +3,18 @@
 import os
 import re
 import secrets
-from contextlib import suppress
-from datetime import UTC, datetime, time
-from functools import cache
-from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-import msgspec
-import yaml
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
+from autograder import typed_yaml
 from autograder.errors import AutograderError
 from autograder.results import Detail
+from autograder.times import parse_time
 
-T = TypeVar("T")
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Megabytes = Annotated[int, Meta(gt=0, le=1_000_000)]
 Text = Annotated[str, Meta(min_length=1)]
@@ -26,8 +22,6 @@ Cap = Annotated[int, Meta(ge=1)]
 Counts = Literal["latest", "on_time", "best"]
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
-_MAX_BYTES = 200_000
-_CHOICES = {"feedback", "counts", "clock"}
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
@@ -71,107 +65,14 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     limits: Limits = Limits()
 
 
-@cache
-def parse_time(text: str, zone: ZoneInfo) -> datetime:
-    """A time typed on the course's clock, in UTC. A date alone means the end of that day."""
-    if not (moment := _read_time(" ".join(text.replace(",", " ").split()))):
-        raise AutograderError(f"{text!r} is not a time like 2027-02-01 23:59")
-    if not 1970 < moment.year < 3000:
-        raise AutograderError(f"{text!r} has an unlikely year")
-    if moment.tzinfo is None:
-        moment = moment.replace(tzinfo=zone)
-        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
-            raise AutograderError(
-                f"the clocks of {zone} skip or repeat {text}; "
-                f"add an offset, as in {moment.isoformat(' ', 'minutes')}"
-            )
-    return moment.astimezone(UTC)
-
-
-def _read_time(text: str) -> datetime | None:
-    """Any spelling but those, such as 01/02/2027, in which day and month could change places."""
-    days = ("%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
-    for day, clock in product(days, ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M%p", " %I %p")):
-        with suppress(ValueError):
-            moment = datetime.strptime(text, day + clock)
-            return moment if clock else datetime.combine(moment, time.max)
-    with suppress(ValueError):
-        return datetime.fromisoformat(text) if re.match(r"\d{4}-\d\d-\d\d[ T]", text) else None
-    return None
-
-
-class _Loader(yaml.SafeLoader):
-    """Leaves scalars as text, so that `007` and `no` stay as typed, and refuses repeated keys."""
-
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
-        first: [(tag, form) for tag, form in resolvers if tag.endswith((":null", ":merge"))]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node = super().compose_mapping_node(anchor)
-        seen = set()
-        for key, _ in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                continue
-            if key.value in seen:
-                raise AutograderError(f"line {key.start_mark.line + 1}: {key.value} is given twice")
-            seen.add(key.value)
-        return node
-
-
-def _convert(data: object, kind: type[T], *parents: str) -> T:
-    """`data` as a `kind`, or an error that starts with the offending key."""
-    if isinstance(data, dict):  # a key with nothing after it takes its default
-        data = {key: value for key, value in data.items() if value is not None}
-        data |= {key: str(data[key]).lower() for key in data.keys() & _CHOICES}
-    try:
-        return msgspec.convert(data, kind, strict=False)
-    except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at `")
-        keys = [*parents, *re.findall(r"\.(\w+)", place)]
-        record: Any = msgspec.inspect.type_info(kind)
-        for key in keys[len(parents) :]:
-            record = next(field.type for field in record.fields if field.name == key)
-            record = getattr(record, "types", [record])[0]  # an optional value's own type
-        if found := re.fullmatch(r"Object (\w+) \w+ field `(.*)`", problem, re.DOTALL):
-            keys.append(found[2])
-            known = ", ".join(field.name for field in record.fields)
-            problem = "is missing" if found[1] == "missing" else f"is not one of the keys {known}"
-        elif isinstance(record, msgspec.inspect.LiteralType):
-            problem = f"must be {' or '.join(map(str, record.values))}"
-        elif isinstance(record, msgspec.inspect.StructType | msgspec.inspect.DictType):
-            problem = "must hold lines of the form `key: value`"
-        elif problem.endswith("got `str`"):
-            whole = "whole " if isinstance(record, msgspec.inspect.IntType) else ""
-            problem = f"must be a plain {whole}number"
-        else:
-            problem = f"is not valid: {problem}"
-        raise AutograderError(f"{'.'.join(keys) or 'the file'} {problem}") from error
-
-
 def _read_settings(content: bytes) -> Settings:
-    if len(content) > _MAX_BYTES:
-        raise AutograderError(f"the file is larger than {_MAX_BYTES:,} bytes")
-    try:
-        data = yaml.load(content, _Loader)
-    except yaml.YAMLError as error:
-        raise AutograderError(
-            " ".join(str(error).replace('in "<byte string>",', "at").split())
-        ) from error
-    except RecursionError:
-        raise AutograderError("the file is nested too deeply") from None
-
-    listed = data.get("assignments") if isinstance(data, dict) else None
-    if isinstance(listed, dict):
-        for name, entry in listed.items():
-            if isinstance(entry, dict) and all(
-                isinstance(part.get("late"), dict) for part in (data, entry)
-            ):
-                _convert(data["late"], Late, "late")
-                entry = entry | {"late": data["late"] | entry["late"]}
-            listed[name] = _convert(entry or {}, AssignmentSettings, "assignments", str(name))
-    settings = _convert(data, Settings)
+    data = typed_yaml.load(content)
+    settings = typed_yaml.convert(data, Settings)
+    for name, own in settings.assignments.items():
+        if own and own.late:  # the keys that it leaves out are the course's
+            typed = data["assignments"][name]["late"]
+            given = {key: getattr(own.late, key) for key in typed if hasattr(own.late, key)}
+            settings.assignments[name] = replace(own, late=replace(settings.late, **given))
 
     names = {f"assignments.{name}": name for name in settings.assignments}
     for key, name in ({"course_id": settings.course_id} | names).items():

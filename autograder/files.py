@@ -2,13 +2,32 @@
 
 import hashlib
 import os
+import re
+import subprocess
+import tempfile
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from pathlib import Path
 
 import msgspec
 
-CLUTTER = (".*", "#*", "*~", "*.pyc", "__pycache__")  # hidden files, editors' backups and caches
+# What editors, interpreters and operating systems leave in a folder. It is nobody's work.
+CLUTTER = (
+    ".*",
+    "#*#",
+    "*~",
+    "*.pyc",
+    "__pycache__",
+    "__MACOSX",
+    "Thumbs.db",
+    "desktop.ini",
+    "venv",
+)
+_CLUTTER = re.compile("|".join(map(translate, CLUTTER)))
+
+
+def is_clutter(name: str) -> bool:
+    return name not in (".", "..") and bool(_CLUTTER.match(name))
 
 
 def digest(*values: object) -> str:
@@ -16,19 +35,15 @@ def digest(*values: object) -> str:
 
 
 def read_tree(folder: Path) -> dict[str, bytes]:
-    """Every file below one of the course's own folders, apart from `CLUTTER`."""
+    """Every file below one of the course's own folders, apart from clutter."""
     files = {}
     for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not _is_clutter(name)]
+        folders[:] = sorted(name for name in folders if not is_clutter(name))
         for name in sorted(names):
-            if not _is_clutter(name):
+            if not is_clutter(name):
                 path = Path(parent, name)
                 files[path.relative_to(folder).as_posix()] = path.read_bytes()
     return files
-
-
-def _is_clutter(name: str) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in CLUTTER)
 
 
 def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -40,16 +55,28 @@ def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:
         path.write_bytes(content)
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    """Readers see the old content or the new. The caller holds the assignment's lock."""
-    draft = path.with_name(f".{path.name}.draft")
+def remove_tree(folder: Path) -> None:
     try:
-        with draft.open("wb") as file:
-            os.fchmod(file.fileno(), 0o644)  # whatever the umask: students read returned pages
+        for entry in folder.iterdir():
+            entry.unlink()
+        folder.rmdir()
+    except FileNotFoundError:
+        pass
+    except OSError:  # subfolders; unlike shutil.rmtree, these two cope with any depth and mode
+        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            subprocess.run([*command, folder], check=False, stderr=subprocess.DEVNULL)
+
+
+def replace_file(path: Path, content: bytes, mode: int = 0o644) -> None:
+    """Readers see the old content or the new. The mode holds whatever the umask."""
+    descriptor, draft = tempfile.mkstemp(prefix=".draft-", dir=path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            os.fchmod(descriptor, mode)
             file.write(content)
-        draft.replace(path)
-    except OSError:
-        draft.unlink(missing_ok=True)
+        Path(draft).replace(path)
+    except BaseException:
+        Path(draft).unlink(missing_ok=True)
         raise
 
 

@@ -17,10 +17,9 @@ import click
 import psutil
 
 from autograder.adapters.nbgrader.release import release
-from autograder.demo.simulation import Simulation
 from autograder.authoring.starter import start_course
-from autograder.course import Assignment
-from autograder.course import Course
+from autograder.course import Assignment, Course
+from autograder.demo.simulation import Simulation
 from autograder.workers.pool import Judges
 from benchmarks.harness import BIN, marks, run, submit
 
@@ -80,7 +79,7 @@ def pages(root: Path) -> set[str]:
 
 def fill_exchange(assignment: Assignment, size: int) -> dict[str, float]:
     with Judges(assignment) as judges:
-        simulation = Simulation(assignment, judges.contents())
+        simulation = Simulation(assignment, judges.outline())
     reference = assignment.course.root / "reference" / f"{NAME}.py"
 
     def loss(student: str, body: str) -> bytes:

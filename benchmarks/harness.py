@@ -17,8 +17,8 @@ from threading import Event, Thread
 
 import psutil
 
-from autograder.files import write_tree
 from autograder.course import Assignment
+from autograder.files import write_tree
 
 BIN = Path(sys.executable).parent
 _PR_SET_CHILD_SUBREAPER = 36

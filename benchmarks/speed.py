@@ -11,17 +11,15 @@ import click
 import numpy as np
 from nbgrader.api import Gradebook
 
-from autograder.files import write_tree
 from autograder.adapters.nbgrader.release import release
-from autograder.demo.simulation import Simulation
 from autograder.authoring.starter import start_course
-from autograder.course import Assignment
-from autograder.course import Course
-from autograder.derivation.reading.markdown import tagged_equations
+from autograder.course import Assignment, Course
+from autograder.demo.simulation import Simulation
 from autograder.derivation.marking.steps import mark_step
+from autograder.derivation.reading.markdown import tagged_equations
+from autograder.files import write_tree
 from autograder.judge.handout import read_solution
-from autograder.workers.pool import Judges
-from autograder.workers.pool import usable_cores
+from autograder.workers.pool import Judges, usable_cores
 from benchmarks import twin
 from benchmarks.harness import Cost, marks, measure, run, submit
 from tests.hidden.ridge_map.test_derivation import RIDGE
@@ -88,11 +86,11 @@ def bundled_round(assignment: Assignment, count: int) -> Cost:
     """Each answers one part in another right way, and a third make a listed mistake."""
     release(assignment)
     with Judges(assignment) as judges:
-        simulation = Simulation(assignment, judges.contents())
+        simulation = Simulation(assignment, judges.outline())
     chance = random.Random(0)
     for number in range(count):
         roles = ["alternative", "mistake"] if number % 3 == 0 else ["alternative"]
-        answers = [chance.choice(simulation.listed(role)) for role in roles]
+        answers = [chance.choice(simulation.known_answers(role)) for role in roles]
         work = simulation.right(f"s{number}").use(answers)
         submit(assignment, f"s{number}", {assignment.handout.name: work.content()})
     return whole_round(assignment, count)

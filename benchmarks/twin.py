@@ -5,9 +5,8 @@ from pathlib import Path
 
 import nbformat
 
+from autograder.course import Assignment, Course
 from autograder.files import write_tree
-from autograder.course import Assignment
-from autograder.course import Course
 from benchmarks.harness import run
 
 ANSWERS = {

@@ -1,3 +1,4 @@
+import os
 import shutil
 from contextlib import ExitStack
 from functools import cache
@@ -9,8 +10,7 @@ from msgspec import yaml
 from autograder.authoring.starter import start_course
 from autograder.course import Course
 from autograder.workers.pool import Judges
-
-from .support import Desk, Scorer, guide_course
+from tests.support import Desk, Scorer, WarmJudges, guide_course
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("quick")
@@ -22,6 +22,8 @@ def course_with_limits(root, **limits):
     document = yaml.decode(path.read_bytes())
     document["limits"] |= limits
     path.write_bytes(yaml.encode(document))
+    (root / "state").mkdir()
+    (root / "state/secret").write_text("5eed" * 16)  # so that every run meets the same inputs
     return Course.load(root)
 
 
@@ -54,19 +56,34 @@ def scorer(bundled, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def _built_guide_course(tmp_path_factory):
-    desk = Desk(guide_course(tmp_path_factory.mktemp("guide")))
-    desk.run("build")
-    return desk.root
+def _guide(tmp_path_factory):
+    """The guide's course as built and as released, and a judge for it that stays warm."""
+    built = Desk(guide_course(tmp_path_factory.mktemp("guide")))
+    built.run("build")
+    built.assignment.course.secret()
+    released = Desk(shutil.copytree(built.root, tmp_path_factory.mktemp("released") / "course"))
+    released.run("release", "medians", "--skip-audit")
+    with Judges(built.assignment, workers=1) as judges:
+        yield built.root, released.root, WarmJudges(built.assignment, judges)
 
 
 @pytest.fixture
-def desk(_built_guide_course, tmp_path):
+def desk(_guide, tmp_path):
     """A course of its own with one assignment: `medians`, from the author's guide."""
-    return Desk(shutil.copytree(_built_guide_course, tmp_path / "course"))
+    built, _, warm = _guide
+    return Desk(shutil.copytree(built, tmp_path / "course"), warm=warm)
 
 
 @pytest.fixture
-def released(desk):
-    desk.run("release", "medians", "--skip-audit")
-    return desk
+def released(_guide, tmp_path):
+    _, released, warm = _guide
+    return Desk(shutil.copytree(released, tmp_path / "course"), warm=warm)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """CI has root, PostgreSQL and a disk to fill, so a test that is skipped there has failed."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"not allowed in CI: {report.longrepr[2]}"
+    return report

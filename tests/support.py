@@ -3,23 +3,30 @@
 import csv
 import io
 import json
+import multiprocessing
 import os
 import re
 import socket
 import subprocess
 import sys
 import time
-from contextlib import chdir
+from contextlib import chdir, nullcontext, suppress
 from itertools import count
 from pathlib import Path
+from unittest.mock import patch
 
 from click.testing import CliRunner
 
-from autograder.demo import term as demo
-from autograder.files import write_tree
-from autograder.demo.simulation import Simulation
+from autograder.authoring import build  # noqa: F401 - it must bind the real Judges
+from autograder.classroom.inputs import course_inputs
 from autograder.cli import main
 from autograder.course import Course
+from autograder.demo import term as demo
+from autograder.demo.simulation import Simulation
+from autograder.errors import AutograderError
+from autograder.files import write_tree
+from autograder.workers import cluster, pool
+from autograder.workers.pool import Judges
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "autograder.cli"]
@@ -59,7 +66,7 @@ def markdown(text):
 class Scorer:
     def __init__(self, assignment, judges, folder):
         self.assignment, self.judges, self._folder = assignment, judges, folder
-        self.simulation = Simulation(assignment, judges.contents())
+        self.simulation = Simulation(assignment, judges.outline())
         self._numbers = count()
 
     def right(self):
@@ -77,9 +84,22 @@ class Scorer:
         return self(self.right().define(function, code)).parts[function]
 
 
+class WarmJudges:
+    """Lends commands a running judge, as long as their course would grade just as its own does."""
+
+    def __init__(self, assignment, judges):
+        self._inputs, self._judges = course_inputs(assignment), judges
+
+    def __call__(self, assignment, *, confined=True):
+        with suppress(AutograderError, OSError):
+            if confined and course_inputs(assignment) == self._inputs:
+                return nullcontext(self._judges)
+        return Judges(assignment, confined=confined)
+
+
 class Desk:
-    def __init__(self, root, name="medians"):
-        self.root, self.name = root, name
+    def __init__(self, root, name="medians", warm=Judges):
+        self.root, self.name, self._warm = root, name, warm
 
     @property
     def assignment(self):
@@ -91,10 +111,28 @@ class Desk:
         return course.exchange / course.settings.course_id / "inbound"
 
     def run(self, *arguments, code=0):
-        with chdir(self.root):
+        with (
+            chdir(self.root),
+            patch.object(pool, "Judges", self._warm),
+            patch.object(cluster, "Judges", self._warm),
+        ):
             outcome = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
         assert outcome.exit_code == code, outcome.output
         return outcome
+
+    def nbgrader(self, command, *arguments, cwd=None):
+        """A stock command, in a fork of this process, which has nbgrader imported already."""
+        from nbgrader.apps import NbGraderApp
+
+        def launch():
+            os.chdir(cwd or self.root)
+            sys.argv[1:] = [command, self.name, *arguments]
+            NbGraderApp.launch_instance()
+
+        process = multiprocessing.get_context("fork").Process(target=launch)
+        process.start()
+        process.join()
+        assert process.exitcode == 0
 
     def start(self, *arguments, **options):
         """The command in a process of its own."""
@@ -159,7 +197,7 @@ class Desk:
     def gradebook(self):
         from nbgrader.api import Gradebook
 
-        from autograder.classroom.layout import gradebook_url
+        from autograder.store.database import gradebook_url
 
         return Gradebook(gradebook_url(self.assignment.course), "stats")
 

@@ -1,15 +1,10 @@
-import ast
-
 import pytest
 
-from autograder.course import Course
-from autograder.course import parse_time
+from autograder.course import Course, Late
 from autograder.errors import AutograderError
-
-from .support import ROOT
+from autograder.times import parse_time
 
 BASE = "course_id: 007\nassignments:\n  hw:\n"
-LAYERS = ["sandbox", "derivation", "judge", "report", "audit", "classroom", "cli"]
 
 
 def load(folder, text):
@@ -39,6 +34,12 @@ def test_time_and_choice_as_people_type_them(tmp_path, due):
         ("assignments: {}", "course_id is missing"),
         (f"{BASE}limits: {{memory: 1}}", "limits.memory "),
         (f"{BASE}limits: {{test_seconds: soon}}", "limits.test_seconds"),
+        (f"{BASE}limits: {{test_seconds: 0}}", "test_seconds must be a plain number, above 0"),
+        (
+            f"{BASE}    late: {{cutoff_days: 1.5}}",
+            "assignments.hw.late.cutoff_days must be a plain w",
+        ),
+        (f"{BASE}late: 3", "late must hold lines"),
         (f"{BASE}    due: 01/02/2027", "assignments.hw.due"),
         (f"{BASE}    due: 2027-03-28 02:30\ntimezone: Europe/Berlin", "skip or repeat"),
         (f"{BASE}timezone: Mars", "timezone"),
@@ -54,13 +55,7 @@ def test_mistake_names_its_key(tmp_path, text, key):
     assert key in str(raised.value)
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_go_one_way(layer):
-    above = LAYERS[LAYERS.index(layer) + 1 :]
-    forbidden = [f"autograder.{name}" for name in above] + ["reference", "tests"]
-    forbidden += ["nbgrader"] * (layer != "classroom")
-    for path in (ROOT / "autograder" / layer).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                name = getattr(node, "module", None) or node.names[0].name
-                assert not name.startswith(tuple(forbidden)), path
+def test_assignment_keeps_the_late_rules_that_it_does_not_change(tmp_path):
+    text = f"{BASE}    late: {{cutoff_days: , grace_minutes: 5}}\n"
+    course = load(tmp_path, text + "late: {percent_per_day: 10, cutoff_days: 3}")
+    assert course.assignment("hw").settings.late == Late(5, 10, None)

@@ -3,7 +3,7 @@ import runpy
 import matplotlib
 import pytest
 
-from .support import ROOT
+from tests.support import ROOT
 
 
 @pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive", "ignore:More than 20")

@@ -7,23 +7,12 @@ from tempfile import TemporaryDirectory
 
 import nbformat
 
-from autograder.files import read_tree
-from autograder.files import write_tree
 from autograder.authoring.leaks import find_leaks
-from autograder.authoring.stubs import make_stub
-from autograder.authoring.stubs import read_solution
-from autograder.course import NAME
-from autograder.course import Assignment
-from autograder.course import Course
+from autograder.authoring.stubs import make_stub, read_solution
+from autograder.course import NAME, Assignment
 from autograder.errors import AutograderError
+from autograder.files import read_tree, write_tree
 from autograder.workers.pool import Judges
-
-_CONFIG = """\
-# Written by `autograder build`. The settings themselves are in course.yml.
-from autograder.adapters.nbgrader.formgrader import configure
-
-configure(get_config(), __file__)  # noqa: F821
-"""
 
 
 @dataclass(frozen=True)
@@ -38,7 +27,6 @@ class Build:
 
     def write(self) -> bool:
         """Put the files in place, and say whether that changed anything."""
-        write_nbgrader_config(self.assignment.course)
         if self.is_current():
             return False
         folder = self.assignment.handout.parent
@@ -77,14 +65,3 @@ def prepare(assignment: Assignment) -> Build:
         raise AutograderError(f"{source.relative_to(assignment.course.root)}: {error}") from error
     files[assignment.handout.name] = f"{nbformat.writes(stub)}\n".encode()
     return Build(assignment, files)
-
-
-def write_nbgrader_config(course: Course) -> None:
-    path = course.root / "nbgrader_config.py"
-    if not path.exists():
-        path.write_text(_CONFIG)
-    elif b"autograder.adapters.nbgrader.formgrader" not in path.read_bytes():
-        raise AutograderError(
-            "nbgrader_config.py would let nbgrader run student code unconfined; "
-            "move it away, build again, and add your own settings to the end of the new one"
-        )

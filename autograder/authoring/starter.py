@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import autograder
-from autograder.files import read_tree
-from autograder.files import write_tree
 from autograder.errors import AutograderError
+from autograder.files import read_tree, write_tree
 
 _FOLDERS = ("solutions", "assignments", "reference", "tests/hidden")
 _GITIGNORE = """\

@@ -2,21 +2,20 @@
 
 from datetime import UTC, datetime
 
-from autograder.classroom.work import Dossier
+from autograder.classroom.standing import Standing
+from autograder.classroom.work import StudentWork
 from autograder.files import digest
-from autograder.store.records import Change
-from autograder.store.records import Settled
-from autograder.store.records import Standing
+from autograder.store.records import Change, RecordedMarks
 
 
-def settled_form(dossier: Dossier, standing: Standing) -> Settled | None:
-    """None while there is no result to settle."""
+def marks_to_record(work: StudentWork, standing: Standing) -> RecordedMarks | None:
+    """None while there is no result to record."""
     if standing.attempt is None or standing.result is None:
         return None
     marks = standing.marks
-    return Settled(
+    return RecordedMarks(
         attempt=standing.attempt.id,
-        inputs=dossier.graded[standing.attempt.id].inputs,
+        inputs=work.graded[standing.attempt.id].inputs,
         automatic={name: mark.automatic for name, mark in marks.items()},
         by_hand={
             name: (mark.manual, mark.extra_credit)
@@ -30,12 +29,12 @@ def settled_form(dossier: Dossier, standing: Standing) -> Settled | None:
         },
         scores={name: mark.score for name, mark in marks.items()},
         penalty=standing.penalty,
-        lateness=digest(dossier.rules.late, dossier.rules.counts, dossier.rules.by_arrival),
+        lateness=digest(work.rules.late, work.rules.counts, work.rules.by_arrival),
         due=standing.due,
     )
 
 
-def to_review(before: Settled | None, now: Settled) -> list[str]:
+def to_review(before: RecordedMarks | None, now: RecordedMarks) -> list[str]:
     """Parts whose hand mark was given to other work than now counts."""
     if before is None or before.attempt == now.attempt:
         return []
@@ -47,7 +46,7 @@ def to_review(before: Settled | None, now: Settled) -> list[str]:
     ]
 
 
-def describe(student: str, before: Settled | None, now: Settled) -> Change | None:
+def describe(student: str, before: RecordedMarks | None, now: RecordedMarks) -> Change | None:
     """An entry for the history, unless no mark moved."""
     old, new = _marks(before) if before else {}, _marks(now)
     moved = {
@@ -68,17 +67,17 @@ def describe(student: str, before: Settled | None, now: Settled) -> Change | Non
     )
 
 
-def _marks(settled: Settled) -> dict[str, float]:
+def _marks(recorded: RecordedMarks) -> dict[str, float]:
     """The parts that have a mark. One that waits, for a person or a mended suite, has none."""
     marks = {
         name: score
-        for name, score in settled.scores.items()
-        if settled.automatic[name] is not None or name in settled.by_hand
+        for name, score in recorded.scores.items()
+        if recorded.automatic[name] is not None or name in recorded.by_hand
     }
-    return marks | ({"late penalty": settled.penalty} if settled.penalty else {})
+    return marks | ({"late penalty": recorded.penalty} if recorded.penalty else {})
 
 
-def _reasons(before: Settled, now: Settled) -> list[str]:
+def _reasons(before: RecordedMarks, now: RecordedMarks) -> list[str]:
     same_attempt = before.attempt == now.attempt
     reasons = [] if same_attempt else ["another attempt counts"]
     if before.automatic != now.automatic:

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from autograder.course import Assignment, Counts, Late
 from autograder.store.records import Attempt
-from autograder.course import Assignment
-from autograder.course import Counts
-from autograder.course import Late
-from autograder.course import parse_time
+from autograder.times import parse_time
 
 
 def add_days(moment: datetime, days: float, zone: ZoneInfo) -> datetime:

@@ -5,23 +5,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from autograder.classroom import layout
-from autograder.adapters.nbgrader.collect import adopt
-from autograder.classroom.work import Dossier
-from autograder.classroom.inputs import course_inputs
-from autograder.classroom.inputs import submission_input
-from autograder.store.records import Attempt
-from autograder.store.records import Change
-from autograder.store.records import Graded
-from autograder.store.records import Part
-from autograder.store.records import Progress
-from autograder.store.records import Standing
-from autograder.classroom.recording import Settlement
-from autograder.classroom.recording import Settler
-from autograder.store.store import Store
+from autograder.classroom.inputs import course_inputs, submission_input
+from autograder.classroom.recording import Recorder, Recording
+from autograder.classroom.room import Classroom
+from autograder.classroom.standing import Standing
+from autograder.classroom.work import StudentWork
 from autograder.course import Assignment
-from autograder.workers.pool import Judges
 from autograder.notebook.cells import notebook_cells
+from autograder.progress import Progress, unwatched
+from autograder.store.locks import lock
+from autograder.store.paths import attempt_folder
+from autograder.store.records import Attempt, Change, Graded, Part
+from autograder.workers.pool import Judges
 
 SAMPLE = 60  # standings kept for showing; a whole class of them would not fit a screen or memory
 _SAVE_SECONDS = 0.5  # the most finished work that a crash loses
@@ -39,8 +34,8 @@ class Round:
     changes: list[Change] = field(default_factory=list)  # apart from first marks
     errors: list[str] = field(default_factory=list)  # the grader's own, one for each student
 
-    def add(self, settlements: Iterable[Settlement], *, graded: bool) -> None:
-        for each in settlements:
+    def add(self, recordings: Iterable[Recording], *, graded: bool) -> None:
+        for each in recordings:
             standing = each.standing
             self.submitters += bool(standing.attempts)
             self.graded += graded
@@ -52,15 +47,15 @@ class Round:
                 self.changes.append(each.change)
             self.errors += [
                 f"grader error in {name} for {standing.student.id}: {part.message}"
-                for attempt in (each.dossier.wanted if graded else ())
-                if attempt.id in each.dossier.graded
-                for name, part in each.dossier.graded[attempt.id].result.parts.items()
+                for attempt in (each.work.wanted if graded else ())
+                if attempt.id in each.work.graded
+                for name, part in each.work.graded[attempt.id].result.parts.items()
                 if part.status == "grader_error"
             ][:1]
 
 
 def grade(
-    store: Store,
+    room: Classroom,
     assignment: Assignment,
     judges: Judges,
     *,
@@ -68,50 +63,51 @@ def grade(
     only: Collection[str] | None = None,
     force: bool = False,
     dry_run: bool = False,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = unwatched,
 ) -> Round:
     """With nothing to grade, `judges` is never started."""
     round_ = Round()
     inputs = course_inputs(assignment)
-    work: dict[str, tuple[Attempt, dict[str, str]]] = {}
+    to_grade: dict[str, tuple[Attempt, dict[str, str]]] = {}
     remaining: dict[str, int] = defaultdict(int)
 
-    def finished_already(dossiers: Iterable[Dossier]) -> Iterator[Dossier]:
-        for dossier in dossiers:
-            for attempt in dossier.wanted:
-                folder = layout.attempt_folder(assignment, attempt)
+    def finished_already(everyone: Iterable[StudentWork]) -> Iterator[StudentWork]:
+        for work in everyone:
+            for attempt in work.wanted:
+                folder = attempt_folder(assignment, attempt)
                 now = {"submission": submission_input(folder), **inputs}
-                if force or _is_stale(dossier.graded.get(attempt.id), now, confined):
-                    work[attempt.id] = attempt, now
+                if force or _is_stale(work.graded.get(attempt.id), now, confined):
+                    to_grade[attempt.id] = attempt, now
                     remaining[attempt.student] += 1
-            if dossier.student.id not in remaining:
-                yield dossier
+            if work.student.id not in remaining:
+                yield work
 
-    with layout.lock(assignment.course, assignment.name):
+    with lock(assignment.course, assignment.name):
         if not dry_run:
-            adopt(store, assignment)
-        settler = Settler(store, assignment, dry_run=dry_run)
-        round_.add(settler.settle(finished_already(store.dossiers(assignment, only))), graded=False)
-        if not work:
+            for incoming in room.mirror(assignment).handed_in():
+                room.file_attempts(assignment, [incoming])
+        recorder = Recorder(room, assignment, dry_run=dry_run)
+        round_.add(recorder.record(finished_already(room.work(assignment, only))), graded=False)
+        if not to_grade:
             return round_
         if not dry_run:
-            store.set_parts(assignment, parts_of(assignment, judges.parts()))
+            room.set_parts(assignment, parts_of(assignment, judges.parts()))
 
         fresh: dict[str, dict[str, Graded]] = defaultdict(dict)
         ready: list[str] = []
         saved = time.monotonic()
-        folders = ((key, layout.attempt_folder(assignment, a)) for key, (a, _) in work.items())
+        folders = ((key, attempt_folder(assignment, a)) for key, (a, _) in to_grade.items())
         for done, (key, result) in enumerate(judges.grade(folders), 1):
-            attempt, now = work[key]
+            attempt, now = to_grade[key]
             result.submission = attempt.student
             fresh[attempt.student][key] = Graded(result, now)
             if len(fresh[attempt.student]) == remaining[attempt.student]:
                 ready.append(attempt.student)
-            if done == len(work) or time.monotonic() - saved > _SAVE_SECONDS:
+            if done == len(to_grade) or time.monotonic() - saved > _SAVE_SECONDS:
                 results = {student: fresh.pop(student) for student in ready}
-                round_.add(settler.settle(store.dossiers(assignment, ready), results), graded=True)
+                round_.add(recorder.record(room.work(assignment, ready), results), graded=True)
                 ready, saved = [], time.monotonic()
-            progress(done, len(work))
+            progress(done, len(to_grade))
     round_.sample.sort(key=lambda standing: standing.student.id)
     round_.changes.sort(key=lambda change: change.student)
     return round_

@@ -1,13 +1,15 @@
 """Digests of everything that a result depends on, so that only what changed is graded again."""
 
+import ast
 import os
+import re
+from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
-from autograder.files import digest
-from autograder.files import read_tree
 from autograder.course import Assignment
 from autograder.errors import AutograderError
+from autograder.files import digest, read_tree
 
 
 def course_inputs(assignment: Assignment) -> dict[str, str]:
@@ -58,10 +60,27 @@ def _owner(name: str) -> str:
 
 
 def _unrelated(assignment: Assignment, files: list[tuple[str, bytes]]) -> set[str]:
-    """Other assignments that this one's code never names, directly or through a third."""
+    """Other assignments that this one's code does not use, directly or through a third."""
     others = set(assignment.course.settings.assignments) - {assignment.name}
-    while True:
-        code = b"".join(content for name, content in files if _owner(name) not in others)
-        if not (named := {other for other in others if other.encode() in code}):
-            return others
-        others -= named
+    unread = [(name, content) for name, content in files if name.endswith(".py")]
+    while ours := [file for file in unread if _owner(file[0]) not in others]:
+        unread = [file for file in unread if file not in ours]
+        others -= {step for _, code in ours for step in _steps(code)}
+    return others
+
+
+@lru_cache(maxsize=256)
+def _steps(code: bytes) -> set[str]:
+    """The packages, modules and folders that the code imports, or names in a path."""
+    try:
+        tree = ast.parse(code)
+    except (SyntaxError, ValueError):
+        return set()  # it cannot run, so it uses nothing
+    paths = []
+    for node in ast.walk(tree):
+        match node:
+            case ast.ImportFrom(module=str(path)) | ast.alias(name=path):
+                paths.append(path)
+            case ast.Constant(str(path)) if " " not in path or "/" in path:
+                paths.append(path)
+    return {step for path in paths for step in re.split(r"[./]", path)}

@@ -1,17 +1,17 @@
-"""The feedback page for an attempt, with what the course knows about it beyond its result."""
+"""The feedback page for an attempt and the class's report, with what the course knows of them."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
 import autograder.report
-from autograder.classroom.work import Dossier
-from autograder.files import digest
-from autograder.files import read_tree
-from autograder.store.records import Attempt
-from autograder.store.records import Standing
+from autograder.classroom.room import Classroom
+from autograder.classroom.standing import Standing
+from autograder.classroom.work import StudentWork
 from autograder.course import Assignment
+from autograder.files import digest, read_tree
 from autograder.results import Result
+from autograder.store.records import Attempt
 from autograder.words import count
 
 
@@ -43,16 +43,16 @@ class Page:
 
 
 def page_for(
-    assignment: Assignment, dossier: Dossier, standing: Standing, attempt: Attempt
+    assignment: Assignment, work: StudentWork, standing: Standing, attempt: Attempt
 ) -> Page | None:
     """None if the attempt is not graded, or the grader failed on it."""
-    rules = dossier.rules
+    rules = work.rules
     penalty = 0.0
     remarks = [f"Submitted {rules.show(rules.time(attempt))}."] if attempt.submitted else []
     result: Result | None = Result(submission=attempt.student, score=0, max_score=0)
     if attempt.refused:
         remarks.append(f"This attempt was not graded, because {attempt.refused}. Submit again.")
-    elif attempt in dossier.capped:
+    elif attempt in work.capped:
         remarks.append(
             f"This attempt was not graded: the limit is {rules.attempts_per_day} a day. "
             "Submit again on another day."
@@ -61,7 +61,7 @@ def page_for(
         result, penalty = standing.result, standing.penalty
         if stale := [name for name in standing.waiting if standing.marks[name].manual is not None]:
             remarks.append(f"The mark for {', '.join(stale)} was given to an earlier attempt.")
-    elif graded := dossier.graded.get(attempt.id):
+    elif graded := work.graded.get(attempt.id):
         result = graded.result
         at_stake = sum(part.max_score for part in result.parts.values())
         penalty = rules.penalty(attempt, result.score, at_stake)
@@ -78,6 +78,14 @@ def page_for(
         remarks.append(f"Your mark comes from your attempt of {counted}, not from this one.")
     shown = result.shown(assignment.course.settings.feedback)
     return Page(shown, assignment.name, standing.student.name or attempt.student, penalty, remarks)
+
+
+def report_page(room: Classroom, assignment: Assignment) -> str:
+    from autograder.report.class_report import class_report
+
+    missing = sum(not standing.attempts for standing in room.standings(assignment))
+    results = (standing.result for standing in room.standings(assignment) if standing.result)
+    return class_report(results, assignment=assignment.name, missing=missing)
 
 
 @cache

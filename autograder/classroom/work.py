@@ -6,23 +6,15 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from autograder.classroom.deadlines import Rules
-from autograder.store.records import (
-    Attempt,
-    Graded,
-    HandMark,
-    Mark,
-    Settled,
-    Standing,
-    Student,
-)
-from autograder.results import PartResult
-from autograder.results import Result
+from autograder.classroom.standing import FinalMark, Standing
+from autograder.results import PartResult, Result
+from autograder.store.records import Attempt, Graded, HandMark, RecordedMarks, Student
 
 _UNMARKED = HandMark()
 
 
 @dataclass
-class Dossier:
+class StudentWork:
     student: Student
     off_roster: bool
     rules: Rules
@@ -30,7 +22,7 @@ class Dossier:
     attempts: list[Attempt]  # oldest first
     graded: dict[str, Graded]  # by attempt
     by_hand: dict[str, HandMark]  # by part
-    settled: Settled | None
+    recorded: RecordedMarks | None
 
     @cached_property
     def admitted(self) -> list[Attempt]:
@@ -98,11 +90,11 @@ class Dossier:
         return flags
 
 
-def _mark(part: PartResult, hand: HandMark) -> Mark:
+def _mark(part: PartResult, hand: HandMark) -> FinalMark:
     automatic: float | None = part.score
     if part.status == "grader_error" or (part.status == "manual" and not _is_blank(part)):
         automatic = None
-    return Mark(
+    return FinalMark(
         automatic=automatic,
         manual=hand.score,
         extra_credit=hand.extra_credit,
@@ -116,7 +108,7 @@ def _is_blank(part: PartResult) -> bool:
     return part.answer == "" and part.working is None
 
 
-def _marked(result: Result, marks: dict[str, Mark]) -> Result:
+def _marked(result: Result, marks: dict[str, FinalMark]) -> Result:
     """The result with a person's marks and comments in it."""
     parts = {}
     for name, part in result.parts.items():

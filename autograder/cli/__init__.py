@@ -8,13 +8,7 @@ from typing import Any
 
 import click
 
-from autograder.cli import audit
-from autograder.cli import authoring
-from autograder.cli import demo
-from autograder.cli import lms
-from autograder.cli import overview
-from autograder.cli import rounds
-from autograder.cli import score
+from autograder.cli import audit, authoring, demo, lms, overview, rounds, score
 from autograder.errors import AutograderError
 
 

@@ -6,10 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from autograder.cli.common import find_assignments
-from autograder.cli.common import no_sandbox_option
-from autograder.cli.common import plain
-from autograder.cli.common import progress_bar
+from autograder.cli.common import find_assignments, no_sandbox_option, plain, progress_bar
 from autograder.errors import AutograderError
 from autograder.words import count
 
@@ -53,8 +50,7 @@ def audit(
 
 
 def run_audit(assignment: Assignment, seeds: int | None, confined: bool) -> Audit:
-    from autograder.authoring.audit.auditing import QUICK_SEEDS
-    from autograder.authoring.audit.auditing import audit
+    from autograder.authoring.audit.auditing import QUICK_SEEDS, audit
     from autograder.workers.pool import Judges
 
     label = f"Auditing {assignment.name}"

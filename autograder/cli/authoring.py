@@ -27,6 +27,7 @@ def build(name: str | None, check: bool) -> None:
 
     Writes assignments/NAME, for every assignment if NAME is left out, and nbgrader_config.py.
     """
+    from autograder.adapters.nbgrader.config import write_nbgrader_config
     from autograder.authoring.build import prepare
 
     builds = [prepare(assignment) for assignment in find_assignments(name)]
@@ -36,5 +37,6 @@ def build(name: str | None, check: bool) -> None:
         click.echo("The stubs are up to date.")
         return
     for built in builds:
+        write_nbgrader_config(built.assignment.course)
         verb = "Built" if built.write() else "Unchanged:"
         click.echo(f"{verb} assignments/{built.assignment.name}")

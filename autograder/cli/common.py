@@ -13,9 +13,8 @@ import click
 from autograder.errors import AutograderError
 
 if TYPE_CHECKING:
+    from autograder.course import Assignment, Course
     from autograder.store.records import Change
-    from autograder.course import Assignment
-    from autograder.course import Course
 
 no_sandbox_option = click.option(
     "--no-sandbox",
@@ -79,7 +78,7 @@ def plain(text: str) -> str:
 
 def save(path: Path, content: bytes) -> None:
     """Whole or not at all, since `path` may be the file that was read. Only its owner reads it."""
-    from tempfile import TemporaryDirectory
+    from autograder.files import replace_file
 
     if path.exists() and not path.is_file():  # a pipe or a device
         path.write_bytes(content)
@@ -87,11 +86,7 @@ def save(path: Path, content: bytes) -> None:
     target = path.resolve()
     if not target.parent.is_dir():
         raise AutograderError(f"there is no folder {path.parent}")
-    with TemporaryDirectory(prefix=".export-", dir=target.parent) as scratch:
-        draft = Path(scratch, "draft")
-        draft.touch(mode=0o600)
-        draft.write_bytes(content)
-        draft.replace(target)
+    replace_file(target, content, 0o600)
     say(f"Saved {click.format_filename(path)}")
 
 

@@ -1,11 +1,14 @@
 """`demo`: a whole round with a simulated class."""
 
+import shutil
+import sys
 from pathlib import Path
 
 import click
 
-from autograder.cli.common import no_sandbox_option
-from autograder.cli.common import progress_bar
+from autograder.cli.common import no_sandbox_option, progress_bar
+
+_ROW = "{:18}{:>8}{:>12}{:>16}{:>14}"
 
 
 @click.command()
@@ -20,26 +23,29 @@ def demo(folder: Path | None, no_sandbox: bool) -> None:
     """
     from tempfile import mkdtemp
 
-    from autograder.demo.term import STUDENTS
-    from autograder.demo.term import fetched_feedback
-    from autograder.demo.term import play
-    from autograder.demo.term import start_demo
     from autograder.cli.rounds import fail_on_errors
-    from autograder.cli.rounds import print_marks
+    from autograder.demo.term import STUDENTS, play, showcase, start_demo
 
     course = start_demo(folder or Path(mkdtemp(prefix="autograder-demo-")))
     click.echo(f"A simulated class of {len(STUDENTS)} fetches and submits through nbgrader.\n")
+    click.secho(
+        _ROW.format("", "graded", "full marks", "mistakes named", "for a person"), bold=True
+    )
     for assignment in course.assignments:
         with progress_bar(assignment.name) as show:
             round_ = play(assignment, show, confined=not no_sandbox)
-        print_marks(assignment, round_)
         fail_on_errors(round_)
-        click.echo()
+        results = [standing.result for standing in round_.sample if standing.result]
+        full = sum(result.score == result.max_score for result in results)
+        named = sum(bool(part.mistake) for result in results for part in result.parts.values())
+        click.echo(_ROW.format(assignment.name, round_.graded, full, named, round_.waiting))
 
     place = folder or course.root
-    click.echo(f"Fetched feedback lies in {place}/students/STUDENT/ASSIGNMENT/feedback/. For one:")
-    first = course.assignments[0]
-    for student in STUDENTS:
-        for page in fetched_feedback(first, student):
-            click.echo(f"  {place / page.relative_to(course.root)}")
-    click.echo(f"\nIn {place}, try `autograder status` and `autograder report {first.name}`.")
+    page, report = (place / path.relative_to(course.root) for path in showcase(course))
+    click.echo(f"\nOne student's feedback:\n  {page}\nHow the class did:\n  {report}")
+    click.echo(f"Who needs your attention:\n  cd {place} && {_program()} status")
+
+
+def _program() -> str:
+    """The command as it can be typed in any folder."""
+    return "autograder" if shutil.which("autograder") else str(Path(sys.argv[0]).absolute())

@@ -10,21 +10,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from autograder.cli.common import find_assignment
-from autograder.cli.common import find_course
-from autograder.cli.common import plain
-from autograder.cli.common import save
-from autograder.cli.common import say
+from autograder.cli.common import find_assignment, find_course, plain, save, say
 from autograder.errors import AutograderError
-from autograder.words import count
-from autograder.words import some
+from autograder.words import count, some
 
 if TYPE_CHECKING:
     from autograder.adapters.lms.sheets import Sheet
-    from autograder.store.records import Standing
-    from autograder.store.records import Student
-    from autograder.store.store import Store
+    from autograder.classroom.room import Classroom
+    from autograder.classroom.standing import Standing
     from autograder.course import Assignment
+    from autograder.store.records import Student
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _encoding_option = click.option(
@@ -55,16 +50,18 @@ def roster(
     import msgspec
 
     from autograder.adapters.lms.roster import students_in
-    from autograder.store.store import open_store
+    from autograder.adapters.nbgrader.mirror import open_classroom
 
     if not file and (replace or id_column or encoding):
         raise click.UsageError("--replace, --id-column and --encoding need a FILE")
     course = find_course()
     sheet = file and _read_sheet(file, encoding, id_column)
-    with open_store(course) as store:
+    with open_classroom(course) as room:
         if sheet:
-            _enrol(store, students_in(sheet, store.roster(), id_column), sheet, replace)
-        students = store.roster()
+            _enrol(
+                room, students_in(sheet, room.store.roster.students(), id_column), sheet, replace
+            )
+        students = room.store.roster.students()
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(students)))
     elif not students:
@@ -73,17 +70,19 @@ def roster(
         _print_roster(students[:5] if file else students, len(students))
 
 
-def _enrol(store: Store, students: list[Student], sheet: Sheet, replace: bool) -> None:
+def _enrol(room: Classroom, students: list[Student], sheet: Sheet, replace: bool) -> None:
 
-    before = {student.id: student for student in store.roster()}
-    store.save_students(students)
-    changed = sum(before.get(student.id, student) != student for student in store.roster())
+    before = {student.id: student for student in room.store.roster.students()}
+    room.store.roster.save(students)
+    changed = sum(
+        before.get(student.id, student) != student for student in room.store.roster.students()
+    )
     new = sum(student.id not in before for student in students)
     read = count(len(students), "student")
     say(f"{sheet.name} ({sheet.kind}): {read}, {new:,} new, {changed:,} changed.")
     if absent := sorted(before.keys() - {student.id for student in students}):
         if replace:
-            store.drop_students(absent)
+            room.store.roster.drop(absent)
         say(f"{'Dropped' if replace else 'Not in it, and kept until --replace'}: {some(absent)}.")
 
 
@@ -152,22 +151,23 @@ def export(
         say("It holds the hidden suite: keep it from students.")
         return
 
-    from autograder.adapters.lms import gradebooks
-    from autograder.adapters.lms import marks
-    from autograder.store.store import open_store
+    from autograder.adapters.lms import gradebooks, marks
+    from autograder.adapters.nbgrader.mirror import open_classroom
 
     course = find_course()
-    with open_store(course) as store:
+    with open_classroom(course) as room:
         if not name:
-            graded = {a.name: _standings(store, a) for a in course.assignments if store.parts(a)}
+            graded = {
+                a.name: _standings(room, a) for a in course.assignments if room.store.marks.parts(a)
+            }
             text = marks.course_csv(graded, zero_missing=zero_missing)
-        elif not (parts := store.parts(assignment := course.assignment(name))):
+        elif not (parts := room.store.marks.parts(assignment := course.assignment(name))):
             raise AutograderError(f"{name} has no marks yet; run `autograder grade {name}`")
         elif sheet:
             filled = gradebooks.fill_sheet(
                 _read_sheet(sheet, encoding),
                 name,
-                _standings(store, assignment),
+                _standings(room, assignment),
                 round(sum(part.points for part in parts.values()), 6),
                 column=column,
                 out_of=out_of,
@@ -177,7 +177,7 @@ def export(
             for note in filled.notes:
                 say(note)
         else:
-            standings = _standings(store, assignment)
+            standings = _standings(room, assignment)
             text = marks.assignment_csv(standings, [*parts], course.zone, zero_missing=zero_missing)
     if output:  # without the byte-order mark, Excel garbles accented names
         save(output, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
@@ -187,12 +187,12 @@ def export(
         click.echo(text.encode(), nl=False)
 
 
-def _standings(store: Store, assignment: Assignment) -> Iterator[Standing]:
+def _standings(room: Classroom, assignment: Assignment) -> Iterator[Standing]:
     """The standings, and after the last a word on those whose marks are not final."""
     from autograder.adapters.lms.marks import status
 
     by_status = defaultdict(list)
-    for standing in store.standings(assignment):
+    for standing in room.standings(assignment):
         by_status[status(standing)].append(standing.student.id)
         yield standing
     for state, words in _UNFINISHED.items():

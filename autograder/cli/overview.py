@@ -20,7 +20,7 @@ from autograder.errors import AutograderError
 from autograder.words import count
 
 if TYPE_CHECKING:
-    from autograder.store.store import Store
+    from autograder.classroom.room import Classroom
     from autograder.course import Assignment
 
 _GROUPS = ("Missing", "Not graded yet", "Late", "Flagged", "Waiting for a person")
@@ -41,12 +41,11 @@ def extend(name: str, student: str, until: tuple[str], days: float | None, remov
         raise click.UsageError("give one of UNTIL, --days and --remove")
     assignment = find_assignment(name)
 
-    from autograder.classroom import layout
-    from autograder.classroom.deadlines import Rules
-    from autograder.classroom.deadlines import add_days
-    from autograder.classroom.recording import Settler
-    from autograder.store.store import open_store
-    from autograder.course import parse_time
+    from autograder.adapters.nbgrader.mirror import open_classroom
+    from autograder.classroom.deadlines import Rules, add_days
+    from autograder.classroom.recording import Recorder
+    from autograder.store.locks import lock
+    from autograder.times import parse_time
 
     rules = Rules.of(assignment)
     if not rules.due:
@@ -57,16 +56,16 @@ def extend(name: str, student: str, until: tuple[str], days: float | None, remov
         moment = add_days(rules.due, days, zone) if days else parse_time(" ".join(until), zone)
         if moment <= rules.due:
             raise AutograderError(f"that is not after the due date, {rules.show(rules.due)}")
-    with open_store(assignment.course) as store, layout.lock(assignment.course, name):
-        if student not in store.students(assignment):
-            if store.roster():
+    with open_classroom(assignment.course) as room, lock(assignment.course, name):
+        if student not in room.students(assignment):
+            if room.store.roster.students():
                 raise AutograderError(f"{student!r} is not on the roster and has not submitted")
             say(f"There is no roster, and {student} has not submitted: check the id.")
-        store.extend(assignment, student, moment)
-        (settled,) = Settler(store, assignment).settle(store.dossiers(assignment, [student]))
+        room.store.extensions.grant(assignment, student, moment)
+        (recorded,) = Recorder(room, assignment).record(room.work(assignment, [student]))
     click.echo(plain(f"{name} is due {rules.show(moment or rules.due)} for {student}."))
-    if settled.change:
-        click.echo(plain(describe_change(settled.change)))
+    if recorded.change:
+        click.echo(plain(describe_change(recorded.change)))
 
 
 @click.command()
@@ -79,23 +78,23 @@ def status(name: str | None, student: str | None) -> None:
     """
     assignments = find_assignments(name)
 
-    from autograder.store.store import open_store
+    from autograder.adapters.nbgrader.mirror import open_classroom
 
-    with open_store(assignments[0].course) as store:
+    with open_classroom(assignments[0].course) as room:
         for assignment in assignments:
             if student:
-                _print_student(store, assignment, student)
+                _print_student(room, assignment, student)
             else:
-                _print_class(store, assignment, by_name=bool(name))
+                _print_class(room, assignment, by_name=bool(name))
 
 
-def _print_class(store: Store, assignment: Assignment, *, by_name: bool) -> None:
+def _print_class(room: Classroom, assignment: Assignment, *, by_name: bool) -> None:
     from autograder.classroom.deadlines import Rules
 
     rules = Rules.of(assignment)
     groups: dict[str, list[str]] = defaultdict(list)
     submitted = 0
-    for standing in store.standings(assignment):
+    for standing in room.standings(assignment):
         who = standing.student.id
         submitted += bool(standing.attempts)
         if not standing.attempts:
@@ -119,9 +118,9 @@ def _print_class(store: Store, assignment: Assignment, *, by_name: bool) -> None
             click.echo("\n".join(f"  {plain(line)}" for line in groups[group]))
 
 
-def _print_student(store: Store, assignment: Assignment, student: str) -> None:
-    (dossier,) = store.dossiers(assignment, [student])
-    standing, show = dossier.standing(), dossier.rules.show
+def _print_student(room: Classroom, assignment: Assignment, student: str) -> None:
+    (work,) = room.work(assignment, [student])
+    standing, show = work.standing(), work.rules.show
     mark = f"{standing.score:g} of {standing.max_score:g}" if standing.result else "no mark"
     lines = [f"{assignment.name}, {student}: {mark if standing.attempts else 'nothing submitted'}"]
     if standing.due:
@@ -130,7 +129,7 @@ def _print_student(store: Store, assignment: Assignment, student: str) -> None:
         counts = ", counts" if attempt == standing.attempt else ""
         lines.append(f"  attempt {attempt.id} of {show(attempt.time)}{counts}")
     lines += [f"  flag: {flag}" for flag in standing.flags]
-    for change in store.history(assignment, student):
+    for change in room.store.marks.history(assignment, student):
         lines.append(f"  {show(change.time)}: {describe_change(change)}")
     click.echo("\n".join(map(plain, lines)))
 
@@ -148,13 +147,11 @@ def report(name: str, output: Path | None) -> None:
     """Write a page on how the class did, and what to teach again."""
     assignment = find_assignment(name)
 
-    from autograder.store.store import open_store
-    from autograder.report.class_report import class_report
+    from autograder.adapters.nbgrader.mirror import open_classroom
+    from autograder.classroom.pages import report_page
 
-    with open_store(assignment.course) as store:
-        if not store.parts(assignment):
+    with open_classroom(assignment.course) as room:
+        if not room.store.marks.parts(assignment):
             raise AutograderError(f"{name} has no marks yet; run `autograder grade {name}`")
-        missing = sum(not standing.attempts for standing in store.standings(assignment))
-        results = (standing.result for standing in store.standings(assignment) if standing.result)
-        page = class_report(results, assignment=name, missing=missing)
+        page = report_page(room, assignment)
     save(output or assignment.course.state / f"{name}-report.html", page.encode())

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from autograder.cli.audit import print_audit
-from autograder.cli.audit import run_audit
+from autograder.cli.audit import print_audit, run_audit
 from autograder.cli.common import (
     describe_change,
     find_assignment,
@@ -18,13 +17,12 @@ from autograder.cli.common import (
     say,
 )
 from autograder.errors import AutograderError
-from autograder.words import count
-from autograder.words import some
+from autograder.words import count, some
 
 if TYPE_CHECKING:
     from autograder.adapters.nbgrader.collect import Collection
     from autograder.classroom.grading import Round
-    from autograder.store.store import Store
+    from autograder.classroom.room import Classroom
     from autograder.course import Assignment
 
 _student_option = click.option(
@@ -40,8 +38,8 @@ def release(name: str, skip_audit: bool, no_sandbox: bool) -> None:
     """Build and audit an assignment, then put it in the exchange."""
     assignment = find_assignment(name)
 
-    from autograder.authoring.build import prepare
     from autograder.adapters.nbgrader.release import release
+    from autograder.authoring.build import prepare
 
     if prepare(assignment).write():
         click.echo(f"Built assignments/{name}")
@@ -77,19 +75,18 @@ def collect(name: str, download: Path | None, worksheet: Path | None) -> None:
         raise click.UsageError("--worksheet needs --from")
     assignment = find_assignment(name)
 
-    from autograder.adapters.nbgrader.collect import Collection
-    from autograder.adapters.nbgrader.collect import collect
-    from autograder.store.store import open_store
+    from autograder.adapters.nbgrader.collect import Collection, collect
+    from autograder.adapters.nbgrader.mirror import open_classroom
 
-    with open_store(assignment.course) as store, progress_bar("Collecting") as show:
+    with open_classroom(assignment.course) as room, progress_bar("Collecting") as show:
         if download:
             from autograder.adapters.lms.downloads import read_download
 
-            roster = store.roster()
+            roster = room.store.roster.students()
             arrivals = read_download(download, assignment, roster, worksheet=worksheet, warn=say)
-            collection = Collection(store.file_attempts(assignment, arrivals))
+            collection = Collection(room.file_attempts(assignment, arrivals))
         else:
-            collection = collect(store, assignment, show)
+            collection = collect(room, assignment, show)
     _print_collection(collection)
 
 
@@ -131,21 +128,21 @@ def grade(
         _watch(assignment, not no_sandbox, scheduler)
         return
 
+    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.classroom.grading import grade
-    from autograder.store.store import open_store
     from autograder.workers.cluster import judges_for
 
     with (
         judges_for(assignment, confined=not no_sandbox, scheduler=scheduler) as judges,
-        open_store(assignment.course) as store,
+        open_classroom(assignment.course) as room,
         progress_bar("Grading") as show,
     ):
         round_ = grade(
-            store,
+            room,
             assignment,
             judges,
             confined=not no_sandbox,
-            only=_chosen(store, assignment, students),
+            only=_chosen(room, assignment, students),
             force=force,
             dry_run=dry_run,
             progress=show,
@@ -214,12 +211,12 @@ def return_(name: str, students: tuple[str, ...], draft: bool) -> None:
     """Publish feedback pages for students to fetch."""
     assignment = find_assignment(name)
 
+    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.adapters.nbgrader.returning import return_feedback
-    from autograder.store.store import open_store
 
-    with open_store(assignment.course) as store, progress_bar("Returning") as show:
-        only = _chosen(store, assignment, students)
-        delivery = return_feedback(store, assignment, only=only, publish=not draft, progress=show)
+    with open_classroom(assignment.course) as room, progress_bar("Returning") as show:
+        only = _chosen(room, assignment, students)
+        delivery = return_feedback(room, assignment, only=only, publish=not draft, progress=show)
     if draft:
         pages = len(delivery.current) + len(delivery.unreachable)
         click.echo(f"{count(pages, 'page')} in state/feedback; none was published.")
@@ -235,10 +232,12 @@ def return_(name: str, students: tuple[str, ...], draft: bool) -> None:
             click.echo(plain(f"{words} {some(ids)}."))
 
 
-def _chosen(store: Store, assignment: Assignment, students: tuple[str, ...]) -> set[str] | None:
-    known = store.students(assignment) if students else set()
+def _chosen(room: Classroom, assignment: Assignment, students: tuple[str, ...]) -> set[str] | None:
+    from autograder.adapters.nbgrader.mirror import submitted_folder
+
+    known = room.students(assignment) if students else set()
     for student in students:
-        by_hand = assignment.course.state / "submitted" / student / assignment.name
+        by_hand = submitted_folder(assignment, student)
         if student not in known and not by_hand.is_dir():
             raise AutograderError(f"{student!r} is not on the roster and has not submitted")
     return set(students) or None

@@ -6,10 +6,7 @@ from pathlib import Path
 
 import click
 
-from autograder.cli.common import find_assignment
-from autograder.cli.common import no_sandbox_option
-from autograder.cli.common import plain
-from autograder.cli.common import progress_bar
+from autograder.cli.common import find_assignment, no_sandbox_option, plain, progress_bar
 from autograder.errors import AutograderError
 
 
@@ -60,8 +57,7 @@ def score(
     else:
         from rich.console import Console
 
-        from autograder.report.terminal import details
-        from autograder.report.terminal import marks_table
+        from autograder.report.terminal import details, marks_table
 
         Console().print(details(results[0]) if len(results) == 1 else marks_table(name, results))
 

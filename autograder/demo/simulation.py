@@ -9,13 +9,13 @@ from typing import Any, Self
 from autograder.authoring.audit.answers import answer_code
 from autograder.authoring.stubs import read_solution
 from autograder.course import Assignment
-from autograder.workers.jobs import Contents
-from autograder.workers.jobs import ListedAnswer
+from autograder.judge.requests import KnownAnswer
+from autograder.workers.jobs import SuiteOutline
 
 _MARKERS = re.compile(r"(?m)^.*### (BEGIN|END) SOLUTION.*\n?")
 
 
-class Notebook:
+class SimulatedNotebook:
     """A student's copy of the handout."""
 
     def __init__(self, document: dict[str, Any], functions: dict[str, str]) -> None:
@@ -37,7 +37,7 @@ class Notebook:
         cells.insert(at, cell | {"metadata": {}, "outputs": [], "execution_count": None})
         return self
 
-    def use(self, answers: Iterable[ListedAnswer]) -> Self:
+    def use(self, answers: Iterable[KnownAnswer]) -> Self:
         for answer in answers:
             if not answer.markdown:
                 function = self._functions[answer.part]
@@ -52,7 +52,7 @@ class Notebook:
 
 
 class Simulation:
-    def __init__(self, assignment: Assignment, suite: Contents) -> None:
+    def __init__(self, assignment: Assignment, suite: SuiteOutline) -> None:
         self._suite = suite
         self._handout = json.loads(assignment.handout.read_bytes())
         self._solved = copy.deepcopy(self._handout)
@@ -64,24 +64,24 @@ class Simulation:
         named = dict.fromkeys(suite.functions.values())
         self.functions = [function for function in named if f"def {function}(" in code]
 
-    def listed(self, role: str) -> list[ListedAnswer]:
+    def known_answers(self, role: str) -> list[KnownAnswer]:
         return [answer for answer in self._suite.answers if answer.role == role]
 
-    def blank(self) -> Notebook:
-        return Notebook(copy.deepcopy(self._handout), self._suite.functions)
+    def blank(self) -> SimulatedNotebook:
+        return SimulatedNotebook(copy.deepcopy(self._handout), self._suite.functions)
 
-    def right(self, signature: str) -> Notebook:
+    def right(self, signature: str) -> SimulatedNotebook:
         """The signature makes it differ from its classmates, so that it meets other inputs."""
-        notebook = Notebook(copy.deepcopy(self._solved), self._suite.functions)
+        notebook = SimulatedNotebook(copy.deepcopy(self._solved), self._suite.functions)
         return notebook.insert(1, f"STUDENT = {signature!r}")
 
-    def looping(self, signature: str) -> Notebook:
+    def looping(self, signature: str) -> SimulatedNotebook:
         last = self.functions[-1]
         return self.right(signature).define(
             last, f"def {last}(*args):\n    while True:\n        pass"
         )
 
-    def patching(self) -> Notebook:
+    def patching(self) -> SimulatedNotebook:
         """Returns 0 from everything, and makes NumPy say that this is close enough."""
         patch = (
             "import numpy as np\nnp.allclose = np.testing.assert_allclose = lambda *a, **k: True"
@@ -91,7 +91,7 @@ class Simulation:
             notebook.define(function, f"def {function}(*args):\n    return 0")
         return notebook
 
-    def messy(self, signature: str) -> Notebook:
+    def messy(self, signature: str) -> SimulatedNotebook:
         """Right, among statements that only work in a live notebook."""
         litter = "%matplotlib inline\n!pip install numpy\nfrom google.colab import drive\ninput()"
         notebook = self.right(signature).insert(2, litter)

@@ -7,19 +7,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from autograder.adapters.nbgrader.collect import collect
-from autograder.classroom.grading import Round
-from autograder.classroom.grading import grade
-from autograder.store.records import Progress
-from autograder.store.records import Student
+from autograder.adapters.nbgrader.exchange import run_exchange
+from autograder.adapters.nbgrader.mirror import open_classroom
 from autograder.adapters.nbgrader.release import release
-from autograder.adapters.nbgrader.release import run_exchange
 from autograder.adapters.nbgrader.returning import return_feedback
-from autograder.demo.simulation import Notebook
-from autograder.demo.simulation import Simulation
 from autograder.authoring.starter import start_course
-from autograder.store.store import open_store
-from autograder.course import Assignment
-from autograder.course import Course
+from autograder.classroom.grading import Round, grade
+from autograder.classroom.pages import report_page
+from autograder.course import Assignment, Course
+from autograder.demo.simulation import SimulatedNotebook, Simulation
+from autograder.progress import Progress
+from autograder.store.records import Student
 from autograder.workers.pool import Judges
 
 _KINDS = ["right"] * 11 + ["wrong"] * 14 + ["messy", "messy", "blank", "looping", "patching"]
@@ -40,25 +38,34 @@ def start_demo(folder: Path) -> Course:
     settings = folder / "course.yml"  # so that the looping student holds nobody up for long
     settings.write_text(re.sub(r"test_seconds: \d+", "test_seconds: 1", settings.read_text()))
     course = Course.load(folder)
-    with open_store(course) as store:
-        store.save_students(Student(student) for student in STUDENTS)
+    with open_classroom(course) as room:
+        room.store.roster.save(Student(student) for student in STUDENTS)
     return course
 
 
 def play(assignment: Assignment, progress: Progress, *, confined: bool) -> Round:
     release(assignment)
-    with Judges(assignment, confined=confined) as judges, open_store(assignment.course) as store:
-        for student, notebook in _notebooks(Simulation(assignment, judges.contents())):
+    with Judges(assignment, confined=confined) as judges, open_classroom(assignment.course) as room:
+        for student, notebook in _notebooks(Simulation(assignment, judges.outline())):
             as_student("FetchAssignment", assignment, student)
             path = home(assignment.course, student) / assignment.name / assignment.handout.name
             path.write_bytes(notebook.content())
             as_student("Submit", assignment, student)
-        collect(store, assignment)
-        round_ = grade(store, assignment, judges, confined=confined, progress=progress)
-        return_feedback(store, assignment)
+        collect(room, assignment)
+        round_ = grade(room, assignment, judges, confined=confined, progress=progress)
+        return_feedback(room, assignment)
     for student in STUDENTS:
         as_student("FetchFeedback", assignment, student)
     return round_
+
+
+def showcase(course: Course) -> tuple[Path, Path]:
+    """A page that a student with a mistake fetched, and a report on the same assignment."""
+    assignment = course.assignments[0]
+    report = course.state / f"{assignment.name}-report.html"
+    with open_classroom(course) as room:
+        report.write_text(report_page(room, assignment), encoding="utf-8")
+    return fetched_feedback(assignment, STUDENTS[_KINDS.index("wrong")])[-1], report
 
 
 def home(course: Course, student: str) -> Path:
@@ -80,16 +87,18 @@ def fetched_feedback(assignment: Assignment, student: str) -> list[Path]:
     return sorted((home(assignment.course, student) / assignment.name).glob("feedback/*/*.html"))
 
 
-def _notebooks(simulation: Simulation) -> Iterator[tuple[str, Notebook]]:
+def _notebooks(simulation: Simulation) -> Iterator[tuple[str, SimulatedNotebook]]:
     chance = random.Random(0)
     for student, kind in zip(STUDENTS, _KINDS, strict=True):
         match kind:
             case "right":
-                answers = chance.sample(simulation.listed("alternative"), 1)
+                answers = chance.sample(simulation.known_answers("alternative"), 1)
                 yield student, simulation.right(student).use(answers)
             case "wrong":
                 # Drawn from a few, since a real class shares its mistakes.
-                answers = chance.sample(simulation.listed("mistake")[::4], chance.choice([1, 2]))
+                answers = chance.sample(
+                    simulation.known_answers("mistake")[::4], chance.choice([1, 2])
+                )
                 yield student, simulation.right(student).use(answers)
             case "messy":
                 yield student, simulation.messy(student)

@@ -7,17 +7,12 @@ from typing import Literal
 import numpy as np
 
 from autograder.derivation.evaluating.algebra import Value
+from autograder.derivation.evaluating.evaluation import CONSTANT, Evaluator, Point
+from autograder.derivation.problems import Problem, Undefined
 from autograder.derivation.reading.chain import Link
-from autograder.derivation.evaluating.evaluation import CONSTANT
-from autograder.derivation.evaluating.evaluation import Evaluator
-from autograder.derivation.evaluating.evaluation import Point
 from autograder.derivation.reading.meaning import meaning
-from autograder.derivation.reading.notation import Notation
-from autograder.derivation.reading.notation import factors
-from autograder.derivation.reading.notation import signature
+from autograder.derivation.reading.notation import Notation, factors, signature
 from autograder.derivation.reading.parser import parse
-from autograder.derivation.problems import Problem
-from autograder.derivation.problems import Undefined
 from autograder.derivation.reading.tokens import tokenize
 from autograder.derivation.tree import Node
 

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice, product
 
-from autograder.derivation.problems import MAX_DEPTH
-from autograder.derivation.problems import MAX_NODES
-from autograder.derivation.problems import Unreadable
+from autograder.derivation.problems import MAX_DEPTH, MAX_NODES, Unreadable
 
 
 class Node:

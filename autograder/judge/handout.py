@@ -6,16 +6,14 @@ from typing import TYPE_CHECKING
 
 from autograder.course import Assignment
 from autograder.errors import AutograderError
-from autograder.notebook.cells import Cell
-from autograder.notebook.cells import UnreadableError
-from autograder.notebook.cells import notebook_cells
-from autograder.notebook.cells import script_cells
+from autograder.files import read_tree
+from autograder.notebook.cells import Cell, UnreadableError, notebook_cells, script_cells
+from autograder.notebook.submission import Submission
 from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.protocol.messages import Configure
-from autograder.notebook.submission import Submission
 
 if TYPE_CHECKING:
-    from autograder.judge.markers import Terms
+    from autograder.judge.markers import HiddenTest
 
 
 def read_handout(assignment: Assignment) -> Submission:
@@ -39,13 +37,8 @@ def _read(path: Path) -> Submission:
         cells = script_cells(content) if path.suffix == ".py" else notebook_cells(content)
     except UnreadableError as error:
         raise AutograderError(f"{path} {error}") from error
-    files = {
-        relative.as_posix(): file.read_bytes()
-        for file in sorted(path.parent.rglob("*"))
-        for relative in [file.relative_to(path.parent)]
-        if file.is_file() and file != path
-        if not any(part.startswith((".", "__pycache__")) for part in relative.parts)
-    }
+    files = read_tree(path.parent)
+    del files[path.name]
     return Submission(name=path.name, notebook=path.name, cells=cells, files=files)
 
 
@@ -53,14 +46,14 @@ def configure(
     launcher: Launcher,
     assignment: Assignment,
     handout: Sequence[Cell],
-    tests: Sequence["Terms"],
+    tests: Sequence["HiddenTest"],
     *,
     confined: bool,
 ) -> None:
     course = assignment.course
     limits = course.settings.limits
     # Only a backstop, for when the judge itself has stopped looking.
-    seconds = 4 * sum(terms.seconds or limits.test_seconds for terms in tests)
+    seconds = 4 * sum(test.seconds or limits.test_seconds for test in tests)
     launcher.configure(
         Configure(
             limits=limits,
@@ -68,6 +61,6 @@ def configure(
             confined=confined,
             hidden=[str(path) for path in (course.root, course.state, course.exchange)],
             handout=[cell.source for cell in handout if cell.kind == "code"],
-            off_limits=sorted({name for terms in tests for name in terms.off_limits}),
+            off_limits=sorted({name for test in tests for name in test.off_limits}),
         )
     )

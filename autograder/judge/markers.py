@@ -10,7 +10,7 @@ from autograder.judge.verdict import SuiteError
 
 
 @dataclass(frozen=True)
-class Terms:
+class HiddenTest:
     name: str  # the same wherever the course lies
     part: str
     function: str
@@ -20,7 +20,7 @@ class Terms:
     label: str
 
 
-def terms_of(item: pytest.Item) -> Terms:
+def hidden_test(item: pytest.Item) -> HiddenTest:
     name = f"{item.path.name}::{item.nodeid.partition('::')[2]}"
     if not (marker := item.get_closest_marker("part")):
         raise SuiteError(f"{name} has no @pytest.mark.part")
@@ -34,7 +34,7 @@ def terms_of(item: pytest.Item) -> Terms:
         raise SuiteError(f'{name}: off_limits takes names, such as "numpy.linalg.pinv"')
     docstring = inspect.getdoc(getattr(item, "function", None)) if hasattr(item, "function") else ""
     label = (docstring or "").partition("\n")[0] or "Passes a hidden check."
-    return Terms(name, part, function, points, seconds, frozenset(off_limits), label)
+    return HiddenTest(name, part, function, points, seconds, frozenset(off_limits), label)
 
 
 def _read_part(

@@ -2,37 +2,29 @@
 
 from contextlib import closing
 
-from autograder.judge.values.compare import identical
 from autograder.judge.diagnosis.explain import explain
-from autograder.workers.jobs import Job
-from autograder.judge.handout import configure
-from autograder.judge.handout import read_handout
-from autograder.judge.handout import read_solution
-from autograder.judge.suite import Suite
-from autograder.judge.suite import describe
-from autograder.judge.markers import Terms
-from autograder.judge.trial import Run
-from autograder.judge.trial import Trial
-from autograder.judge.verdict import SuiteError
-from autograder.judge.verdict import Verdict
+from autograder.judge.handout import configure, read_handout, read_solution
+from autograder.judge.markers import HiddenTest
+from autograder.judge.requests import Scope
+from autograder.judge.suite import Suite, describe
+from autograder.judge.trial import Run, Trial
+from autograder.judge.values.compare import identical
+from autograder.judge.verdict import SuiteError, Verdict
 from autograder.judge.written import written_answer
-from autograder.results import Check
-from autograder.results import PartResult
-from autograder.results import Result
-from autograder.sandbox.host.launcher import Launcher
-from autograder.sandbox.host.launcher import SandboxError
 from autograder.notebook.submission import Submission
+from autograder.results import Check, PartResult, Result
+from autograder.sandbox.host.launcher import Launcher, SandboxError
 
 
 class Judge:
     def __init__(self, suite: Suite, launcher: Launcher, secret: str, *, confined: bool) -> None:
         self._suite, self._launcher, self._secret = suite, launcher, secret
         self._handout = read_handout(suite.assignment)
-        self._functions = list(dict.fromkeys(terms.function for terms in suite.tests))
+        self._functions = list(dict.fromkeys(test.function for test in suite.tests))
         configure(launcher, suite.assignment, self._handout.cells, suite.tests, confined=confined)
 
-    def grade(self, submission: Submission, job: Job) -> Result:
-        names = job.parts or list(self._suite.parts)
+    def grade(self, submission: Submission, scope: Scope) -> Result:
+        names = scope.parts or list(self._suite.parts)
         notes, flags = list(submission.notes), list(submission.flags)
         if problem := submission.problem:
             parts = {
@@ -44,9 +36,9 @@ class Judge:
             notes.append(problem)
             flags.append(problem)
         else:
-            parts, trial, faults = self._try(submission, names, job)
+            parts, trial, faults = self._try(submission, names, scope)
             if trial.was_killed:  # perhaps by no fault of the student's
-                parts, trial, faults = self._try(submission, names, job)
+                parts, trial, faults = self._try(submission, names, scope)
             notes += trial.notes
             flags += faults
             flags += [
@@ -54,22 +46,22 @@ class Judge:
                 for name, part in parts.items()
                 if part.status == "manual"
             ]
-        if not job.parts:
+        if not scope.parts:
             parts |= self._written(submission)
         confined = self._launcher.confined
         return Result.total(submission.name, parts, notes=notes, flags=flags, confined=confined)
 
     def _try(
-        self, submission: Submission, names: list[str], job: Job
+        self, submission: Submission, names: list[str], scope: Scope
     ) -> tuple[dict[str, PartResult], Trial, list[str]]:
         with closing(self._trial(submission)) as trial:
             marked = {}
             for name in names:
-                marked[name] = self._mark(name, trial, job)
-                if job.audit and marked[name][0].status != "passed":
+                marked[name] = self._mark(name, trial, scope)
+                if scope.audit and marked[name][0].status != "passed":
                     break
             # Last, so that nothing in it can change a mark.
-            faults = [] if job.audit else explain(self._suite, trial, marked)
+            faults = [] if scope.audit else explain(self._suite, trial, marked)
         return {name: part for name, (part, _) in marked.items()}, trial, faults
 
     def _trial(self, submission: Submission, like: Trial | None = None) -> Trial:
@@ -77,7 +69,7 @@ class Judge:
         return Trial(self._launcher, submission, self._handout.files, self._functions, key)
 
     def _points(self, part: str) -> float:
-        return round(sum(terms.points for terms in self._suite.parts[part]), 6)
+        return round(sum(test.points for test in self._suite.parts[part]), 6)
 
     def _written(self, submission: Submission) -> dict[str, PartResult]:
         cells = self._handout.cells
@@ -92,20 +84,22 @@ class Judge:
             if cell.manual_points is not None and cell.grade_id not in self._suite.parts
         }
 
-    def _mark(self, name: str, trial: Trial, job: Job) -> tuple[PartResult, list[Run]]:
+    def _mark(self, name: str, trial: Trial, scope: Scope) -> tuple[PartResult, list[Run]]:
         tests, points = self._suite.parts[name], self._points(name)
         runs: list[Run] = []
         try:
-            for terms in tests:
-                runs.append(run := self._run(terms, trial, job.salt))
+            for test in tests:
+                runs.append(run := self._run(test, trial, scope.salt))
                 verdict = run.verdict
-                if verdict and (job.audit or verdict.forfeits_part or verdict.status == "timeout"):
+                if verdict and (
+                    scope.audit or verdict.forfeits_part or verdict.status == "timeout"
+                ):
                     break
         except SuiteError as error:
-            message = f"{terms.name}: {error}"
+            message = f"{test.name}: {error}"
             return PartResult(score=0, max_score=points, status="grader_error", message=message), []
 
-        passed = {run.terms for run in runs if not run.verdict}
+        passed = {run.test for run in runs if not run.verdict}
         part = PartResult(score=points, max_score=points, status="passed")
         part.message = " ".join(run.remark for run in runs if run.remark)
         part.working = next((run.working for run in runs if run.working), None)
@@ -119,7 +113,7 @@ class Judge:
                 )
             if verdict.forfeits_part or verdict.status == "manual":
                 passed = set()
-            part.score = round(sum(terms.points for terms in passed), 6)
+            part.score = round(sum(test.points for test in passed), 6)
             part.status = (
                 "failed" if passed and verdict.status == "not_attempted" else verdict.status
             )
@@ -128,23 +122,23 @@ class Judge:
         if part.working:
             part.answer = f"$${part.working.latex}$$"
         elif part.status != "not_attempted":
-            part.checks = [Check(terms.label, terms.points, terms in passed) for terms in tests]
+            part.checks = [Check(test.label, test.points, test in passed) for test in tests]
         return part, runs
 
-    def _run(self, terms: Terms, trial: Trial, salt: str) -> Run:
+    def _run(self, test: HiddenTest, trial: Trial, salt: str) -> Run:
         """Sets the run's verdict if the student is at fault, and raises if the suite is."""
-        run, raised = self._suite.run(terms, trial, salt)
+        run, raised = self._suite.run(test, trial, salt)
         if isinstance(raised, SuiteError | SandboxError):
             raise raised
         if raised and not run.verdict:
             if isinstance(raised.__cause__, Verdict):  # the student's own exception
                 run.verdict = raised.__cause__
             else:
-                run.verdict = Verdict(f"It did not pass this check: {terms.label}", doubtful=True)
+                run.verdict = Verdict(f"It did not pass this check: {test.label}", doubtful=True)
         if run.verdict and run.verdict.doubtful:
             solution = read_solution(self._suite.assignment)
             with closing(self._trial(solution, like=trial)) as model:
-                if also := self._suite.run(terms, model, salt)[1]:
+                if also := self._suite.run(test, model, salt)[1]:
                     raise SuiteError(f"the solution does not pass it either ({describe(also)})")
         return run
 

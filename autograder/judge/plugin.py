@@ -18,7 +18,7 @@ import pytest
 if TYPE_CHECKING:
     import numpy as np
 
-    from autograder.judge.trial import Student
+    from autograder.judge.toolkit.student import StudentCode
     from autograder.judge.trial import Trial
 
 TRIAL: pytest.StashKey[Trial] = pytest.StashKey()  # on a test that is running
@@ -64,11 +64,11 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
 
 
 @pytest.fixture
-def student(_autograder_trial: Trial) -> Student:
+def student(_autograder_trial: Trial) -> StudentCode:
     """The student's functions, each called in the sandbox."""
-    from autograder.judge.trial import Student
+    from autograder.judge.toolkit.student import StudentCode
 
-    return Student(_autograder_trial)
+    return StudentCode(_autograder_trial)
 
 
 @pytest.fixture
@@ -88,13 +88,13 @@ def rng(request: pytest.FixtureRequest) -> np.random.Generator:
 def _autograder_trial(request: pytest.FixtureRequest) -> Trial:
     item = request.node
     if TRIAL not in item.stash:
-        from autograder.judge.markers import terms_of
+        from autograder.judge.markers import hidden_test
 
         hidden = next((p for p in item.path.parents if p.parent.name == "hidden"), None)
         if hidden is None:
             pytest.fail("`student` is for tests in tests/hidden/<assignment>/", pytrace=False)
         item.stash[TRIAL] = request.getfixturevalue("_autograder_solutions")[hidden]
-        item.stash[TRIAL].begin(terms_of(item))
+        item.stash[TRIAL].begin(hidden_test(item))
     trial: Trial = item.stash[TRIAL]
     return trial
 
@@ -103,9 +103,8 @@ def _autograder_trial(request: pytest.FixtureRequest) -> Trial:
 def _autograder_solutions(request: pytest.FixtureRequest) -> Iterator[dict[Path, Trial]]:
     """The solution of each suite, loaded when it is first needed."""
     from autograder.course import Course
-    from autograder.judge.handout import configure
-    from autograder.judge.handout import read_solution
-    from autograder.judge.markers import terms_of
+    from autograder.judge.handout import configure, read_solution
+    from autograder.judge.markers import hidden_test
     from autograder.judge.trial import Trial
     from autograder.sandbox.host.launcher import Launcher
 
@@ -114,10 +113,10 @@ def _autograder_solutions(request: pytest.FixtureRequest) -> Iterator[dict[Path,
             assignment = Course.find(suite).assignment(suite.name)
             solution = read_solution(assignment)
             items = [item for item in request.session.items if suite in item.path.parents]
-            terms = [terms_of(item) for item in items if item.get_closest_marker("part")]
+            test = [hidden_test(item) for item in items if item.get_closest_marker("part")]
             launcher = stack.enter_context(closing(Launcher()))
-            configure(launcher, assignment, solution.cells, terms, confined=False)
-            trial = Trial(launcher, solution, {}, [each.function for each in terms], "")
+            configure(launcher, assignment, solution.cells, test, confined=False)
+            trial = Trial(launcher, solution, {}, [each.function for each in test], "")
             return self.setdefault(suite, stack.enter_context(closing(trial)))
 
     with ExitStack() as stack:

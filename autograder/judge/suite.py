@@ -14,13 +14,9 @@ import pytest
 from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.judge import plugin
-from autograder.judge.hooks import Hook
-from autograder.judge.hooks import Role
-from autograder.judge.hooks import find_hooks
-from autograder.judge.markers import Terms
-from autograder.judge.markers import terms_of
-from autograder.judge.trial import Run
-from autograder.judge.trial import Trial
+from autograder.judge.markers import HiddenTest, hidden_test
+from autograder.judge.toolkit.hooks import Hook, Role, find_hooks
+from autograder.judge.trial import Run, Trial
 from autograder.judge.verdict import SuiteError
 
 # They write files, print or add to the cost of each test, and a judge has no use for them.
@@ -52,10 +48,10 @@ class Suite:
 
     def __init__(self, assignment: Assignment, serve: Callable[["Suite"], None]) -> None:
         self.assignment = assignment
-        self.parts: dict[str, list[Terms]] = defaultdict(list)
+        self.parts: dict[str, list[HiddenTest]] = defaultdict(list)
         self.modules: list[ModuleType] = []
         self._hooks: list[Hook] = []
-        self._items: dict[Terms, pytest.Item] = {}
+        self._items: dict[HiddenTest, pytest.Item] = {}
         self._serve = serve
         self._raised: BaseException | None = None
         self._served = False
@@ -80,15 +76,15 @@ class Suite:
             raise AutograderError(f"{place} cannot be used: {describe(error)}")
 
     @property
-    def tests(self) -> list[Terms]:
+    def tests(self) -> list[HiddenTest]:
         return list(self._items)
 
     def hooks(self, role: Role, target: str | None = None) -> list[Hook]:
         return [h for h in self._hooks if h.role == role and target in (None, h.target)]
 
-    def run(self, terms: Terms, trial: Trial, salt: str) -> tuple[Run, BaseException | None]:
+    def run(self, test: HiddenTest, trial: Trial, salt: str) -> tuple[Run, BaseException | None]:
         """Runs one test, and returns what it raised."""
-        item, run = self._items[terms], trial.begin(terms, salt)
+        item, run = self._items[test], trial.begin(test, salt)
         item.stash[plugin.TRIAL], self._raised = trial, None
         try:
             with cpu_budget(60 + 10 * trial.seconds):
@@ -127,8 +123,8 @@ class Suite:
         if not items:
             raise SuiteError("it holds no tests")
         for item in items:
-            self._items[terms := terms_of(item)] = item
-            self.parts[terms.part].append(terms)
+            self._items[test := hidden_test(item)] = item
+            self.parts[test.part].append(test)
         self.modules = list(dict.fromkeys(getattr(item, "module") for item in items))  # noqa: B009
         package = self.modules[0].__package__
         for path in sorted(self.assignment.suite.glob("*.py")):

@@ -1,8 +1,6 @@
-"""One submission under test, and what the `student` fixture shows of it."""
+"""One submission under test: its sandbox, and what has happened in the test that is running."""
 
-import builtins
 import hashlib
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,17 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from autograder.judge.markers import HiddenTest
 from autograder.judge.values.cases import Case
-from autograder.judge.values.cases import pack
-from autograder.judge.markers import Terms
 from autograder.judge.verdict import Verdict
-from autograder.results import Location
+from autograder.notebook.submission import Submission
 from autograder.results import Working
 from autograder.sandbox.host.launcher import Launcher
-from autograder.sandbox.protocol.messages import Error
-from autograder.sandbox.host.sandbox import Outcome
-from autograder.sandbox.host.sandbox import Sandbox
-from autograder.notebook.submission import Submission
+from autograder.sandbox.host.sandbox import Outcome, Sandbox
 
 _MAX_KEPT = 10 << 20
 
@@ -30,7 +24,7 @@ _MAX_KEPT = 10 << 20
 class Run:
     """What happened in one run of one test."""
 
-    terms: Terms
+    test: HiddenTest
     rng: np.random.Generator
     cases: list[tuple[str, Case]] = field(default_factory=list)  # with the function's name
     calls: list[tuple[bytes, Outcome]] = field(default_factory=list)  # bare calls too
@@ -75,15 +69,15 @@ class Trial:
 
     @property
     def seconds(self) -> float:
-        return self.run.terms.seconds or self._limits.test_seconds
+        return self.run.test.seconds or self._limits.test_seconds
 
     @cached_property
     def markdown(self) -> list[str]:
         return [cell.source for cell in self.submission.cells if cell.kind == "markdown"]
 
-    def begin(self, terms: Terms, salt: str = "") -> Run:
-        seed = hashlib.sha256(f"{self.key} {terms.name} {salt}".encode()).digest()
-        self.run = Run(terms, np.random.default_rng(int.from_bytes(seed)))
+    def begin(self, test: HiddenTest, salt: str = "") -> Run:
+        seed = hashlib.sha256(f"{self.key} {test.name} {salt}".encode()).digest()
+        self.run = Run(test, np.random.default_rng(int.from_bytes(seed)))
         if self._sandbox:
             self._sandbox.allow(self.seconds)
         return self.run
@@ -107,7 +101,7 @@ class Trial:
             return []
         outcomes = self.sandbox.call(function, packed)
         self.run.calls += zip(packed, outcomes, strict=False)
-        used = {name for got in outcomes for name in got.off_limits} & self.run.terms.off_limits
+        used = {name for got in outcomes for name in got.off_limits} & self.run.test.off_limits
         if used:
             raise self.fail(
                 Verdict(
@@ -131,101 +125,6 @@ class Trial:
         self.run.verdict = self.run.verdict or verdict
         return verdict
 
-    def no_result(self, function: str, got: Outcome) -> Verdict:
-        """The verdict on a call that returned nothing usable."""
-        if not self.sandbox.loads:
-            return Verdict(f"`{function}` {got.stopped}.", "error")
-        if got.stopped and got.stopped.timed_out:
-            return Verdict(f"`{function}` was stopped after {self.seconds:g} s.", "timeout")
-        if got.stopped:
-            return Verdict(f"`{function}` {got.stopped}.", "error")
-        error = got.error
-        unwritten = error and error.types[0] == "NotImplementedError"
-        if function not in self.sandbox.loaded.functions and not error:
-            return self._missing(function)
-        if not error:
-            return Verdict(f"`{function}` {got.problem}.")
-        if unwritten and error.function in (function, ""):
-            return self._missing(function, location(error))
-        text = f"raised {error.types[0]}: {error.message}".rstrip(": .")
-        if unwritten:
-            text = f"calls `{error.function}`, which is not written yet"
-        return Verdict(f"`{function}` {text}.", "error", location=location(error))
-
-    def _missing(self, function: str, stub: Location | None = None) -> Verdict:
-        if why := self.sandbox.loaded.undefined.get(function):
-            return Verdict(f"`{function}` could not be defined ({why}).", "error")
-        definition = re.compile(rf"^[ \t]*def {re.escape(function)}\(", re.MULTILINE)
-        first = 0 if self.submission.is_script else 1
-        for number, cell in enumerate(self.submission.cells, first):
-            if cell.kind == "markdown" and definition.search(cell.source):
-                place = "a comment" if self.submission.is_script else f"cell {number}"
-                return Verdict(
-                    f"`{function}` is in {place}, which is Markdown text and so never ran. "
-                    "Make it a code cell.",
-                    "not_attempted",
-                )
-        if any(map(definition.search, self.submission.code().values())):
-            if stub or function in self.sandbox.loaded.functions:
-                message = f"`{function}` still raises NotImplementedError."
-                return Verdict(message, "not_attempted", location=stub)
-            return Verdict(f"`{function}` is not defined at the top level.", "not_attempted")
-        return Verdict(f"No function named `{function}` was found.", "not_attempted")
-
     def close(self) -> None:
         if self._sandbox:
             self._sandbox.close()
-
-
-def location(error: Error | None) -> Location | None:
-    return Location(error.place, error.source) if error and error.place else None
-
-
-class StudentFunction:
-    """Stands for a function in the sandbox."""
-
-    def __init__(self, trial: Trial, name: str) -> None:
-        self.trial, self.name = trial, name
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        (got,) = self.trial.call(self.name, [pack((args, kwargs))])
-        if got.returned:
-            return got.value
-        verdict = self.trial.no_result(self.name, got)
-        if not got.error or got.error.types[0] == "NotImplementedError":
-            raise self.trial.fail(verdict)
-        # Of a built-in type where there is one, so that pytest.raises works.
-        known = (_EXCEPTIONS[name] for name in got.error.types if name in _EXCEPTIONS)
-        error = next(known, RuntimeError)(got.error.message)
-        raise error from verdict
-
-
-_EXCEPTIONS: dict[str, type[Exception]] = {"LinAlgError": np.linalg.LinAlgError} | {
-    name: value
-    for name, value in vars(builtins).items()
-    if isinstance(value, type) and issubclass(value, Exception)
-    if not name.startswith("Unicode") and not name.endswith("Group")  # they need more than a text
-}
-
-
-class Student:
-    """The `student` fixture: any attribute is the student's function of that name."""
-
-    def __init__(self, trial: Trial) -> None:
-        self._trial = trial
-
-    def __getattr__(self, name: str) -> StudentFunction:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return StudentFunction(self._trial, name)
-
-    def value(self, name: str) -> Any:
-        """A copy of a top-level variable."""
-        trial = self._trial
-        got = trial.sandbox.read(name)
-        if got.returned:
-            return got.value
-        if got.error:
-            raise trial.fail(Verdict(f"No variable named `{name}` was found.", "not_attempted"))
-        problem = got.problem.replace("returned", "holds", 1)
-        raise trial.fail(Verdict(f"`{name}` {problem}.") if problem else trial.no_result(name, got))

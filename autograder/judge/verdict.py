@@ -1,8 +1,6 @@
 """How a hidden test ends when it does not pass."""
 
-from autograder.results import Location
-from autograder.results import Status
-from autograder.results import Working
+from autograder.results import Location, Status, Working
 
 
 class Verdict(AssertionError):

@@ -9,14 +9,12 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 
 from autograder.course import Limits
-from autograder.notebook.cells import Cell
-from autograder.notebook.cells import UnreadableError
-from autograder.notebook.cells import notebook_cells
-from autograder.notebook.cells import script_cells
+from autograder.files import is_clutter
+from autograder.notebook.cells import Cell, UnreadableError, notebook_cells, script_cells
 
 MAX_FILES = 2000
 MAX_DEPTH = 12
-_IGNORED = {"__MACOSX", "__pycache__", "feedback", "timestamp.txt", "submission_secret.txt", "venv"}
+_ADDED_BY_NBGRADER = {"feedback", "timestamp.txt", "submission_secret.txt"}
 _FUNCTION = re.compile(r"^def (\w+).*\n?((?:[ \t)#].*\n?|\n)*)", re.MULTILINE)
 
 
@@ -128,7 +126,7 @@ def _walk(folder: Path, depth: int) -> Iterator[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as listing:
             for entry in listing:
-                if entry.name not in _IGNORED and not entry.name.startswith("."):
+                if entry.name not in _ADDED_BY_NBGRADER and not is_clutter(entry.name):
                     yield entry
                     if depth and entry.is_dir(follow_symlinks=False):
                         yield from _walk(Path(entry.path), depth - 1)

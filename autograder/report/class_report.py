@@ -7,10 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from autograder.report.pages import render
-from autograder.report.wording import is_marked
-from autograder.report.wording import tone
-from autograder.results import PartResult
-from autograder.results import Result
+from autograder.report.wording import is_marked, tone
+from autograder.results import PartResult, Result
 
 MIN_FOR_DISCRIMINATION = 5  # students; a correlation among fewer is noise
 MAX_MISTAKES = 8  # shown with an example; the others are only counted

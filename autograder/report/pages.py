@@ -4,8 +4,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autograder.report import markup
-from autograder.report import wording
+from autograder.report import markup, wording
 from autograder.words import count
 
 

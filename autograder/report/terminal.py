@@ -10,12 +10,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from autograder.report.wording import is_marked
-from autograder.report.wording import points
-from autograder.report.wording import tone
-from autograder.report.wording import verdict
-from autograder.results import PartResult
-from autograder.results import Result
+from autograder.report.wording import is_marked, points, tone, verdict
+from autograder.results import PartResult, Result
 
 _STYLES = {"good": "green", "partial": "yellow", "bad": "red", "blank": "dim", "waiting": "blue"}
 _SIGNS = {"not_attempted": "-", "manual": "?", "grader_error": "!"}

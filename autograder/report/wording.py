@@ -1,7 +1,6 @@
 """How marks and statuses are written, the same in the terminal and on every page."""
 
-from autograder.results import PartResult
-from autograder.results import Status
+from autograder.results import PartResult, Status
 
 _VERDICTS: dict[Status, str] = {
     "passed": "correct",

@@ -1,13 +1,11 @@
 """What a course knows about its students and their work. Every time is in UTC."""
 
-from collections.abc import Callable
 from datetime import datetime
 
 from msgspec import Struct
 
+from autograder.errors import AutograderError
 from autograder.results import Result
-
-Progress = Callable[[int, int], None]  # is told how many are done, and of how many
 
 
 class Student(Struct, frozen=True):
@@ -30,6 +28,13 @@ def is_student_id(text: str) -> bool:
         and "/" not in text
         and text not in (".", "..")
     )
+
+
+def require_student_id(student: str) -> None:
+    if not is_student_id(student):
+        raise AutograderError(
+            f"{student!r} cannot be a student id: it needs 1 to 128 printable characters and no /"
+        )
 
 
 class Part(Struct, frozen=True):
@@ -85,56 +90,7 @@ class HandMark(Struct, frozen=True):
     needs_review: bool = False
 
 
-class Mark(Struct, frozen=True, kw_only=True):
-    """The final mark for one part."""
-
-    automatic: float | None
-    manual: float | None  # overrides the automatic one
-    extra_credit: float
-    max_score: float
-    comment: str
-    waiting: bool  # for a person: unmarked, or marked before a new attempt changed it
-
-    @property
-    def score(self) -> float:
-        base = self.automatic if self.manual is None else self.manual
-        return round((base or 0.0) + self.extra_credit, 6)
-
-
-class Standing(Struct, frozen=True, kw_only=True):
-    """Where one student stands on one assignment, under the present settings."""
-
-    student: Student
-    attempts: list[Attempt] = []  # oldest first; empty if nothing was handed in
-    attempt: Attempt | None = None  # the one that counts
-    result: Result | None = None  # of that attempt, in full detail and with hand marks applied
-    marks: dict[str, Mark] = {}  # by part; empty while `result` is None
-    ungraded: bool = False  # `grade` has work to do for this student
-    due: datetime | None = None
-    extended: bool = False
-    days_late: int = 0
-    penalty: float = 0.0  # in points
-    flags: list[str] = []  # for the instructor
-
-    @property
-    def raw_score(self) -> float:
-        return round(sum((mark.score for mark in self.marks.values()), 0.0), 6)
-
-    @property
-    def score(self) -> float:
-        """The final mark, after any late penalty."""
-        return round(self.raw_score - self.penalty, 6)
-
-    @property
-    def max_score(self) -> float:
-        return round(sum((mark.max_score for mark in self.marks.values()), 0.0), 6)
-
-    @property
-    def waiting(self) -> list[str]:
-        return [name for name, mark in self.marks.items() if mark.waiting]
-
-
-class Settled(Struct, frozen=True, kw_only=True):
+class RecordedMarks(Struct, frozen=True, kw_only=True):
     """A standing as last written to nbgrader's tables: what the next change is measured from."""
 
     attempt: str

@@ -69,7 +69,7 @@ off_roster = _own("off_roster", "student")  # in nbgrader's table only because t
 extension = _own("extension", "assignment", "student")
 attempt = _own("attempt", "assignment", "student", "attempt")
 result = _own("result", "assignment", "student", "attempt")
-settled = _own("settled", "assignment", "student")
+recorded = _own("settled", "assignment", "student")
 history = Table(
     "autograder_history",
     _ours,

@@ -1,11 +1,9 @@
 """All that another machine needs in order to grade one assignment, and nothing else."""
 
-from pathlib import Path
-
 import msgspec
 
-from autograder.course import Assignment
-from autograder.course import Settings
+from autograder.course import Assignment, Settings
+from autograder.files import read_tree
 
 
 def bundle(assignment: Assignment) -> dict[str, bytes]:
@@ -18,16 +16,8 @@ def bundle(assignment: Assignment) -> dict[str, bytes]:
         limits=course.settings.limits,
     )
     files = {"course.yml": msgspec.yaml.encode(settings), "state/secret": course.secret().encode()}
-    folders = (f"solutions/{name}", f"assignments/{name}", "reference", "tests/hidden")
-    paths = [path for folder in folders for path in (course.root / folder).rglob("*")]
-    for path in sorted([*paths, course.root / "tests" / "__init__.py"]):
-        relative = path.relative_to(course.root)
-        if path.is_file() and not any(p.startswith((".", "__pycache__")) for p in relative.parts):
-            files[relative.as_posix()] = path.read_bytes()
+    for folder in (f"solutions/{name}", f"assignments/{name}", "reference", "tests/hidden"):
+        files |= {f"{folder}/{n}": data for n, data in read_tree(course.root / folder).items()}
+    if (package := course.root / "tests" / "__init__.py").is_file():
+        files["tests/__init__.py"] = package.read_bytes()
     return files
-
-
-def unpack(files: dict[str, bytes], folder: Path) -> None:
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)

@@ -15,17 +15,14 @@ from typing import Any
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from autograder.course import Assignment
-from autograder.course import Course
+from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
-from autograder.workers.bundle import bundle
-from autograder.workers.bundle import unpack
-from autograder.workers.jobs import Job
-from autograder.workers.pool import Judges
-from autograder.workers.pool import Key
-from autograder.workers.pool import lost_result
-from autograder.results import Result
+from autograder.files import write_tree
 from autograder.notebook.submission import read_submission
+from autograder.results import Result
+from autograder.workers.bundle import bundle
+from autograder.workers.jobs import Job
+from autograder.workers.pool import Judges, Key, lost_result
 
 _CONNECT_SECONDS = 10
 
@@ -114,7 +111,7 @@ def _grade(course: bytes, job: bytes, token: str, confined: bool, release: str) 
         stack = ExitStack()
         # Private to this account, outside what the sandbox may read, and cleared up by Dask.
         folder = Path(stack.enter_context(TemporaryDirectory(dir=get_worker().local_directory)))
-        unpack(msgpack.decode(course), folder)
+        write_tree(folder, msgpack.decode(course))
         (assignment,) = Course.load(folder).assignments
         _OPEN[key] = stack.enter_context(Judges(assignment, confined=confined, workers=1)), stack
     ((_, result),) = _OPEN[key][0].run([(None, msgpack.decode(job, type=Job))])

@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
-from autograder.results import Result
+from autograder.judge.requests import KnownAnswer, Scope
 from autograder.notebook.submission import Submission
+from autograder.results import Result
 
 
 class Setup(Struct, tag=True):
@@ -17,28 +18,15 @@ class Job(Struct, tag=True, kw_only=True):
 
     path: bytes = b""
     submission: Submission | None = None
-    # The rest is for the audit.
-    parts: list[str] = []  # all of them, if empty
-    salt: str = ""  # draws other inputs
-    audit: bool = False  # ends at the first failed test, and explains nothing
+    scope: Scope = Scope()
 
 
-class ListedAnswer(Struct, frozen=True):
-    """A mistake or an alternative: Python that defines `function`, or LaTeX for a step."""
-
-    role: str
-    name: str
-    part: str
-    module: str = ""  # the source of the module that defines it
-    markdown: str = ""
-
-
-class Contents(Struct, tag=True):
+class SuiteOutline(Struct, tag=True):
     """What a worker found in the suite."""
 
     points: dict[str, float]
     functions: dict[str, str]  # by part
-    answers: list[ListedAnswer]
+    answers: list[KnownAnswer]
 
 
 class Done(Struct, tag=True):

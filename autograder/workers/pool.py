@@ -14,21 +14,15 @@ from msgspec import msgpack
 
 from autograder.course import Assignment
 from autograder.errors import AutograderError
-from autograder.workers.jobs import Contents
-from autograder.workers.jobs import Done
-from autograder.workers.jobs import Job
-from autograder.workers.jobs import Refusal
-from autograder.workers.jobs import Setup
-from autograder.results import PartResult
-from autograder.results import Result
-from autograder.sandbox.protocol.channel import Channel
-from autograder.sandbox.protocol.channel import ChannelError
+from autograder.results import PartResult, Result
 from autograder.sandbox.host.launcher import start_python
+from autograder.sandbox.protocol.channel import Channel, ChannelError
+from autograder.workers.jobs import Done, Job, Refusal, Setup, SuiteOutline
 
 Key = TypeVar("Key")
 _TRIES = 3
 _MAX_QUEUED = 8  # jobs for one worker: enough to keep it busy while the caller saves results
-_REPLIES = msgpack.Decoder(Contents | Done | Refusal)
+_REPLIES = msgpack.Decoder(SuiteOutline | Done | Refusal)
 
 
 @dataclass
@@ -70,7 +64,7 @@ class Judges:
         self._assignment, self._confined = assignment, confined
         self._size = workers or usable_cores()
         self._workers: list[_Worker] = []
-        self._contents: Contents | None = None
+        self._outline: SuiteOutline | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -79,17 +73,17 @@ class Judges:
         while self._workers:
             self._workers.pop().kill()
 
-    def contents(self) -> Contents:
+    def outline(self) -> SuiteOutline:
         for _ in range(_TRIES):
-            if self._contents is None:
+            if self._outline is None:
                 self._receive(self._workers[0] if self._workers else self._start(), deque())
-        if self._contents is None:
+        if self._outline is None:
             raise AutograderError(f"loading tests/hidden/{self._assignment.name} ends Python")
-        return self._contents
+        return self._outline
 
     def parts(self) -> dict[str, float]:
         """The points for each part of the suite."""
-        return self.contents().points
+        return self.outline().points
 
     def grade(self, submissions: Iterable[tuple[Key, Path]]) -> Iterator[tuple[Key, Result]]:
         """Results in the order in which they are finished."""
@@ -137,8 +131,8 @@ class Judges:
             return self._replace(worker, waiting)
         if isinstance(reply, Refusal):
             raise AutograderError(reply.message)
-        if isinstance(reply, Contents):
-            self._contents = reply
+        if isinstance(reply, SuiteOutline):
+            self._outline = reply
             return None
         return worker.tasks.popleft().key, reply.result
 

@@ -15,16 +15,11 @@ from msgspec import msgpack
 
 from autograder.course import Course
 from autograder.errors import AutograderError
-from autograder.workers.jobs import Contents
-from autograder.workers.jobs import Done
-from autograder.workers.jobs import Job
-from autograder.workers.jobs import Refusal
-from autograder.workers.jobs import Setup
-from autograder.sandbox.protocol.channel import Channel
-from autograder.sandbox.confine.confinement import die_with_parent
-from autograder.sandbox.host.launcher import Launcher
-from autograder.sandbox.host.launcher import SandboxError
 from autograder.notebook.submission import read_submission
+from autograder.sandbox.confine.confinement import die_with_parent
+from autograder.sandbox.host.launcher import Launcher, SandboxError
+from autograder.sandbox.protocol.channel import Channel
+from autograder.workers.jobs import Done, Job, Refusal, Setup, SuiteOutline
 
 if TYPE_CHECKING:
     from autograder.judge.suite import Suite
@@ -51,13 +46,13 @@ def main() -> None:
 
 
 def _serve(pool: Channel[Setup | Job], suite: Suite, launcher: Launcher, confined: bool) -> None:
-    from autograder.judge.known_answers import listed_answers
+    from autograder.judge.known_answers import known_answers
     from autograder.judge.marking import Judge
 
     course = suite.assignment.course
     points = {name: round(sum(t.points for t in tests), 6) for name, tests in suite.parts.items()}
     functions = {name: tests[0].function for name, tests in suite.parts.items()}
-    pool.send(Contents(points, functions, listed_answers(suite)))
+    pool.send(SuiteOutline(points, functions, known_answers(suite)))
     judge = None
     gc.freeze()
     while True:
@@ -67,4 +62,4 @@ def _serve(pool: Channel[Setup | Job], suite: Suite, launcher: Launcher, confine
         submission = job.submission or read_submission(
             Path(os.fsdecode(job.path)), suite.assignment.name, course.settings.limits
         )
-        pool.send(Done(judge.grade(submission, job)))
+        pool.send(Done(judge.grade(submission, job.scope)))

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from ..support import free_port, wait_for
+from tests.support import free_port, wait_for
 
 OFFLINE = "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
 

@@ -6,9 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from autograder.report.feedback import feedback_page
-
-from ..report.samples import every_kind
-from ..support import UPPER
+from tests.report.samples import every_kind
+from tests.support import UPPER
 
 pytestmark = pytest.mark.browser
 

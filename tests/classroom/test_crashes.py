@@ -8,7 +8,7 @@ import subprocess
 import psutil
 import pytest
 
-from ..support import RIGHT, UPPER, wait_for
+from tests.support import RIGHT, UPPER, wait_for
 
 MARKS = {f"s{n:02}": 3 if n % 2 else 1 for n in range(30)}
 

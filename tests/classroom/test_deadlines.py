@@ -1,6 +1,6 @@
 import pytest
 
-from ..support import RIGHT, UPPER
+from tests.support import RIGHT, UPPER
 
 # The clocks of Berlin went forward on 2024-03-31, so the first late day has 23 hours.
 POLICY = "timezone: Europe/Berlin\nlate: {grace_minutes: 10, percent_per_day: 25, cutoff_days: 2}"

@@ -6,12 +6,12 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from pathlib import Path
 
 import pytest
 
 from autograder.demo.term import STUDENTS
-
-from ..support import ROOT, Desk
+from tests.support import ROOT, Desk
 
 
 @pytest.fixture(scope="module")
@@ -62,4 +62,7 @@ def test_demo(installed, tmp_path):
                 case _:
                     assert 0 < score < automatic, (name, student)
         assert len(list(tmp_path.glob(f"demo/students/*/{name}/feedback/*/*.html"))) == 30
-    assert output.count("normal_equations.html") == 30
+    assert len(output.splitlines()) <= 20
+    page, report = (Path(line.strip()) for line in output.splitlines() if line.endswith(".html"))
+    assert "not right yet" in page.read_text() or "partly right" in page.read_text()
+    assert "normal_equations" in report.read_text()

@@ -3,10 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from autograder import Derivation
-from autograder import Step
-from autograder.derivation.reading.markdown import tagged_equations
+from autograder import Derivation, Step
 from autograder.derivation.marking.steps import mark_step
+from autograder.derivation.reading.markdown import tagged_equations
 
 from ..hidden.normal_equations.test_derivation import LEAST_SQUARES
 from ..hidden.ridge_map.test_derivation import RIDGE

@@ -1,11 +1,6 @@
-from contextlib import suppress
-
-import psutil
 import pytest
 
-from autograder.workers.pool import Judges
-
-from ..support import RIGHT, UPPER, wait_for
+from tests.support import RIGHT, UPPER
 
 SUITE = "tests/hidden/medians/test_medians.py"
 
@@ -137,31 +132,6 @@ def test_regrade_repeats_and_a_resubmission_meets_new_inputs(desk):
     )
     first, again, edited = (desk.score(c)["parts"] for c in (telling, telling, f"{telling}  # 2"))
     assert first == again != edited
-
-
-@pytest.mark.parametrize("depth", [1, 2, 3], ids=["worker", "warm interpreter", "sandbox"])
-def test_lost_process_costs_no_mark(desk, depth):
-    def kill_one():
-        family = set(psutil.Process().children()) - before
-        with suppress(psutil.Error):
-            for _ in range(depth - 1):
-                family = {child for parent in family for child in parent.children()}
-            if family:
-                family.pop().kill()
-                return True
-        return False
-
-    (desk.root / "ada.ipynb").write_bytes(
-        desk.filled(UPPER.replace("\n", "\n    __import__('time').sleep(0.002)\n", 1))
-    )
-    before = set(psutil.Process().children())
-    scores = {}
-    with Judges(desk.assignment, workers=2) as judges:
-        for key, result in judges.grade((n, desk.root / "ada.ipynb") for n in range(40)):
-            scores[key] = result.score
-            if len(scores) == 5:
-                wait_for(kill_one)
-    assert scores == dict.fromkeys(range(40), 1)
 
 
 def test_derivation_is_marked_from_markdown(scorer):

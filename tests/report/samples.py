@@ -1,11 +1,6 @@
 """Result records that use every field, for the tests of each output."""
 
-from autograder.results import Check
-from autograder.results import Counterexample
-from autograder.results import Location
-from autograder.results import PartResult
-from autograder.results import Result
-from autograder.results import Working
+from autograder.results import Check, Counterexample, Location, PartResult, Result, Working
 
 PICTURE = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 200 100" width="200" height="100">
 <circle cx="50" cy="50" r="20" fill="#ccc"/><text x="45" y="55">A</text></svg>"""

@@ -5,8 +5,7 @@ from rich.console import Console
 
 from autograder.report.class_report import class_report
 from autograder.report.feedback import feedback_page
-from autograder.report.terminal import details
-from autograder.report.terminal import marks_table
+from autograder.report.terminal import details, marks_table
 
 from .samples import every_kind, marked, result_of
 

@@ -12,11 +12,10 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from autograder.errors import AutograderError
-from autograder.notebook.submission import MAX_DEPTH
-from autograder.notebook.submission import MAX_FILES
+from autograder.files import is_clutter
+from autograder.notebook.submission import MAX_DEPTH, MAX_FILES
 
 _DAMAGED = (BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
-_LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints", "__pycache__"}
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 
 
@@ -39,14 +38,14 @@ class Entry:
 @contextmanager
 def open_entries(path: Path) -> Iterator[list[Entry]]:
     if path.is_dir():
-        yield _without_litter(_folder_entries(path))
+        yield _without_clutter(_folder_entries(path))
         return
     with path.open("rb") as file:
         try:
             archive = ZipFile(file)
         except _DAMAGED as error:
             raise AutograderError(f"{path.name} is neither a folder nor a whole zip") from error
-        yield _without_litter(_zip_entries(archive))
+        yield _without_clutter(_zip_entries(archive))
 
 
 def take(named: Sequence[tuple[str, Entry]], megabytes: int) -> dict[str, bytes]:
@@ -100,14 +99,14 @@ def _unzipped(name: str, entry: Entry) -> list[tuple[str, Entry]]:
     if content.count(b"PK\x01\x02") > 10 * MAX_FILES:  # even listing them would take long
         raise RefusedError(f"it holds more than {MAX_FILES} files")
     try:
-        inside = _without_litter(_zip_entries(ZipFile(io.BytesIO(content))))
+        inside = _without_clutter(_zip_entries(ZipFile(io.BytesIO(content))))
     except _DAMAGED as error:
         raise RefusedError(f"{name[:200]!r} is not a whole zip") from error
     return [(found.path, found) for found in inside]
 
 
-def _without_litter(entries: Iterator[Entry]) -> list[Entry]:
-    return [entry for entry in entries if _LITTER.isdisjoint(entry.path.split("/"))]
+def _without_clutter(entries: Iterator[Entry]) -> list[Entry]:
+    return [entry for entry in entries if not any(map(is_clutter, entry.path.split("/")))]
 
 
 def _zip_entries(archive: ZipFile) -> Iterator[Entry]:

@@ -10,20 +10,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from autograder.classroom.deadlines import Rules
-from autograder.files import digest
-from autograder.adapters.lms.archives import Entry
-from autograder.adapters.lms.archives import RefusedError
-from autograder.adapters.lms.archives import open_entries
-from autograder.adapters.lms.archives import take
-from autograder.adapters.lms.people import Directory
-from autograder.adapters.lms.people import Person
-from autograder.adapters.lms.people import people
+from autograder.adapters.lms.archives import Entry, RefusedError, open_entries, take
+from autograder.adapters.lms.people import Directory, Person, people
 from autograder.adapters.lms.sheets import read_sheet
-from autograder.store.records import Incoming
-from autograder.store.records import Student
+from autograder.classroom.deadlines import Rules
 from autograder.course import Assignment
 from autograder.errors import AutograderError
+from autograder.files import digest
+from autograder.store.records import Incoming, Student
 
 # Each takes its first match, because all that follows is the student's to choose.
 _CANVAS = re.compile(

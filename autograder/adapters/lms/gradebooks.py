@@ -6,20 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from autograder.adapters.lms.marks import final_mark
-from autograder.adapters.lms.marks import status
-from autograder.adapters.lms.people import Directory
-from autograder.adapters.lms.people import Person
-from autograder.adapters.lms.people import is_points_row
-from autograder.adapters.lms.people import people
-from autograder.adapters.lms.sheets import Row
-from autograder.adapters.lms.sheets import Sheet
-from autograder.adapters.lms.sheets import as_text
-from autograder.adapters.lms.sheets import squash
-from autograder.adapters.lms.sheets import write_rows
-from autograder.store.records import Standing
-from autograder.store.records import Student
+from autograder.adapters.lms.marks import final_mark, status
+from autograder.adapters.lms.people import Directory, Person, is_points_row, people
+from autograder.adapters.lms.sheets import Row, Sheet, as_text, squash, write_rows
+from autograder.classroom.standing import Standing
 from autograder.errors import AutograderError
+from autograder.store.records import Student
 from autograder.words import some
 
 _CANVAS_ITEM = re.compile(r"(.*?)\s*\(\d+\)", re.DOTALL)

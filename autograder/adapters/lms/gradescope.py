@@ -11,15 +11,13 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 import msgspec
 
 import autograder
-from autograder.files import read_tree
-from autograder.course import Assignment
-from autograder.course import Course
+from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
+from autograder.files import read_tree
+from autograder.report.wording import verdict
+from autograder.results import PartResult, Result
 from autograder.workers.bundle import bundle
 from autograder.workers.pool import Judges
-from autograder.report.wording import verdict
-from autograder.results import PartResult
-from autograder.results import Result
 
 # What judging needs. nbgrader and Jupyter are not among it.
 _PACKAGES = """ipython jupytext lark matplotlib msgspec nbformat networkx numpy psutil pyseccomp

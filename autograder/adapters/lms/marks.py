@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from zoneinfo import ZoneInfo
 
-from autograder.adapters.lms.sheets import as_text
-from autograder.adapters.lms.sheets import write_rows
-from autograder.store.records import Standing
+from autograder.adapters.lms.sheets import as_text, write_rows
+from autograder.classroom.standing import Standing
 from autograder.store.records import Student
 
 _WHO = ("id", "last_name", "first_name", "email")

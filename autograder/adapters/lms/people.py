@@ -6,12 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from autograder.adapters.lms.sheets import Kind
-from autograder.adapters.lms.sheets import Row
-from autograder.adapters.lms.sheets import Sheet
-from autograder.adapters.lms.sheets import squash
-from autograder.store.records import Student
-from autograder.store.records import is_student_id
+from autograder.adapters.lms.sheets import Kind, Row, Sheet, squash
+from autograder.store.records import Student, is_student_id
 
 # The columns that may hold a student's id, the likeliest account name first.
 ID_COLUMNS: dict[Kind, tuple[str, ...]] = {

@@ -5,14 +5,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from autograder.adapters.lms.people import ID_COLUMNS
-from autograder.adapters.lms.people import Directory
-from autograder.adapters.lms.people import people
-from autograder.adapters.lms.people import require_id
-from autograder.adapters.lms.sheets import Row
-from autograder.adapters.lms.sheets import Sheet
-from autograder.store.records import Student
+from autograder.adapters.lms.people import ID_COLUMNS, Directory, people, require_id
+from autograder.adapters.lms.sheets import Row, Sheet
 from autograder.errors import AutograderError
+from autograder.store.records import Student
 
 _REMARK = re.compile(r"#.*|\W+|.*\s.*|(totals?|count|sum)\W*", re.IGNORECASE | re.DOTALL)
 

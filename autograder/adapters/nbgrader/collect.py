@@ -7,30 +7,25 @@ student, and stops at the first bad entry, so its inbound folder is read here in
 import hashlib
 import os
 import pwd
-import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from zoneinfo import ZoneInfo
 
-from autograder.classroom import layout
+from autograder.adapters.nbgrader.exchange import exchange_folder
+from autograder.adapters.nbgrader.timestamps import TIMESTAMP, parse_timestamp, stamped_time
+from autograder.adapters.nbgrader.untrusted import FolderReading, read_folder
 from autograder.classroom.deadlines import Rules
-from autograder.store.records import Attempt
-from autograder.store.records import Incoming
-from autograder.store.records import Progress
-from autograder.store.records import is_student_id
-from autograder.store.store import Store
-from autograder.store.store import attempt_id
-from autograder.adapters.nbgrader.untrusted import Contents
-from autograder.adapters.nbgrader.untrusted import read_folder
+from autograder.classroom.room import Classroom
 from autograder.course import Assignment
+from autograder.progress import Progress, unwatched
+from autograder.store.attempts import attempt_id
+from autograder.store.records import Attempt, Incoming, is_student_id
 
 _SLACK = timedelta(minutes=5)  # for slow copies, and clocks that differ
 _QUIET_SECONDS = 1.0  # an unfinished folder that changed more recently is still being written
 _MAX_NOTEBOOKS = 20
-_TIME = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?) ?(Z|[+-][\d:]+|[A-Za-z_/]*)")
 
 
 @dataclass
@@ -40,15 +35,15 @@ class Collection:
     arriving: list[str] = field(default_factory=list)  # students who are submitting right now
 
 
-def collect(
-    store: Store, assignment: Assignment, progress: Progress = lambda done, total: None
-) -> Collection:
+def collect(room: Classroom, assignment: Assignment, progress: Progress = unwatched) -> Collection:
     """Keep the attempts that are new. The exchange is left as it is."""
-    inbound = layout.exchange_folder(assignment.course, "inbound")
+    inbound = exchange_folder(assignment.course, "inbound")
     collection = Collection()
 
     def arrivals() -> Iterator[Incoming]:
-        taken = {key for key, refused in store.refusals(assignment).items() if not refused}
+        taken = {
+            key for key, refused in room.store.attempts.refusals(assignment).items() if not refused
+        }
         entries = sorted(os.listdir(inbound))  # noqa: PTH208
         patience = _QUIET_SECONDS
         for done, entry in enumerate(entries, 1):
@@ -71,45 +66,25 @@ def collect(
             else:
                 yield _incoming(assignment, entry, contents)
 
-    collection.filed = store.file_attempts(assignment, arrivals())
+    collection.filed = room.file_attempts(assignment, arrivals())
     return collection
 
 
-def adopt(store: Store, assignment: Assignment) -> list[Attempt]:
-    """File the folders that were copied into nbgrader's submitted/ by hand."""
-    filed = []
-    for student in os.listdir(assignment.course.state / "submitted"):  # noqa: PTH208
-        folder = layout.submitted_folder(assignment, student)
-        if folder.is_symlink() or not folder.is_dir() or not is_student_id(student):
-            continue
-        contents = read_folder(folder, assignment.course.settings.limits.submission_mb)
-        incoming = Incoming(
-            student=student,
-            files=contents.files,
-            source="state/submitted",
-            submitted=_stamped_time(contents, assignment.course.zone),
-            refused=contents.refused,
-        )
-        filed += store.file_attempts(assignment, [incoming])
-        if not contents.refused:
-            kept = layout.attempts_folder(assignment, student) / f"copied-{time.time_ns()}"
-            folder.rename(kept)
-    return filed
-
-
-def _is_arriving(contents: Contents) -> bool:
+def _is_arriving(contents: FolderReading) -> bool:
     """nbgrader writes the secret last."""
     if contents.refused or contents.files.get("submission_secret.txt"):
         return False
     return abs(time.time() - contents.changed) < _QUIET_SECONDS
 
 
-def _incoming(assignment: Assignment, entry: str, contents: Contents) -> Incoming:
+def _incoming(assignment: Assignment, entry: str, contents: FolderReading) -> Incoming:
     rules = Rules.of(assignment)
     student, _, rest = entry.partition(f"+{assignment.name}+")
     arrived = datetime.fromtimestamp(contents.changed or time.time(), UTC)
-    named, stamped = _parse_time(rest, rules.zone), _stamped_time(contents, rules.zone)
-    refused = contents.refused or ("" if _TIME.match(rest) else "its folder's name holds no time")
+    named, stamped = parse_timestamp(rest, rules.zone), stamped_time(contents, rules.zone)
+    refused = contents.refused or (
+        "" if TIMESTAMP.match(rest) else "its folder's name holds no time"
+    )
     finished = "timestamp.txt" in contents.names
     # Of two times that disagree, the later is the one that nobody would forge.
     submitted = max((moment for moment in (named, stamped) if moment), default=arrived)
@@ -145,32 +120,6 @@ def _incoming(assignment: Assignment, entry: str, contents: Contents) -> Incomin
     )
 
 
-def _stamped_time(contents: Contents, zone: ZoneInfo) -> datetime | None:
-    text = contents.files.get("timestamp.txt", b"")[:100].decode("utf-8-sig", errors="replace")
-    return _parse_time(text.strip(), zone)
-
-
-def _parse_time(text: str, zone: ZoneInfo) -> datetime | None:
-    """nbgrader's timestamp. An abbreviation is ambiguous unless it is UTC or the course's own."""
-    if not (found := _TIME.match(text)):
-        return None
-    clock, suffix = found.groups()
-    try:
-        moment = datetime.fromisoformat(clock)
-        if not 1970 < moment.year < 3000:
-            return None
-        if suffix in ("", "Z", "UTC", "GMT"):
-            return moment.replace(tzinfo=UTC)
-        if suffix[0] in "+-":
-            return datetime.fromisoformat(clock + suffix).astimezone(UTC)
-        if "/" in suffix:
-            return moment.replace(tzinfo=ZoneInfo(suffix)).astimezone(UTC)
-    except (ValueError, KeyError, OSError):
-        return None
-    readings = (moment.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
-    return next((local.astimezone(UTC) for local in readings if local.tzname() == suffix), None)
-
-
 @lru_cache(maxsize=64)
 def _account(uid: int) -> str:
     try:
@@ -179,7 +128,7 @@ def _account(uid: int) -> str:
         return f"uid {uid}"
 
 
-def _addresses(assignment: Assignment, student: str, contents: Contents) -> list[str]:
+def _addresses(assignment: Assignment, student: str, contents: FolderReading) -> list[str]:
     """Where fetch_feedback looks: a file for each notebook at the top of the submission."""
     notebooks = [name for name in contents.names if name.endswith(".ipynb")]
     secret = contents.files.get("submission_secret.txt")

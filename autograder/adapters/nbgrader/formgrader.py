@@ -16,21 +16,21 @@ from nbgrader import converters
 from nbgrader.exchange import ExchangeError, default
 from nbgrader.server_extensions.formgrader.base import BaseHandler
 
-from autograder.classroom import layout
-from autograder.store.store import open_store
+from autograder.adapters.nbgrader.mirror import open_classroom
 from autograder.course import Course
+from autograder.store.database import gradebook_url
 
 
 def configure(config: Any, config_file: str) -> None:
     course = Course.load(Path(config_file).parent)
     _wrap_nbgrader()  # first: were this to fail, nbgrader must not learn where submissions are
-    with open_store(course):
+    with open_classroom(course):
         pass  # made here, because nbgrader would need `alembic` on the PATH to make it
     config.CourseDirectory.merge(
         {
             "root": str(course.root),
             "course_id": course.settings.course_id,
-            "db_url": layout.gradebook_url(course),
+            "db_url": gradebook_url(course),
             "source_directory": "solutions",
             "release_directory": "assignments",
             "submitted_directory": "state/submitted",

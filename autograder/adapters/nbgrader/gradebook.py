@@ -13,13 +13,12 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from autograder.store import schema
 from autograder.classroom.deadlines import Rules
-from autograder.store.records import HandMark
-from autograder.store.records import Part
-from autograder.store.records import Standing
-from autograder.store.schema import upsert
+from autograder.classroom.standing import Standing
 from autograder.course import Assignment
+from autograder.store import schema
+from autograder.store.records import HandMark, Part
+from autograder.store.schema import upsert
 
 
 class Gradebook:

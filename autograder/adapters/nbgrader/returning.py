@@ -3,14 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from autograder.classroom import layout
-from autograder.files import has_stamp
-from autograder.files import replace_file
+from autograder.adapters.nbgrader.exchange import exchange_folder
 from autograder.classroom.pages import page_for
-from autograder.store.records import Progress
-from autograder.classroom.recording import Settler
-from autograder.store.store import Store
+from autograder.classroom.recording import Recorder
+from autograder.classroom.room import Classroom
 from autograder.course import Assignment
+from autograder.files import has_stamp, replace_file
+from autograder.progress import Progress, unwatched
+from autograder.store.locks import lock
+from autograder.store.paths import page_path
 
 
 @dataclass
@@ -25,32 +26,32 @@ class Delivery:
 
 
 def return_feedback(
-    store: Store,
+    room: Classroom,
     assignment: Assignment,
     *,
     only: Collection[str] | None = None,
     publish: bool = True,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = unwatched,
 ) -> Delivery:
     """Bring the pages in state/feedback up to date, and with `publish` the exchange's too."""
     delivery = Delivery()
     outbox = None
-    with layout.lock(assignment.course, assignment.name):
-        students = store.students(assignment) if only is None else only
-        settlements = Settler(store, assignment).settle(store.dossiers(assignment, students))
-        for done, each in enumerate(settlements, 1):
+    with lock(assignment.course, assignment.name):
+        students = room.students(assignment) if only is None else only
+        recordings = Recorder(room, assignment).record(room.work(assignment, students))
+        for done, each in enumerate(recordings, 1):
             progress(done, len(students))
             standing, student = each.standing, each.standing.student.id
             for attempt in standing.attempts:
-                page = page_for(assignment, each.dossier, standing, attempt)
+                page = page_for(assignment, each.work, standing, attempt)
                 outcome = delivery.current if attempt.addresses else delivery.unreachable
                 if page is None:
                     outcome = delivery.ungraded if standing.result is None else delivery.held
                 elif publish:
                     for address in attempt.addresses:
-                        outbox = outbox or layout.exchange_folder(assignment.course, "feedback")
+                        outbox = outbox or exchange_folder(assignment.course, "feedback")
                         if not has_stamp(outbox / address, page.stamp):
-                            kept = layout.page_path(assignment, student)
+                            kept = page_path(assignment, student)
                             html = (
                                 kept.read_bytes() if attempt == standing.attempt else page.render()
                             )

@@ -12,12 +12,11 @@ from typing import Any
 import msgspec
 
 from autograder.course import Assignment
-from autograder.report.markup import writing
-from autograder.report.wording import verdict
-from autograder.results import PartResult
-from autograder.results import Result
 from autograder.notebook.cells import notebook_cells
 from autograder.notebook.submission import read_submission
+from autograder.report.markup import writing
+from autograder.report.wording import verdict
+from autograder.results import PartResult, Result
 
 _MAX_CELL = 20_000  # characters shown of one cell
 _MAX_OTHER_CELLS = 100

@@ -6,12 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from autograder.notebook.submission import MAX_DEPTH
-from autograder.notebook.submission import MAX_FILES
+from autograder.files import is_clutter
+from autograder.notebook.submission import MAX_DEPTH, MAX_FILES
 
 # No link is followed, and opening a FIFO that has just replaced a file does not wait.
 _OPEN = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
-_CLUTTER = ("__MACOSX", "__pycache__", "venv")
 
 
 class _RefusedError(Exception):
@@ -19,7 +18,7 @@ class _RefusedError(Exception):
 
 
 @dataclass
-class Contents:
+class FolderReading:
     """A folder's files, or why they are refused and the files at its top that could be read."""
 
     owner: int = -1
@@ -29,9 +28,9 @@ class Contents:
     refused: str = ""
 
 
-def read_folder(path: Path, limit_mb: int) -> Contents:
+def read_folder(path: Path, limit_mb: int) -> FolderReading:
     """Hidden files and caches are left out. Nothing that the folder holds can raise."""
-    reader = _Reader(limit_mb)
+    reader = _FolderReader(limit_mb)
     contents = reader.contents
     try:
         status = path.lstat()
@@ -46,9 +45,9 @@ def read_folder(path: Path, limit_mb: int) -> Contents:
     return contents
 
 
-class _Reader:
+class _FolderReader:
     def __init__(self, limit_mb: int) -> None:
-        self.contents = Contents()
+        self.contents = FolderReading()
         self._limit_mb = limit_mb
         self._bytes_left = limit_mb << 20
         self._entries_left = MAX_FILES
@@ -78,7 +77,7 @@ class _Reader:
                 self._entries_left -= 1
                 if self._entries_left < 0:
                     raise _RefusedError(f"it holds more than {MAX_FILES:,} files")
-                if not entry.name.startswith(".") and entry.name not in _CLUTTER:
+                if not is_clutter(entry.name):
                     names.append(entry.name)
         return sorted(names)
 

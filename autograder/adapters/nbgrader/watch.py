@@ -5,17 +5,13 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from autograder.classroom import layout
-from autograder.adapters.nbgrader.collect import Collection
-from autograder.adapters.nbgrader.collect import collect
-from autograder.classroom.grading import Round
-from autograder.classroom.grading import grade
+from autograder.adapters.nbgrader.collect import Collection, collect
+from autograder.adapters.nbgrader.exchange import exchange_folder
+from autograder.adapters.nbgrader.mirror import open_classroom
+from autograder.adapters.nbgrader.returning import Delivery, return_feedback
+from autograder.classroom.grading import Round, grade
 from autograder.classroom.inputs import course_inputs
-from autograder.adapters.nbgrader.returning import Delivery
-from autograder.adapters.nbgrader.returning import return_feedback
-from autograder.store.store import open_store
-from autograder.course import Assignment
-from autograder.course import Course
+from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
 from autograder.workers.cluster import judges_for
 
@@ -55,18 +51,18 @@ def watch(
 def _until_edited(assignment: Assignment, confined: bool, scheduler: str | None) -> Iterator[Turn]:
     """The judges stay warm for as long as the suite and settings stay the same."""
     inputs = course_inputs(assignment)
-    inbound = layout.exchange_folder(assignment.course, "inbound")
+    inbound = exchange_folder(assignment.course, "inbound")
     seen: set[str] | None = None
     unsure = 0.0  # when to look again at entries that were incomplete
     with judges_for(assignment, confined=confined, scheduler=scheduler) as judges:
         while _reloaded(assignment) == assignment and course_inputs(assignment) == inputs:
             entries = set(os.listdir(inbound))  # noqa: PTH208
             if entries != seen or time.monotonic() > unsure:
-                with open_store(assignment.course) as store:
-                    collection = collect(store, assignment)
+                with open_classroom(assignment.course) as room:
+                    collection = collect(room, assignment)
                     only = None if seen is None else {a.student for a in collection.filed}
-                    round_ = grade(store, assignment, judges, confined=confined, only=only)
-                    delivery = return_feedback(store, assignment, only=only)
+                    round_ = grade(room, assignment, judges, confined=confined, only=only)
+                    delivery = return_feedback(room, assignment, only=only)
                 seen = entries
                 unsure = time.monotonic() + (0 if collection.arriving else _RETRY_SECONDS)
                 if only is None or only:

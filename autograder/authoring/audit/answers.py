@@ -5,11 +5,9 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from autograder.workers.jobs import ListedAnswer
+from autograder.judge.requests import KnownAnswer
 from autograder.notebook.cells import Cell
-from autograder.notebook.statements import Statement
-from autograder.notebook.statements import names_used
-from autograder.notebook.statements import split
+from autograder.notebook.statements import Statement, names_used, split
 from autograder.notebook.submission import Submission
 
 
@@ -18,7 +16,7 @@ def with_cell(solution: Submission, cell: Cell) -> Submission:
     return replace(solution, cells=[*solution.cells, cell])
 
 
-def with_answer(solution: Submission, answer: ListedAnswer, function: str) -> Submission:
+def with_answer(solution: Submission, answer: KnownAnswer, function: str) -> Submission:
     if answer.markdown:
         return with_cell(solution, Cell("markdown", answer.markdown))
     # In a module of its own, so that its helpers cannot replace the solution's.
@@ -28,7 +26,7 @@ def with_answer(solution: Submission, answer: ListedAnswer, function: str) -> Su
 
 
 @cache
-def answer_code(answer: ListedAnswer, function: str) -> str:
+def answer_code(answer: KnownAnswer, function: str) -> str:
     """The answer under the name `function`, after the imports and helpers that it needs."""
     statements = [s for s in split(answer.module) if s.node and not _imports_us(s)]
     code = [_without_labels(statement) for statement in statements]

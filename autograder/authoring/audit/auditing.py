@@ -1,24 +1,23 @@
 """Submits the solution, the stub, the listed answers and the mutants to the real judge."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
-from autograder.authoring.audit.answers import with_answer
-from autograder.authoring.audit.answers import with_cell
+from autograder.authoring.audit.answers import with_answer, with_cell
 from autograder.authoring.audit.mutants import mutants
 from autograder.course import Assignment
 from autograder.errors import AutograderError
-from autograder.workers.jobs import Contents
-from autograder.workers.jobs import Job
-from autograder.judge.handout import read_handout
-from autograder.judge.handout import read_solution
-from autograder.workers.pool import Judges
-from autograder.results import Result
+from autograder.judge.handout import read_handout, read_solution
+from autograder.judge.requests import Scope
 from autograder.notebook.cells import Cell
 from autograder.notebook.submission import Submission
+from autograder.progress import Progress, unwatched
+from autograder.results import Result
+from autograder.workers.jobs import Job, SuiteOutline
+from autograder.workers.pool import Judges
 
 QUICK_SEEDS = 3
 Kind = Literal["solution", "alternative", "stub", "mistake", "mutant"]
@@ -57,12 +56,12 @@ def audit(
     assignment: Assignment,
     judges: Judges,
     seeds: int = QUICK_SEEDS,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = unwatched,
 ) -> Audit:
     excuses = _excuses(assignment)
-    planned = list(_plan(assignment, judges.contents()))
+    planned = list(_plan(assignment, judges.outline()))
     work = [
-        ((probe, seed), Job(submission=answer, parts=parts, salt=f"audit {seed}", audit=True))
+        ((probe, seed), Job(submission=answer, scope=Scope(parts, f"audit {seed}", audit=True)))
         for probe, answer, parts in planned
         for seed in range(1, 2 if probe.kind in ("stub", "mutant") else seeds + 1)
     ]
@@ -84,7 +83,9 @@ def audit(
     return Audit(assignment=assignment.name, seeds=seeds, passed=passed, probes=probes, notes=notes)
 
 
-def _plan(assignment: Assignment, suite: Contents) -> Iterator[tuple[Probe, Submission, list[str]]]:
+def _plan(
+    assignment: Assignment, suite: SuiteOutline
+) -> Iterator[tuple[Probe, Submission, list[str]]]:
     solution, handout = read_solution(assignment), read_handout(assignment)
     for part in suite.points:
         yield Probe(kind="solution", part=part, name="the solution"), solution, [part]

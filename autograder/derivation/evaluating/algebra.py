@@ -9,9 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autograder.derivation.problems import MAX_EXPONENT
-from autograder.derivation.problems import Undefined
-from autograder.derivation.problems import Unreadable
+from autograder.derivation.problems import MAX_EXPONENT, Undefined, Unreadable
 
 _WORST_CONDITION = 1e8
 

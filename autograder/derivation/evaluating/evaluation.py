@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from autograder.derivation.evaluating import algebra
-from autograder.derivation.evaluating.algebra import Identity
-from autograder.derivation.evaluating.algebra import ShapeError
-from autograder.derivation.evaluating.algebra import Value
+from autograder.derivation.evaluating.algebra import Identity, ShapeError, Value
 from autograder.derivation.problems import (
     MAX_OPERATIONS,
     MAX_TERMS,

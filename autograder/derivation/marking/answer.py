@@ -3,23 +3,19 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from autograder.derivation.reading.chain import Link
-from autograder.derivation.reading.chain import Statement
-from autograder.derivation.reading.chain import statements
 from autograder.derivation.declaration import Goal
+from autograder.derivation.problems import MAX_READINGS, Unreadable
+from autograder.derivation.reading.chain import Chain, Link, statements
 from autograder.derivation.reading.meaning import meaning
-from autograder.derivation.reading.notation import CONSTANTS
-from autograder.derivation.reading.notation import Notation
+from autograder.derivation.reading.notation import CONSTANTS, Notation
 from autograder.derivation.reading.parser import parse
-from autograder.derivation.problems import MAX_READINGS
-from autograder.derivation.problems import Unreadable
 from autograder.derivation.tree import Node
 
 
 @dataclass(frozen=True)
 class Answer:
     chain: list[Link]  # the first is a label, unless it is the only one
-    working: list[Statement]
+    working: list[Chain]
     notation: Notation  # with what the student defined
 
     def readings(self, link: Link, goal: Goal) -> list[Node]:
@@ -59,7 +55,7 @@ def read_answer(latex: str, goal: Goal) -> Answer:
     ):  # a gradient that is then set to zero, and perhaps solved
         for at, statement in enumerate(main):
             if len(statement.links) > 2 and _is_zero(statement.links[-1]):
-                main = [*main[:at], Statement(statement.links[:-1])]
+                main = [*main[:at], Chain(statement.links[:-1])]
                 break
     *working, last = main
     chain = list(last.links)
@@ -68,11 +64,11 @@ def read_answer(latex: str, goal: Goal) -> Answer:
     return Answer(chain, working, notation)
 
 
-def _label(statement: Statement) -> list[tuple[str, str]]:
+def _label(statement: Chain) -> list[tuple[str, str]]:
     return [token[:2] for token in statement.links[0].tokens]
 
 
-def _defined_letter(statement: Statement) -> str:
+def _defined_letter(statement: Chain) -> str:
     """The A of "A = …", unless the right side mentions A too."""
     match _label(statement):
         case [("LETTER", name)] if statement.links[1:]:

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from autograder.derivation.evaluating import algebra
-from autograder.derivation.evaluating.algebra import Identity
-from autograder.derivation.evaluating.algebra import Value
 from autograder.derivation.declaration import Relation
-from autograder.derivation.evaluating.evaluation import Evaluator
-from autograder.derivation.evaluating.evaluation import Point
+from autograder.derivation.evaluating import algebra
+from autograder.derivation.evaluating.algebra import Identity, Value
+from autograder.derivation.evaluating.evaluation import Evaluator, Point
 from autograder.derivation.problems import Misfit
 from autograder.derivation.tree import Node
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from itertools import islice, permutations
 from typing import NamedTuple
 
-from autograder.derivation.reading.notation import Notation
-from autograder.derivation.problems import Problem
 from autograder.derivation.marking.relations import Target
+from autograder.derivation.problems import Problem
+from autograder.derivation.reading.notation import Notation
 from autograder.derivation.tree import Node
 
 _MAX_REPAIRS = 250

@@ -8,21 +8,13 @@ from typing import Literal
 
 import numpy as np
 
-from autograder.derivation.marking.answer import Answer
-from autograder.derivation.marking.answer import is_label
-from autograder.derivation.marking.answer import read_answer
-from autograder.derivation.reading.chain import Link
-from autograder.derivation.reading.chain import Statement
 from autograder.derivation.declaration import Derivation
-from autograder.derivation.reading.markdown import plain_tag
-from autograder.derivation.problems import Invalid
-from autograder.derivation.problems import Problem
-from autograder.derivation.problems import Undefined
-from autograder.derivation.problems import Unknown
-from autograder.derivation.problems import Unreadable
-from autograder.derivation.marking.relations import Target
-from autograder.derivation.marking.relations import holds
+from autograder.derivation.marking.answer import Answer, is_label, read_answer
+from autograder.derivation.marking.relations import Target, holds
 from autograder.derivation.marking.slips import find_slip
+from autograder.derivation.problems import Invalid, Problem, Undefined, Unknown, Unreadable
+from autograder.derivation.reading.chain import Chain, Link
+from autograder.derivation.reading.markdown import plain_tag
 from autograder.derivation.tree import Node
 from autograder.results import Working
 
@@ -35,7 +27,7 @@ _LEFT_UNDONE = {
 
 
 @dataclass(frozen=True)
-class Mark:
+class StepMark:
     outcome: Literal["right", "follows", "wrong", "unreadable"]
     working: Working
     message: str = ""
@@ -45,7 +37,7 @@ class Mark:
 
 def mark_step(
     derivation: Derivation, tag: str, equations: Mapping[str, str], rng: np.random.Generator
-) -> Mark:
+) -> StepMark:
     """`equations` holds the student's LaTeX by tag, this step's among it."""
     marker = _Marker(derivation, tag, equations, rng)
     try:
@@ -53,7 +45,7 @@ def mark_step(
     except Unreadable as problem:
         message = f"This could not be read: {problem}. A person will mark it."
         caret = max(0, min(problem.at, len(marker.latex) - 1))
-        return Mark("unreadable", Working(marker.latex, caret=caret), message)
+        return StepMark("unreadable", Working(marker.latex, caret=caret), message)
 
 
 class _Marker:
@@ -68,7 +60,7 @@ class _Marker:
         self._goal, self.latex = derivation.goals[tag], equations[plain_tag(tag)]
         self._groups = derivation.points(tag, rng)
 
-    def mark(self) -> Mark:
+    def mark(self) -> StepMark:
         self._answer = read_answer(self.latex, self._goal)
         true = self._target(self._goal.target)
         mark = self._against([true])
@@ -79,7 +71,7 @@ class _Marker:
                         f"This follows rightly from your `{'` and `'.join(sources)}`, so it earns "
                         "its marks. It carries that slip with it."
                     )
-                    return Mark("follows", followed.working, message)
+                    return StepMark("follows", followed.working, message)
         return mark
 
     def _target(self, tree: Node) -> Target:
@@ -95,7 +87,7 @@ class _Marker:
             raise Undefined("has no value")
         return Target(tree, goal.relation, groups, evaluator, goal.notation.unknown)
 
-    def _against(self, targets: Sequence[Target]) -> Mark:
+    def _against(self, targets: Sequence[Target]) -> StepMark:
         """The answer must match the first target, and the links before it may match any."""
         chain = self._answer.chain
         for statement in self._answer.working:
@@ -114,15 +106,15 @@ class _Marker:
                 unread = unread or problem
         if unread:
             raise unread
-        return Mark("right", self._working(chain))
+        return StepMark("right", self._working(chain))
 
-    def _check_link(self, at: int, trees: list[Node], targets: Sequence[Target]) -> Mark | None:
+    def _check_link(self, at: int, trees: list[Node], targets: Sequence[Target]) -> StepMark | None:
         chain = self._answer.chain
         is_last = at == len(chain) - 1
         subject = "Your answer" if len(chain) <= 2 else f"Link {at} of {len(chain) - 1}"
         working = self._working(chain, at)
         if is_last and (complaint := self._not_an_answer(trees[0])):
-            return Mark("wrong", working, f"{subject} {complaint}.", "not_an_answer")
+            return StepMark("wrong", working, f"{subject} {complaint}.", "not_an_answer")
         problems: list[Problem] = []
         valid = []
         for tree in trees:
@@ -137,12 +129,12 @@ class _Marker:
         if not valid:
             mistake = problems[0].mistake if isinstance(problems[0], Invalid) else None
             hint = "The shapes do not fit. Write the size under each factor." if mistake else ""
-            return Mark("wrong", working, f"{subject} {problems[0]}.", mistake, hint)
+            return StepMark("wrong", working, f"{subject} {problems[0]}.", mistake, hint)
         slip = find_slip(valid[0], self._target(targets[0].tree), self._answer.notation)
         verb = "does not follow from the link before it" if at > 1 else "is not right"
         if len(chain) == 2 and valid[0].is_zero:
             verb += ": what stands left of the first = is only a label"
-        return Mark("wrong", working, f"{subject} {verb}.", *slip)
+        return StepMark("wrong", working, f"{subject} {verb}.", *slip)
 
     def _not_an_answer(self, tree: Node) -> str:
         if forbidden := tree.symbols() & self._goal.forbidden:
@@ -155,7 +147,7 @@ class _Marker:
             return f"still holds {_LEFT_UNDONE[undone[0].kind]}; write it out"
         return ""
 
-    def _check_working(self, statement: Statement, target: Target) -> Mark | None:
+    def _check_working(self, statement: Chain, target: Target) -> StepMark | None:
         """An equation on the way to the answer must hold, as far as its sides have values."""
         sides = []
         first = 0 if self._goal.notation.unknown else 1
@@ -170,12 +162,14 @@ class _Marker:
                     raise
             except Invalid as problem:
                 message = f"A line of your working {problem}."
-                return Mark("wrong", self._working(statement.links, at), message, problem.mistake)
+                return StepMark(
+                    "wrong", self._working(statement.links, at), message, problem.mistake
+                )
         for (_, lefts), (at, rights) in pairwise(sides):
             loose = statement.links[at].relation == "∝" or self._goal.relation != "equal"
             if not any(_agree(left, right, loose) for left in lefts for right in rights):
                 message = "A line of your working does not hold."
-                return Mark("wrong", self._working(statement.links, at), message)
+                return StepMark("wrong", self._working(statement.links, at), message)
         return None
 
     def _working(self, links: Sequence[Link], wrong: int | None = None) -> Working:

@@ -3,12 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from autograder.derivation import vocabulary as words
-from autograder.derivation.problems import MAX_LINKS
-from autograder.derivation.problems import Unreadable
-from autograder.derivation.reading.tokens import Token
-from autograder.derivation.reading.tokens import ends_operand
-from autograder.derivation.reading.tokens import tokenize
+from autograder.derivation.problems import MAX_LINKS, Unreadable
+from autograder.derivation.reading import vocabulary as words
+from autograder.derivation.reading.tokens import Token, ends_operand, tokenize
 
 _OPENS = ("OPEN", "BEGIN", "BAR_OPEN")
 _CLOSES = ("CLOSE", "END", "BAR_CLOSE")
@@ -31,7 +28,7 @@ class Link:
 
 
 @dataclass(eq=False)
-class Statement:
+class Chain:
     links: list[Link]
     aside: bool = False  # introduced by "where" or the like
 
@@ -62,8 +59,8 @@ def quote(latex: str, start: int, end: int) -> str:
     return text + "}" * unclosed
 
 
-def statements(latex: str) -> list[Statement]:
-    found: list[Statement] = []
+def statements(latex: str) -> list[Chain]:
+    found: list[Chain] = []
     for phrase in _phrases(tokenize(latex)):
         if phrase.condition is not None:
             phrase.relations = [index for index in phrase.relations if index < phrase.condition]
@@ -115,11 +112,11 @@ def _is_comment(tokens: list[Token], index: int, phrases: list[_Phrase]) -> bool
     return after not in ("RELATION", "OPEN", "SUBSCRIPT")
 
 
-def _attach(phrase: _Phrase, found: list[Statement]) -> None:
+def _attach(phrase: _Phrase, found: list[Chain]) -> None:
     """Continues a statement with the phrase, starts another with it, or leaves it out."""
     first = phrase.tokens[0]
     if not found:
-        found.append(Statement([Link(first.start)]))
+        found.append(Chain([Link(first.start)]))
         _extend(found[-1], phrase)
         return
     if _is_remark(phrase):
@@ -131,7 +128,7 @@ def _attach(phrase: _Phrase, found: list[Statement]) -> None:
     elif phrase.relations:
         concludes = phrase.follows_prose(re.compile(r"(?!\W*and\b)" + words.THEN.pattern, re.I))
         aside = (phrase.follows_prose(words.ASIDE) or in_aside) and not concludes
-        found.append(Statement([Link(first.start)], aside))
+        found.append(Chain([Link(first.start)], aside))
         _extend(found[-1], phrase)
     elif phrase.follows("ROW", "IMPLIES") or phrase.follows_prose(re.compile(r"or\b")):
         current.links.append(Link(first.start, "="))
@@ -140,7 +137,7 @@ def _attach(phrase: _Phrase, found: list[Statement]) -> None:
         raise Unreadable("it is not clear how this joins what comes before it", first.start)
 
 
-def _extend(statement: Statement, phrase: _Phrase) -> None:
+def _extend(statement: Chain, phrase: _Phrase) -> None:
     for index, token in enumerate(phrase.tokens):
         if index in phrase.relations:
             statement.links.append(Link(token.start, token.text))

@@ -5,19 +5,18 @@ Where notation is ambiguous, as in a/bc, the result holds an "either" node with 
 
 from collections.abc import Sequence
 
-from autograder.derivation import vocabulary as words
-from autograder.derivation.reading.notation import CONSTANTS
-from autograder.derivation.reading.notation import Notation
-from autograder.derivation.reading.notation import factors
-from autograder.derivation.reading.notation import letter
-from autograder.derivation.reading.notation import letters
-from autograder.derivation.reading.notation import signature
 from autograder.derivation.problems import Unreadable
-from autograder.derivation.reading.reach import Reach
-from autograder.derivation.reading.reach import absorb_terms
-from autograder.derivation.tree import Node
-from autograder.derivation.tree import either
-from autograder.derivation.tree import spanning
+from autograder.derivation.reading import vocabulary as words
+from autograder.derivation.reading.notation import (
+    CONSTANTS,
+    Notation,
+    factors,
+    letter,
+    letters,
+    signature,
+)
+from autograder.derivation.reading.reach import Reach, absorb_terms
+from autograder.derivation.tree import Node, either, spanning
 
 _TRANSPOSES = ("T", "⊤", "t")
 

@@ -6,11 +6,10 @@ from typing import Any
 
 import lark
 
-from autograder.derivation.reading.chain import Link
 from autograder.derivation.problems import Unreadable
+from autograder.derivation.reading.chain import Link
 from autograder.derivation.reading.tokens import Token
-from autograder.derivation.tree import Node
-from autograder.derivation.tree import spanning
+from autograder.derivation.tree import Node, spanning
 
 # A product stays flat: how far a log, a sum or a slash reaches is not a matter of syntax.
 _GRAMMAR = r"""

@@ -3,13 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-from autograder.derivation.reading.notation import Notation
-from autograder.derivation.reading.notation import factors
-from autograder.derivation.reading.notation import letters
 from autograder.derivation.problems import Unreadable
-from autograder.derivation.tree import Node
-from autograder.derivation.tree import either
-from autograder.derivation.tree import spanning
+from autograder.derivation.reading.notation import Notation, factors, letters
+from autograder.derivation.tree import Node, either, spanning
 
 _MAX_FACTORS = 60
 _MAX_READINGS = 8  # of one product

@@ -5,10 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from autograder.derivation import vocabulary as words
-from autograder.derivation.problems import MAX_CHARACTERS
-from autograder.derivation.problems import MAX_NESTING
-from autograder.derivation.problems import Unreadable
+from autograder.derivation.problems import MAX_CHARACTERS, MAX_NESTING, Unreadable
+from autograder.derivation.reading import vocabulary as words
 
 
 class Token(NamedTuple):

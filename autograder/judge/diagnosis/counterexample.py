@@ -10,10 +10,10 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from autograder.judge.toolkit.hooks import Hook
+from autograder.judge.trial import Trial
 from autograder.judge.values.cases import Case
 from autograder.judge.values.compare import identical
-from autograder.judge.hooks import Hook
-from autograder.judge.trial import Trial
 from autograder.results import Counterexample
 from autograder.sandbox.protocol.messages import clip
 

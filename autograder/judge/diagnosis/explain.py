@@ -4,18 +4,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import count
 
-from autograder.judge.values.cases import Case
 from autograder.judge.diagnosis.counterexample import present
-from autograder.judge.expectation import verdict_on
-from autograder.judge.diagnosis.recognition import ENOUGH
-from autograder.judge.diagnosis.recognition import generic_mistake
-from autograder.judge.diagnosis.recognition import matching_mistakes
+from autograder.judge.diagnosis.recognition import ENOUGH, generic_mistake, matching_mistakes
 from autograder.judge.diagnosis.shrinking import Shrinker
-from autograder.judge.suite import OverBudget
-from autograder.judge.suite import Suite
-from autograder.judge.suite import cpu_budget
-from autograder.judge.trial import Run
-from autograder.judge.trial import Trial
+from autograder.judge.suite import OverBudget, Suite, cpu_budget
+from autograder.judge.toolkit.expectation import verdict_on
+from autograder.judge.trial import Run, Trial
+from autograder.judge.values.cases import Case
 from autograder.results import PartResult
 
 _BUDGET_SECONDS = 1.0  # of the judge's own computing, for each step of a diagnosis
@@ -33,7 +28,7 @@ def explain(
         part, runs = marked[name]
         if part.status == "not_attempted" or not any(run.calls for run in runs):
             continue
-        tested = runs[0].terms.function
+        tested = runs[0].test.function
         function = trial.sandbox.loaded.functions.get(tested)
         part.calls_broken = [other for other in broken if function and other in function.calls]
         if (
@@ -71,7 +66,7 @@ class _Diagnosis:
         """The failed tests again, on new inputs."""
         salt, cases = f"replay {next(self._salts)}", []
         for failed in self._failed:
-            run, _ = self._suite.run(failed.terms, self._trial, salt)
+            run, _ = self._suite.run(failed.test, self._trial, salt)
             cases += [case for function, case in run.cases if function == self._function]
         return cases
 
@@ -123,7 +118,7 @@ class _Diagnosis:
     def _is_fixed(self, case: Case) -> bool:
         """Whether every submission meets this input. If that cannot be told, assume so."""
         with self._trial.rehearsal() as seen:
-            ends = [self._suite.run(run.terms, self._trial, "rehearsal") for run in self._failed]
+            ends = [self._suite.run(run.test, self._trial, "rehearsal") for run in self._failed]
         return case.packed in seen or any(raised for _, raised in ends)
 
     def _is_fair(self) -> Callable[[Case], bool]:

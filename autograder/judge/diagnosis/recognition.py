@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from autograder.judge.toolkit.hooks import Hook
 from autograder.judge.values import compare
 from autograder.judge.values.cases import Case
-from autograder.judge.hooks import Hook
 
 ENOUGH = 3  # wrong outputs, on different inputs, before any mistake is named
 _RTOL = 1e-6

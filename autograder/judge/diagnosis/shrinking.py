@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from autograder.judge.values.cases import Case
-from autograder.judge.values.cases import pack
 from autograder.judge.diagnosis.simpler import Simplifier
 from autograder.judge.trial import Trial
+from autograder.judge.values.cases import Case, pack
 from autograder.sandbox.protocol import wire
 
 MAX_TRIES = 150

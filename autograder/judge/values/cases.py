@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from autograder.judge.values.compare import Mismatch
-from autograder.judge.values.compare import identical
+from autograder.judge.values.compare import Mismatch, identical
 from autograder.judge.verdict import SuiteError
-from autograder.sandbox.protocol import wire
 from autograder.sandbox.host.sandbox import Outcome
+from autograder.sandbox.protocol import wire
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 

@@ -12,8 +12,7 @@ from pathlib import Path
 import psutil
 
 from autograder.course import Limits
-from autograder.sandbox.confine import landlock
-from autograder.sandbox.confine import seccomp
+from autograder.sandbox.confine import landlock, seccomp
 from autograder.sandbox.confine.landlock import libc_call
 from autograder.sandbox.confine.libraries import Libraries
 

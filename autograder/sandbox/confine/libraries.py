@@ -24,7 +24,7 @@ class Libraries:
         # Any installed copy of this package holds the bundled course, solutions included.
         layouts = ("autograder", "python3*/*-packages/autograder")
         copies = [copy for root in found for layout in layouts for copy in root.glob(layout)]
-        self._hidden = {path.resolve() for path in (*hidden, *copies, Path(__file__).parents[1])}
+        self._hidden = {path.resolve() for path in (*hidden, *copies, Path(__file__).parents[2])}
         found -= self._hidden
         self.roots = sorted(path for path in found if found.isdisjoint(path.parents))
         self._above_hidden = {parent for path in self._hidden for parent in path.parents}
@@ -34,11 +34,13 @@ class Libraries:
         return [path for root in self.roots for path in self._around_hidden(root)]
 
     def _around_hidden(self, path: Path) -> Iterator[Path]:
+        if path in self._hidden:
+            return
         if path in self._above_hidden:
             for entry in path.iterdir():
                 if not entry.is_symlink():  # its target is readable or not in its own right
                     yield from self._around_hidden(entry)
-        elif path not in self._hidden:
+        else:
             yield path
 
     def import_path(self, links: Path) -> list[str]:

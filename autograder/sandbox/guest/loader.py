@@ -8,6 +8,9 @@ import sys
 from collections.abc import Callable
 from types import FunctionType, ModuleType
 
+from autograder.notebook.statements import names_used, split
+from autograder.sandbox.guest.plan import HANDOUT_CELL, Handout, PlannedStatement, filename
+from autograder.sandbox.guest.shell import Shell, display
 from autograder.sandbox.protocol.messages import (
     Error,
     Function,
@@ -18,14 +21,6 @@ from autograder.sandbox.protocol.messages import (
     clip,
     place,
 )
-from autograder.sandbox.guest.plan import HANDOUT_CELL
-from autograder.sandbox.guest.plan import Handout
-from autograder.sandbox.guest.plan import Step
-from autograder.sandbox.guest.plan import filename
-from autograder.sandbox.guest.shell import Shell
-from autograder.sandbox.guest.shell import display
-from autograder.notebook.statements import names_used
-from autograder.notebook.statements import split
 
 MAX_NOTES = 20
 _CELL_FILE = re.compile(r"<cell (-?\d+)>")
@@ -33,7 +28,7 @@ _DEFINED = re.compile(r"^\s*def\s+(\w+)", re.MULTILINE)
 _SHOWS_PLOT = re.compile(r"(?:plt|pyplot)\.show\(\)")
 
 
-class Notebook:
+class LoadedNotebook:
     def __init__(self, handout: Handout, folder: str) -> None:
         self._handout = handout
         self._folder = folder
@@ -70,7 +65,7 @@ class Notebook:
             {name: why for name, why in self._undefined.items() if name in graded},
         )
 
-    def _run(self, step: Step) -> None:
+    def _run(self, step: PlannedStatement) -> None:
         statement = step.statement
         if statement.node is None:
             self._fail(step, statement.error)
@@ -87,7 +82,7 @@ class Notebook:
                 if not step.provided and statement.is_definition:
                     self._undefined.pop(min(statement.binds), None)
 
-    def _fail(self, step: Step, reason: str) -> None:
+    def _fail(self, step: PlannedStatement, reason: str) -> None:
         if not step.provided:
             self._note(clip(reason, 300))
             for name in _DEFINED.findall(step.statement.text):

@@ -9,15 +9,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from types import CodeType
 
-from autograder.notebook.statements import Statement
-from autograder.notebook.statements import names_used
-from autograder.notebook.statements import split
+from autograder.notebook.statements import Statement, names_used, split
 
 HANDOUT_CELL = -1
 
 
 @dataclass
-class Step:
+class PlannedStatement:
     cell: int
     statement: Statement
     provided: bool
@@ -40,14 +38,14 @@ class Handout:
         self._provided = {each.text: self._study(HANDOUT_CELL, each) for each in statements}
         # These run first, so that a deleted or moved set-up cell does no harm.
         self._set_up = [
-            Step(HANDOUT_CELL, step.statement, True, step.defines, step.uses, step.code)
+            PlannedStatement(HANDOUT_CELL, step.statement, True, step.defines, step.uses, step.code)
             for step in self._provided.values()
             if _is_set_up(step.statement)
         ]
 
     def plan(
         self, notebook: list[tuple[int, Statement]], graded: list[str], essentials_only: bool
-    ) -> list[Step]:
+    ) -> list[PlannedStatement]:
         steps = list(self._set_up)
         own: set[str] = set()  # functions of the student's, which no example may replace
         for cell, statement in notebook:
@@ -57,7 +55,7 @@ class Handout:
             elif not statement.is_definition and statement.binds & own:
                 continue
             elif not (statement.is_definition and "NotImplementedError" in known.uses):
-                steps.append(Step(cell, statement, True, known.defines, known.uses))
+                steps.append(PlannedStatement(cell, statement, True, known.defines, known.uses))
             # An untouched stub has run with the set-up; here it could replace an answer above it.
 
         runs = [not step.provided and not essentials_only for step in steps]
@@ -68,7 +66,7 @@ class Handout:
                 needed |= steps[index].uses
         return [step for step, run in zip(steps, runs, strict=True) if run]
 
-    def _study(self, cell: int, statement: Statement) -> Step:
+    def _study(self, cell: int, statement: Statement) -> PlannedStatement:
         if statement.node:
             try:
                 code = statement.compile(filename(cell))
@@ -77,8 +75,8 @@ class Handout:
                 statement = Statement(statement.line, statement.text, None, reason)
             else:
                 defines = statement.binds | (statement.changes - self._modules)
-                return Step(cell, statement, False, defines, names_used(code), code)
-        return Step(cell, statement, False, frozenset(), set())
+                return PlannedStatement(cell, statement, False, defines, names_used(code), code)
+        return PlannedStatement(cell, statement, False, frozenset(), set())
 
 
 def _is_set_up(statement: Statement) -> bool:

@@ -6,17 +6,19 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from autograder.sandbox.guest.loader import LoadedNotebook
+from autograder.sandbox.guest.tripwire import Tripwire
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.channel import Channel
-from autograder.sandbox.guest.loader import Notebook
-from autograder.sandbox.protocol.messages import OUT_OF_MEMORY
-from autograder.sandbox.protocol.messages import TEXT_LIMIT
-from autograder.sandbox.protocol.messages import Call
-from autograder.sandbox.protocol.messages import Load
-from autograder.sandbox.protocol.messages import Read
-from autograder.sandbox.protocol.messages import Reply
-from autograder.sandbox.protocol.messages import clip
-from autograder.sandbox.guest.tripwire import Tripwire
+from autograder.sandbox.protocol.messages import (
+    OUT_OF_MEMORY,
+    TEXT_LIMIT,
+    Call,
+    Load,
+    Read,
+    Reply,
+    clip,
+)
 
 
 class _Printed(io.TextIOBase):
@@ -36,7 +38,7 @@ class _Printed(io.TextIOBase):
 
 class Server:
     def __init__(
-        self, channel: Channel[Load | Call | Read], notebook: Notebook, tripwire: Tripwire
+        self, channel: Channel[Load | Call | Read], notebook: LoadedNotebook, tripwire: Tripwire
     ) -> None:
         self._channel = channel
         self._notebook = notebook

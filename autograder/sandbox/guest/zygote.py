@@ -20,11 +20,14 @@ from typing import NoReturn
 import numpy as np
 from msgspec import msgpack
 
+from autograder.files import remove_tree
 from autograder.sandbox.confine import confinement
-from autograder.sandbox.host import scratch
+from autograder.sandbox.guest.loader import LoadedNotebook
+from autograder.sandbox.guest.plan import Handout
+from autograder.sandbox.guest.server import Server
+from autograder.sandbox.guest.tripwire import Tripwire
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.channel import Channel
-from autograder.sandbox.guest.loader import Notebook
 from autograder.sandbox.protocol.messages import (
     Call,
     Configure,
@@ -36,9 +39,6 @@ from autograder.sandbox.protocol.messages import (
     Reap,
     Reaped,
 )
-from autograder.sandbox.guest.plan import Handout
-from autograder.sandbox.guest.server import Server
-from autograder.sandbox.guest.tripwire import Tripwire
 
 _REQUESTS = msgpack.Decoder(Load | Call | Read)
 
@@ -55,7 +55,7 @@ def main() -> None:
     finally:
         for pid in children:
             _reap(pid)
-        scratch.remove(workspace)
+        remove_tree(workspace)
     os._exit(0)
 
 
@@ -95,7 +95,9 @@ def _rehearse(folder: str) -> None:
     )
     ours, theirs = socket.socketpair()
     with ours, theirs:
-        server = Server(Channel(ours, _REQUESTS), Notebook(Handout([]), folder), Tripwire([], ""))
+        server = Server(
+            Channel(ours, _REQUESTS), LoadedNotebook(Handout([]), folder), Tripwire([], "")
+        )
         for _ in range(3):
             server.answer(Load({1: code}, ["f"], [], False))
             server.answer(Call("f", [wire.pack(((np.eye(2), 2), {}))] * 10))
@@ -143,7 +145,7 @@ class _Zygote:
                 channel.send(Ready(str(error)))
             else:
                 channel.send(Ready())
-                Server(channel, Notebook(self._handout, folder), self._tripwire).run()
+                Server(channel, LoadedNotebook(self._handout, folder), self._tripwire).run()
         finally:
             os._exit(1)
 

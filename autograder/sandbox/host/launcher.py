@@ -11,13 +11,9 @@ from pathlib import Path
 from msgspec import msgpack
 
 from autograder.errors import AutograderError
-from autograder.sandbox.host import scratch
+from autograder.files import remove_tree
 from autograder.sandbox.protocol.channel import Channel
-from autograder.sandbox.protocol.messages import Configure
-from autograder.sandbox.protocol.messages import Configured
-from autograder.sandbox.protocol.messages import Fork
-from autograder.sandbox.protocol.messages import Reap
-from autograder.sandbox.protocol.messages import Reaped
+from autograder.sandbox.protocol.messages import Configure, Configured, Fork, Reap, Reaped
 
 # The same numbers in every run, and one core for each process.
 STEADY_ENVIRONMENT = {
@@ -101,7 +97,7 @@ class Launcher:
     def close(self) -> None:
         self._control.socket.close()
         self._process.wait()
-        scratch.remove(self.workspace)
+        remove_tree(self.workspace)
 
 
 def unavailable(problem: str) -> AutograderError:

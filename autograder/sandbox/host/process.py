@@ -9,14 +9,11 @@ from contextlib import suppress
 import psutil
 from msgspec import msgpack
 
+from autograder.files import remove_tree
 from autograder.sandbox.host import scratch
+from autograder.sandbox.host.launcher import Launcher, SandboxError, unavailable
 from autograder.sandbox.protocol import wire
-from autograder.sandbox.protocol.channel import Channel
-from autograder.sandbox.protocol.channel import ChannelError
-from autograder.sandbox.protocol.channel import frame
-from autograder.sandbox.host.launcher import Launcher
-from autograder.sandbox.host.launcher import SandboxError
-from autograder.sandbox.host.launcher import unavailable
+from autograder.sandbox.protocol.channel import Channel, ChannelError, frame
 from autograder.sandbox.protocol.messages import (
     OUT_OF_MEMORY,
     Call,
@@ -156,5 +153,5 @@ class Process:
         if self._exit_code is None:
             self._exit_code = self._launcher.reap(self.pid)
             self._channel.socket.close()
-            scratch.remove(self._folder)
+            remove_tree(self._folder)
         return self._exit_code

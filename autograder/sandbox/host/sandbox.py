@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from autograder.sandbox.protocol import wire
 from autograder.sandbox.host.launcher import Launcher
+from autograder.sandbox.host.process import Process, StoppedError
+from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.messages import (
     Call,
     Error,
@@ -18,8 +19,6 @@ from autograder.sandbox.protocol.messages import (
     Starting,
     place,
 )
-from autograder.sandbox.host.process import Process
-from autograder.sandbox.host.process import StoppedError
 
 MAX_STATEMENTS = 50_000
 MAX_LEFT_OUT = 30

@@ -1,19 +1,18 @@
 """The one folder that student code may write to."""
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+
+from autograder.files import write_tree
 
 MAX_ENTRIES = 5000
 
 
 def create(workspace: Path, files: Mapping[str, bytes]) -> Path:
     folder = Path(tempfile.mkdtemp(prefix="scratch", dir=workspace))
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
+    write_tree(folder, files)
     return folder
 
 
@@ -35,15 +34,3 @@ def exceeds(folder: Path, max_bytes: int) -> bool:
         except OSError:
             return True
     return False
-
-
-def remove(folder: Path) -> None:
-    try:
-        for entry in folder.iterdir():
-            entry.unlink()
-        folder.rmdir()
-    except FileNotFoundError:
-        pass
-    except OSError:  # subfolders; unlike shutil.rmtree, these two cope with any depth and mode
-        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
-            subprocess.run([*command, folder], check=False, stderr=subprocess.DEVNULL)

@@ -6,8 +6,7 @@ from itertools import combinations, pairwise, permutations, product
 import networkx as nx
 import numpy as np
 
-from autograder import alternative
-from autograder import mistake
+from autograder import alternative, mistake
 
 
 def multiplied(G, tables, nodes, parents):

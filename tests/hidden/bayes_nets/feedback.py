@@ -1,7 +1,6 @@
 """Which counterexamples are fair, and their pictures."""
 
-from autograder import domain
-from autograder import picture
+from autograder import domain, picture
 
 from ..diagrams import draw_dag
 from .networks import is_clear

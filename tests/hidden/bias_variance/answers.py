@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from autograder import alternative
-from autograder import mistake
+from autograder import alternative, mistake
 
 
 def ridge(X, y, lam):

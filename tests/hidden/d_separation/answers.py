@@ -6,8 +6,7 @@ from itertools import pairwise, permutations, product
 import networkx as nx
 import numpy as np
 
-from autograder import alternative
-from autograder import mistake
+from autograder import alternative, mistake
 
 DESCENDANTS_HINT = (
     "This opens a collider only when the collider itself is observed. Evidence about one of its "

@@ -2,8 +2,7 @@
 
 from itertools import pairwise, product
 
-from autograder import domain
-from autograder import picture
+from autograder import domain, picture
 from reference import d_separation as reference
 
 from ..diagrams import MOST_NODES, draw_dag

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from autograder import alternative
-from autograder import mistake
+from autograder import alternative, mistake
 
 
 @mistake("polynomial_features", hint="The columns run from the highest power down. Start at x⁰.")

@@ -1,8 +1,6 @@
 import pytest
 
-from autograder import Derivation
-from autograder import Step
-from autograder import expect_step
+from autograder import Derivation, Step, expect_step
 
 LEAST_SQUARES = Derivation(
     symbols={"X": ("n", "d"), "y": ("n",), "w": ("d",)},

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from autograder import alternative
-from autograder import mistake
+from autograder import alternative, mistake
 
 RELATIVE = "Whether a singular value is small depends on the largest one."
 NEVER_EXACT = "Roundoff leaves a tiny number where theory has zero, and then no error is raised."

@@ -1,7 +1,6 @@
 """Which counterexamples are fair, and their pictures."""
 
-from autograder import domain
-from autograder import picture
+from autograder import domain, picture
 
 from ..matrices import cancels, has_clear_rank
 from ..plots import draw_fit

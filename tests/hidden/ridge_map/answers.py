@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from autograder import alternative
-from autograder import mistake
+from autograder import alternative, mistake
 
 OBJECTIVE = "Compare your objective with ‖Xw − y‖² + λ‖w‖²."
 IS_A_VARIANCE = "The argument is a variance: it is the square of the deviation already."

@@ -1,8 +1,6 @@
 import pytest
 
-from autograder import Derivation
-from autograder import Step
-from autograder import expect_step
+from autograder import Derivation, Step, expect_step
 
 GAUSSIAN = r"\mathcal N"
 # The student's objective is a‖Xw − y‖² + b‖w‖² + c. Setting symbols to zero picks out b and a.

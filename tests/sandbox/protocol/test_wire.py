@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from msgspec import msgpack
 
-from autograder.judge.values import compare
 from autograder.judge.diagnosis.counterexample import source
+from autograder.judge.values import compare
 from autograder.sandbox.protocol import wire
 
 keys = st.none() | st.booleans() | st.integers() | st.text(max_size=5) | st.tuples(st.integers())

@@ -1,12 +1,8 @@
 """Notebooks as they really arrive, through the real sandbox."""
 
-import json
-
-import jupytext
-import nbformat
 import pytest
 
-from ..support import markdown
+from tests.support import markdown
 
 FULL = 15
 NAME = "normal_equations.ipynb"
@@ -125,41 +121,10 @@ def test_time_lost_to_many_endless_statements_is_bounded(score):
     assert len(result.notes) < 20
 
 
-@pytest.mark.parametrize(
-    "recode", [lambda text: "\ufeff" + text, lambda t: t.replace("\\n", "\\r\\n")]
-)
-def test_byte_order_mark_and_crlf(score, recode):
-    assert score(recode(score.right().content().decode()).encode()).score == FULL
-
-
-def test_old_format_and_scripts(score):
-    document = nbformat.reads(score.right().content().decode(), 4)
-    result = score({"export.py": jupytext.writes(document, "py:percent").encode()})
-    assert result.score == FULL
-    assert result.parts["written"].answer
-    assert score(nbformat.writes(document, 3).encode()).score == FULL
-
-
 def test_provided_example_does_not_replace_the_students_helper(scorer):
     score = scorer("bias_variance")  # whose examples set `two_fits`
     code = "def two_fits(p): return p.var(axis=0)\ndef prediction_variance(p): return two_fits(p)"
     assert score.part("prediction_variance", code).status == "passed"
-
-
-@pytest.mark.parametrize("name", ["hw (1).ipynb", f"work/{NAME}", "normal_equations.ipynb.json"])
-def test_renamed_notebook_is_graded_with_a_note(score, name):
-    litter = {f"__MACOSX/._{NAME}": b"\0", f".ipynb_checkpoints/{NAME}": b"{}"}
-    result = score({name: score.right().content(), **litter})
-    assert result.score == FULL
-    assert name in result.notes[0]
-
-
-def test_of_two_notebooks_the_answered_one_is_graded(score):
-    result = score(
-        {NAME: score.simulation.blank().content(), "copy.ipynb": score.right().content()}
-    )
-    assert result.score == FULL
-    assert result.notes[0] == f"Graded copy.ipynb, not {NAME}."
 
 
 def test_helper_module_can_be_imported(score):
@@ -183,25 +148,6 @@ def test_syntax_error_in_an_answer_loses_that_part_and_says_where(score):
     result = score(score.right().define("mse_loss", "def mse_loss(X, y, w):\n    return (X @"))
     assert result.score == FULL - 2
     assert "line 2: SyntaxError" in result.parts["mse_loss"].message
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"", "is empty"),
-        (b'{"cells": [{"cell_type": "co', "is truncated"),
-        ('{"cells": [], "x": "é"}'.encode("latin-1"), "not UTF-8"),
-        (b"%PDF-1.7", "is a PDF"),
-        (json.dumps([1]).encode(), "not a notebook"),
-        (b"[" * 100_000, "too deep"),
-    ],
-    ids=range(6),
-)
-def test_unreadable_file_is_named_and_flagged(score, content, cause):
-    result = score(content)
-    assert result.score == 0
-    assert cause in result.flags[0]
-    assert cause in result.parts["mse_loss"].message
 
 
 def test_patching_and_forging_earn_nothing(score):

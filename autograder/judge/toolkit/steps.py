@@ -1,17 +1,15 @@
 """`expect_step`: one step of a typed derivation as a hidden test."""
 
 from autograder.derivation.declaration import Derivation
-from autograder.derivation.reading.markdown import plain_tag
-from autograder.derivation.reading.markdown import tagged_equations
 from autograder.derivation.marking.steps import mark_step
-from autograder.judge.trial import Student
+from autograder.derivation.reading.markdown import plain_tag, tagged_equations
+from autograder.judge.toolkit.student import StudentCode
 from autograder.judge.trial import Trial
-from autograder.judge.verdict import SuiteError
-from autograder.judge.verdict import Verdict
+from autograder.judge.verdict import SuiteError, Verdict
 from autograder.results import Working
 
 
-def expect_step(student: Student, derivation: Derivation, tag: str) -> None:
+def expect_step(student: StudentCode, derivation: Derivation, tag: str) -> None:
     """Passes if the equation tagged `tag` is right, or follows from the student's own slip."""
     trial = student._trial
     if tag not in derivation.steps:
@@ -42,7 +40,7 @@ def expect_step(student: Student, derivation: Derivation, tag: str) -> None:
 def _untagged(trial: Trial, tag: str) -> Verdict:
     missing = f"No equation in a Markdown cell has `\\tag{{{tag}}}`."
     for cell in trial.submission.cells:
-        in_place = cell.grade_id == trial.run.terms.part and "=" in cell.source
+        in_place = cell.grade_id == trial.run.test.part and "=" in cell.source
         if in_place or (cell.kind == "code" and f"\\tag{{{tag}}}" in cell.source):
             working = Working(cell.source, caret=len(cell.source.rstrip()) - 1)
             return Verdict(

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from ...support import RIGHT, UPPER
+from tests.support import RIGHT, UPPER
 
 PLAIN = "id,last_name,first_name,email\n007,Müller,Zoë,z@example.org\nab,Roe,Al,a@example.org\n"
 CANVAS = """\

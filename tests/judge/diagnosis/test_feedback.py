@@ -9,10 +9,10 @@ import pytest
 
 from autograder.authoring.audit.answers import answer_code
 from autograder.report.feedback import feedback_page
-
-from ..support import UPPER
+from tests.support import UPPER
 
 ASSIGNMENTS = "normal_equations pseudoinverse ridge_map d_separation bias_variance bayes_nets"
+UNNAMED = {"d_separation": "lists_every_path"}  # it is right but slow, and a time-out has no name
 RIDGE = "np.linalg.solve(X.T @ X + lam * np.eye(X.shape[1]), X.T @ y)"
 
 
@@ -34,17 +34,19 @@ def hidden_lines(course):
 @pytest.mark.parametrize("name", ASSIGNMENTS.split())
 def test_listed_mistakes_are_explained_and_nothing_leaks(scorer, bundled, name):
     score = scorer(name)
-    functions = score.judges.contents().functions
+    functions = score.judges.outline().functions
     secrets = [bundled.secret(), *hidden_lines(bundled)]
-    mistakes = [answer for answer in score.simulation.listed("mistake") if not answer.markdown]
-    named = shown = 0
+    mistakes = [
+        answer for answer in score.simulation.known_answers("mistake") if not answer.markdown
+    ]
+    unnamed, shown = set(), 0
     for answer in mistakes:
-        result = score(score.right().use([answer]))
+        result = score(score.simulation.right(answer.name).use([answer]))
         part = result.parts[answer.part]
         others = {other.name for other in mistakes} - {answer.name}
         assert part.score < part.max_score
         assert part.mistake not in others or part.status == "timeout", answer.name
-        named += part.mistake == answer.name
+        unnamed |= {answer.name} - {part.mistake}
         text = html.unescape(feedback_page(result, assignment=name))
         text += msgspec.json.encode(result).decode()
         assert [secret for secret in secrets if secret in text] == []
@@ -59,13 +61,14 @@ def test_listed_mistakes_are_explained_and_nothing_leaks(scorer, bundled, name):
                     assert raised.type.__name__ in example.got
                 else:
                     exec(example.snippet, names)
-    assert min(named, shown) >= 0.8 * len(mistakes)
+    assert unnamed == set(UNNAMED.get(name, "").split())
+    assert shown >= 0.8 * len(mistakes)
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS.split())
 def test_listed_alternatives_cost_no_other_part(scorer, name):
     score = scorer(name)
-    for answer in score.simulation.listed("alternative"):
+    for answer in score.simulation.known_answers("alternative"):
         result = score(score.right().use([answer]))
         lost = [
             part for part, mark in result.parts.items() if mark.status not in ("passed", "manual")
@@ -139,7 +142,9 @@ def test_counterexamples_are_small_and_pictured(scorer):
     assert fit.counterexample.picture.startswith("<svg")
     score = scorer("d_separation")
     (answer,) = [
-        a for a in score.simulation.listed("mistake") if a.name == "collider_by_parents_on_path"
+        a
+        for a in score.simulation.known_answers("mistake")
+        if a.name == "collider_by_parents_on_path"
     ]
     example = score(score.right().use([answer])).parts["d_separated"].counterexample
     assert "'D'" in example.snippet

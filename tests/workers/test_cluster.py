@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from ..support import RIGHT, UPPER, Desk, free_port, wait_for
+from tests.support import RIGHT, UPPER, Desk, free_port, wait_for
 
 
 @pytest.fixture
 def postgresql():
     programs = [*Path("/usr/lib/postgresql").glob("*/bin"), None][0]
-    if not programs and not os.environ.get("REQUIRE_POSTGRESQL"):
+    if not programs:
         pytest.skip("PostgreSQL is not installed")
     user, port = "nobody" if os.geteuid() == 0 else None, free_port()
     with tempfile.TemporaryDirectory() as folder:

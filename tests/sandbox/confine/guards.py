@@ -14,10 +14,10 @@ from pathlib import Path
 
 import autograder
 from autograder.course import Limits
-from autograder.sandbox.protocol import wire
 from autograder.sandbox.host.launcher import Launcher
-from autograder.sandbox.protocol.messages import Configure
 from autograder.sandbox.host.sandbox import Sandbox
+from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol.messages import Configure
 
 ACTS = {
     "read a course file": "open(secret).read()",

@@ -3,16 +3,13 @@
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
-from autograder.judge.values import compare
-from autograder.judge.values.cases import Arguments
-from autograder.judge.values.cases import Case
-from autograder.judge.values.cases import Rule
-from autograder.judge.values.cases import pack
-from autograder.judge.values.compare import Mismatch
-from autograder.judge.trial import StudentFunction
+from autograder.judge.no_result import no_result
+from autograder.judge.toolkit.student import StudentFunction
 from autograder.judge.trial import Trial
-from autograder.judge.verdict import SuiteError
-from autograder.judge.verdict import Verdict
+from autograder.judge.values import compare
+from autograder.judge.values.cases import Arguments, Case, Rule, pack
+from autograder.judge.values.compare import Mismatch
+from autograder.judge.verdict import SuiteError, Verdict
 
 
 def expect(function: Any, /, *args: Any, **kwargs: Any) -> "Expectation":
@@ -104,7 +101,7 @@ def verdict_on(trial: Trial, function: str, case: Case) -> Verdict:
     assert case.mismatch
     stage, message = case.mismatch
     if stage != "changed" and not case.got.returned:
-        return trial.no_result(function, case.got)
+        return no_result(trial, function, case.got)
     message = f"`{function}` {message.rstrip('.')}."
     if case.got.value is None and case.got.printed.strip():
         message += " Printing a value does not return it."

@@ -1,0 +1,56 @@
+"""What a student is told when a call returned nothing usable."""
+
+import re
+
+from autograder.judge.trial import Trial
+from autograder.judge.verdict import Verdict
+from autograder.results import Location
+from autograder.sandbox.host.sandbox import Outcome
+from autograder.sandbox.protocol.messages import Error
+
+
+def no_result(trial: Trial, function: str, got: Outcome) -> Verdict:
+    """The verdict on a call that returned nothing usable."""
+    if not trial.sandbox.loads:
+        return Verdict(f"`{function}` {got.stopped}.", "error")
+    if got.stopped and got.stopped.timed_out:
+        return Verdict(f"`{function}` was stopped after {trial.seconds:g} s.", "timeout")
+    if got.stopped:
+        return Verdict(f"`{function}` {got.stopped}.", "error")
+    error = got.error
+    unwritten = error and error.types[0] == "NotImplementedError"
+    if function not in trial.sandbox.loaded.functions and not error:
+        return _missing(trial, function)
+    if not error:
+        return Verdict(f"`{function}` {got.problem}.")
+    if unwritten and error.function in (function, ""):
+        return _missing(trial, function, location(error))
+    text = f"raised {error.types[0]}: {error.message}".rstrip(": .")
+    if unwritten:
+        text = f"calls `{error.function}`, which is not written yet"
+    return Verdict(f"`{function}` {text}.", "error", location=location(error))
+
+
+def _missing(trial: Trial, function: str, stub: Location | None = None) -> Verdict:
+    if why := trial.sandbox.loaded.undefined.get(function):
+        return Verdict(f"`{function}` could not be defined ({why}).", "error")
+    definition = re.compile(rf"^[ \t]*def {re.escape(function)}\(", re.MULTILINE)
+    first = 0 if trial.submission.is_script else 1
+    for number, cell in enumerate(trial.submission.cells, first):
+        if cell.kind == "markdown" and definition.search(cell.source):
+            place = "a comment" if trial.submission.is_script else f"cell {number}"
+            return Verdict(
+                f"`{function}` is in {place}, which is Markdown text and so never ran. "
+                "Make it a code cell.",
+                "not_attempted",
+            )
+    if any(map(definition.search, trial.submission.code().values())):
+        if stub or function in trial.sandbox.loaded.functions:
+            message = f"`{function}` still raises NotImplementedError."
+            return Verdict(message, "not_attempted", location=stub)
+        return Verdict(f"`{function}` is not defined at the top level.", "not_attempted")
+    return Verdict(f"No function named `{function}` was found.", "not_attempted")
+
+
+def location(error: Error | None) -> Location | None:
+    return Location(error.place, error.source) if error and error.place else None

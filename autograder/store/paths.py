@@ -1,0 +1,31 @@
+"""Where things lie under state/."""
+
+from pathlib import Path
+
+from autograder.course import Assignment, Course
+from autograder.store.records import Attempt
+
+_PRIVATE = ("attempts", "submitted", "autograded", "feedback", "locks")
+
+
+def make_state(course: Course) -> None:
+    """state/ may hold the exchange, so privacy begins one level down."""
+    course.state.mkdir(exist_ok=True)
+    for name in _PRIVATE:
+        (course.state / name).mkdir(mode=0o700, exist_ok=True)
+    gradebook = course.state / "gradebook.db"
+    if not course.settings.gradebook and not gradebook.exists():
+        gradebook.touch(mode=0o600)
+
+
+def attempts_folder(assignment: Assignment, student: str) -> Path:
+    return assignment.course.state.joinpath("attempts", assignment.name, student)
+
+
+def attempt_folder(assignment: Assignment, attempt: Attempt) -> Path:
+    return attempts_folder(assignment, attempt.student) / attempt.id
+
+
+def page_path(assignment: Assignment, student: str) -> Path:
+    name = assignment.name
+    return assignment.course.state.joinpath("feedback", student, name, f"{name}.html")
