@@ -17,6 +17,7 @@ from autograder.classroom.pages import report_page
 from autograder.course import Assignment, Course
 from autograder.demo.simulation import SimulatedNotebook, Simulation
 from autograder.progress import Progress
+from autograder.store.paths import page_path
 from autograder.store.records import Student
 from autograder.workers.pool import Judges
 
@@ -60,12 +61,12 @@ def play(assignment: Assignment, progress: Progress, *, confined: bool) -> Round
 
 
 def showcase(course: Course) -> tuple[Path, Path]:
-    """A page that a student with a mistake fetched, and a report on the same assignment."""
+    """The page of a student with a mistake, and a report on the same assignment."""
     assignment = course.assignments[0]
     report = course.state / f"{assignment.name}-report.html"
     with open_classroom(course) as room:
         report.write_text(report_page(room, assignment), encoding="utf-8")
-    return fetched_feedback(assignment, STUDENTS[_KINDS.index("wrong")])[-1], report
+    return page_path(assignment, STUDENTS[_KINDS.index("wrong")]), report
 
 
 def home(course: Course, student: str) -> Path:

@@ -15,6 +15,7 @@ from autograder.sandbox.protocol.messages import (
     TEXT_LIMIT,
     Call,
     Load,
+    Paste,
     Read,
     Reply,
     clip,
@@ -38,7 +39,10 @@ class _Printed(io.TextIOBase):
 
 class Server:
     def __init__(
-        self, channel: Channel[Load | Call | Read], notebook: LoadedNotebook, tripwire: Tripwire
+        self,
+        channel: Channel[Load | Call | Read | Paste],
+        notebook: LoadedNotebook,
+        tripwire: Tripwire,
     ) -> None:
         self._channel = channel
         self._notebook = notebook
@@ -54,12 +58,17 @@ class Server:
         except MemoryError:
             os._exit(OUT_OF_MEMORY)
 
-    def answer(self, request: Load | Call | Read) -> None:
+    def answer(self, request: Load | Call | Read | Paste) -> None:
         send, namespace = self._channel.send, self._notebook.namespace
         if isinstance(request, Load):
             send(self._notebook.load(request, send))
         elif isinstance(request, Read):
             send(self._evaluate(lambda: namespace[request.variable]))
+        elif isinstance(request, Paste):
+            before = dict(namespace)
+            send(self._evaluate(lambda: exec(request.source, namespace)))
+            namespace.clear()
+            namespace.update(before)
         else:
             for arguments in request.arguments:
                 send(self._call(namespace.get(request.function), arguments))

@@ -34,13 +34,14 @@ from autograder.sandbox.protocol.messages import (
     Configured,
     Fork,
     Load,
+    Paste,
     Read,
     Ready,
     Reap,
     Reaped,
 )
 
-_REQUESTS = msgpack.Decoder(Load | Call | Read)
+_REQUESTS = msgpack.Decoder(Load | Call | Read | Paste)
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ from autograder.sandbox.protocol.messages import (
     Call,
     Load,
     Loaded,
+    Paste,
     Read,
     Ready,
     Reply,
@@ -73,7 +74,7 @@ class Process:
         self._deadline = self.spent + seconds
         self._wall_left = 10 + seconds * _WALL_FACTOR
 
-    def send(self, request: Load | Call | Read) -> None:
+    def send(self, request: Load | Call | Read | Paste) -> None:
         unsent = memoryview(frame(request))
         while unsent:
             try:

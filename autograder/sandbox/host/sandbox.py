@@ -13,6 +13,7 @@ from autograder.sandbox.protocol.messages import (
     Error,
     Load,
     Loaded,
+    Paste,
     Position,
     Read,
     Reply,
@@ -114,12 +115,17 @@ class Sandbox:
         (outcome,) = self._ask(Read(variable), 1)
         return outcome
 
+    def paste(self, source: str) -> Outcome:
+        """What the student would see on running `source` below their answers."""
+        (outcome,) = self._ask(Paste(source), 1)
+        return outcome
+
     def close(self) -> None:
         if self._process:
             self._process.close()
             self._process = None
 
-    def _ask(self, request: Call | Read, replies: int) -> Iterator[Outcome]:
+    def _ask(self, request: Call | Read | Paste, replies: int) -> Iterator[Outcome]:
         try:
             process = self._running()
             process.allow(self._seconds_left)

@@ -68,6 +68,10 @@ class Read(Message):
     variable: str
 
 
+class Paste(Message):
+    source: str  # run as a new last cell would be; the names that it sets are then put back
+
+
 # From a sandboxed process. After Ready, student code could have written any of these.
 
 
