@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import nbformat
 
-from autograder.authoring.leaks import find_leaks
+from autograder.authoring.leaks import answer_files, find_leaks
 from autograder.authoring.stubs import make_stub, read_solution
 from autograder.course import NAME, Assignment
 from autograder.errors import AutograderError
@@ -21,6 +21,7 @@ class Build:
 
     assignment: Assignment
     files: dict[str, bytes]
+    warnings: list[str]
 
     def is_current(self) -> bool:
         return read_tree(self.assignment.handout.parent) == self.files
@@ -47,6 +48,7 @@ class Build:
 def prepare(assignment: Assignment) -> Build:
     """Make and check an assignment's files, without writing any."""
     source = assignment.solution
+    place = source.relative_to(assignment.course.root)
     with Judges(assignment, confined=False) as judges:  # lists the parts; runs no student code
         points = judges.parts()
     for part in points:
@@ -59,9 +61,18 @@ def prepare(assignment: Assignment) -> Build:
     try:
         solution = read_solution(source)
         stub = make_stub(solution, points)
+        warnings = [
+            f"the hidden tests in cell {number} are left out of the stub but never run, and earn "
+            f"no marks; move them to tests/hidden/{assignment.name}"
+            for number, cell in enumerate(solution.cells, 1)
+            if "BEGIN HIDDEN TESTS" in cell.source
+        ]
+        for name in answer_files(solution, stub, files):
+            del files[name]
+            warnings.append(f"{name} is not released, since only a removed answer refers to it")
         if leak := next(find_leaks(assignment, points, solution, stub, files), None):
             raise AutograderError(f"not built, because {leak}")
     except AutograderError as error:
-        raise AutograderError(f"{source.relative_to(assignment.course.root)}: {error}") from error
+        raise AutograderError(f"{place}: {error}") from error
     files[assignment.handout.name] = f"{nbformat.writes(stub)}\n".encode()
-    return Build(assignment, files)
+    return Build(assignment, files, [f"{place}: {warning}" for warning in warnings])

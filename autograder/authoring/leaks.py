@@ -3,17 +3,25 @@
 import ast
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 
 from nbformat import NotebookNode
 
+from autograder.authoring.otter import otter_marker
+from autograder.authoring.stubs import mentions
 from autograder.course import Assignment
+from autograder.notebook.cells import UnreadableError, notebook_cells
 
 _MARKER = re.compile(
-    r"(?:BEGIN|END) (?:SOLUTION|HIDDEN TESTS)"
-    r"|(?i:#[ \t]*(?:begin|end)[ \t_-]*(?:solutions?|hidden[ \t_-]*tests?)[ \t#]*$)",
+    r"(?:BEGIN|END)[ \t_-]+(?:SOLUTION|HIDDEN[ \t_-]+TEST|MARK(?:ING)?[ \t_-]+SCHEME)S?"
+    r"|(?i:(?:#|==|<!--)[ \t]*(?:begin|end)[ \t_-]*"
+    r"(?:solution|hidden[ \t_-]*test|mark(?:ing)?[ \t_-]*scheme)s?(?: no prompt)?[ \t#=>-]*$)",
     re.MULTILINE,
 )
-_REGION = re.compile(r"BEGIN (SOLUTION|HIDDEN TESTS)[^\n]*\n(.*?)^[^\n]*END \1", re.S | re.M)
+_REGION = re.compile(
+    r"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)[^\n]*\n(.*?)^[^\n]*END \1", re.S | re.M
+)
+_PRIVATE_TAG = re.compile(r"(?i)(?:otter_assign_)?solutions?(?:[_-]cell)?|hidden[_-]tests?")
 _PRIVATE_IMPORT = re.compile(r"^[ \t]*(?:from|import) (?:reference|tests\.hidden)\b", re.MULTILINE)
 _TELLING_LENGTH = 30  # a shorter solution, such as `return x`, turns up by chance
 
@@ -27,18 +35,45 @@ def find_leaks(
 ) -> Iterator[str]:
     """A sentence for each leak in `stub` or in the `files` that go with it."""
     for number, (before, after) in enumerate(zip(solution.cells, stub.cells, strict=True), 1):
+        answer_follows = any(map(_is_answer, stub.cells[number : number + 1]))
+        if otter := otter_marker(after.cell_type, after.source, answer_follows=answer_follows):
+            yield (
+                f"cell {number} has Otter's marker {otter!r}, which hides nothing here; put answers"
+                " between ### BEGIN SOLUTION and ### END SOLUTION, and tests in tests/hidden"
+            )
         if marker := _MARKER.search(after.source):
             yield f"cell {number} has the misspelt marker {marker[0]!r}"
+        is_whole = after.source.startswith(before.source.rstrip())
+        for tag in after.metadata.get("tags", ()) if is_whole else ():
+            if _PRIVATE_TAG.fullmatch(str(tag)):
+                yield f"cell {number} is tagged {tag!r}, but has no BEGIN SOLUTION region"
         if after.cell_type != "code":
             continue
         if _PRIVATE_IMPORT.search(after.source):
             yield f"cell {number} imports the reference or the hidden tests"
-        if before.source == after.source:
+        if is_whole:
             for name in _functions(after.source):
                 if name in parts:
                     yield f"cell {number} defines {name} with no BEGIN SOLUTION region"
     if files:
         yield from _in_files(assignment, parts, solution, files)
+
+
+def answer_files(solution: NotebookNode, stub: NotebookNode, names: Collection[str]) -> list[str]:
+    """The files that only removed Markdown shows or links to, such as a model answer's plot."""
+    texts = "\n".join(cell.source for cell in solution.cells if cell.cell_type != "code")
+    targets = "\n".join(re.findall(r"(?m)(?:\]\(|^\[.*\]:|\b(?:src|href)=).*", texts))
+    needed = [*stub.cells, *(cell for cell in solution.cells if cell.cell_type == "code")]
+    return [
+        name
+        for name in names
+        if mentions(re.sub(r"attachment:\S+", "", targets), name)
+        and not any(mentions(cell.source, name.rpartition("/")[2]) for cell in needed)
+    ]
+
+
+def _is_answer(cell: NotebookNode) -> bool:
+    return bool(cell.metadata.get("nbgrader", {}).get("solution"))
 
 
 def _in_files(
@@ -55,7 +90,8 @@ def _in_files(
         for path in folder.rglob("*.py")
     }
     for number, cell in enumerate(solution.cells, 1):
-        for _, region in _REGION.findall(cell.source):
+        regions = [region for _, region in _REGION.findall(cell.source)]
+        for region in regions or [cell.source] * _is_answer(cell):
             passages[_squeezed(region)] = f"what cell {number} hides"
 
     for name, content in files.items():
@@ -66,6 +102,8 @@ def _in_files(
             yield f"{name} is a link to {target.relative_to(root)}"
         if _MARKER.search(text) or '"solution":true' in squeezed:
             yield f"{name} holds a solution or hidden test; only the notebook's are removed"
+        if otter := next(filter(None, (otter_marker(*cell) for cell in _cells(name, text))), ""):
+            yield f"{name} has Otter's marker {otter!r}, and would be released as it is"
         if "mark.part(" in squeezed or re.search(r"^@(mistake|alternative)\(", text, re.MULTILINE):
             yield f"{name} holds part of a hidden suite"
         for part in parts:
@@ -74,6 +112,15 @@ def _in_files(
         for passage, origin in passages.items():
             if len(passage) >= _TELLING_LENGTH and passage in squeezed:
                 yield f"{name} holds a copy of {origin}"
+
+
+def _cells(name: str, text: str) -> list[tuple[str, str]]:
+    """The kind and source of each cell in a file that may be a handout."""
+    if name.endswith(".ipynb"):
+        with suppress(UnreadableError):
+            return [(cell.kind, cell.source) for cell in notebook_cells(text.encode())]
+    kind = {"py": "code", "md": "markdown"}.get(name.rpartition(".")[2])
+    return [(kind, text)] if kind else []
 
 
 def _functions(source: str) -> list[str]:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
+from urllib.parse import unquote
 
 import jupytext
 import nbformat
@@ -14,11 +15,13 @@ from nbformat import NotebookNode
 from nbgrader import preprocessors
 from nbgrader.nbgraderformat import MetadataValidator
 
+from autograder.authoring.worth import show_worth
 from autograder.course import NAME
 from autograder.errors import AutograderError
 
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
-_REGIONS = ("SOLUTION", "HIDDEN TESTS", "MARK SCHEME")
+_REGION_MARKER = re.compile("(BEGIN|END) (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
+_CELL_KEYS = {"cell_type", "metadata", "source"}
 
 
 def read_solution(path: Path) -> NotebookNode:
@@ -35,12 +38,13 @@ def read_solution(path: Path) -> NotebookNode:
 def make_stub(solution: NotebookNode, points: Mapping[str, float]) -> NotebookNode:
     """The handout without solutions, hidden tests or outputs. Equal input gives equal output."""
     stub: NotebookNode = nbformat.v4.new_notebook()
-    stub.metadata.kernelspec = solution.metadata.get("kernelspec", _KERNEL)
+    kernel = solution.metadata.get("kernelspec", _KERNEL)
+    stub.metadata.kernelspec = {key: kernel[key] for key in _KERNEL if key in kernel}
     stub.metadata.language_info = {"name": "python"}
     stub.cells = deepcopy(solution.cells)
     for number, cell in enumerate(stub.cells, 1):
         try:
-            _check_regions(cell.source)
+            _check_regions(cell)
             _complete_metadata(cell, number, points)
         except AutograderError as error:
             raise AutograderError(f"cell {number}: {error}") from error
@@ -54,11 +58,15 @@ def make_stub(solution: NotebookNode, points: Mapping[str, float]) -> NotebookNo
             preprocessors.LockCells(log=quiet),
             preprocessors.ClearSolutions(log=quiet, enforce_metadata=False),
             preprocessors.ClearHiddenTests(log=quiet, enforce_metadata=False),
-            preprocessors.ClearMarkScheme(log=quiet, enforce_metadata=False),
-            preprocessors.ClearOutput(log=quiet),
-            preprocessors.ComputeChecksums(log=quiet),
+            preprocessors.ClearMarkScheme(
+                log=quiet, enforce_metadata=False, check_attachment_leakage=False
+            ),
         ):
             step.preprocess(stub, {})
+        for cell in stub.cells:
+            _strip(cell)
+        show_worth(stub.cells, points)
+        preprocessors.ComputeChecksums(log=quiet).preprocess(stub, {})
         MetadataValidator().validate_nb(stub)
     except Exception as error:  # nbgrader raises several kinds, each with a usable first line
         raise AutograderError(str(error).partition("\n")[0]) from error
@@ -71,12 +79,43 @@ def make_stub(solution: NotebookNode, points: Mapping[str, float]) -> NotebookNo
     return stub
 
 
-def _check_regions(source: str) -> None:
-    """nbgrader passes over an END with no BEGIN, which would release what lies above it."""
-    for region in _REGIONS:
-        markers = re.findall(f"(BEGIN|END) {region}", source)
-        if markers != ["BEGIN", "END"] * (len(markers) // 2):
-            raise AutograderError(f"BEGIN {region} and END {region} do not pair up")
+def mentions(text: str, name: str) -> bool:
+    """Whether `text` holds the whole of a file's name, as it is or as a URL spells it."""
+    whole = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)")
+    return any(map(whole.search, (text, unquote(text))))
+
+
+def _strip(cell: NotebookNode) -> None:
+    """Leaves a cell its text, its metadata, and the attachments that this text still shows."""
+    shown = {
+        name: picture
+        for name, picture in cell.get("attachments", {}).items()
+        if mentions(cell.source, f"attachment:{name}")
+    }
+    for key in cell.keys() - _CELL_KEYS:
+        del cell[key]
+    if cell.cell_type == "code":
+        cell.update(outputs=[], execution_count=None)
+    elif shown:
+        cell.attachments = shown
+
+
+def _check_regions(cell: NotebookNode) -> None:
+    """nbgrader passes over an END whose BEGIN is missing or removed, and keeps what is above."""
+    inside: list[str] = []
+    for edge, region in _REGION_MARKER.findall(cell.source):
+        if edge == "END" and inside[-1:] == [region]:
+            inside.pop()
+            continue
+        unpaired = edge == "END" or region in inside
+        inside.append(region)
+        if unpaired:
+            break
+    if inside:
+        problem = f"BEGIN {inside[-1]} and END {inside[-1]} do not pair up"
+        if cell.cell_type == "raw":
+            problem += "; Otter's blocks of cells are not read, so put both in the answer's cell"
+        raise AutograderError(problem)
 
 
 def _complete_metadata(cell: NotebookNode, number: int, points: Mapping[str, float]) -> None:
@@ -84,7 +123,10 @@ def _complete_metadata(cell: NotebookNode, number: int, points: Mapping[str, flo
     given = cell.metadata.get("nbgrader", {})
     if not isinstance(given, dict) or "incorrectly_encoded_metadata" in cell.metadata:
         raise AutograderError("its metadata is not valid JSON")
-    kept = {key: cell.metadata[key] for key in ("tags", "slideshow") if key in cell.metadata}
+    kept = {"tags": cell.metadata["tags"]} if "tags" in cell.metadata else {}
+    match cell.metadata:
+        case {"slideshow": {"slide_type": str(slide_type)}}:
+            kept["slideshow"] = {"slide_type": slide_type}
     cell.metadata = nbformat.from_dict(kept)
     keys = {"grade", "solution", "locked", "task", "grade_id", "points"}
     if unknown := given.keys() - keys - {"schema_version", "checksum", "cell_type"}:

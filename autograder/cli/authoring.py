@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from autograder.cli.common import find_assignments
+from autograder.cli.common import find_assignments, warn
 from autograder.errors import AutograderError
 
 
@@ -31,6 +31,7 @@ def build(name: str | None, check: bool) -> None:
     from autograder.authoring.build import prepare
 
     builds = [prepare(assignment) for assignment in find_assignments(name)]
+    warn(warning for built in builds for warning in built.warnings)
     if check:
         if stale := [built.assignment.name for built in builds if not built.is_current()]:
             raise AutograderError(f"out of date: {', '.join(stale)}; run `autograder build`")

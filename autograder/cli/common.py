@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -88,6 +88,11 @@ def save(path: Path, content: bytes) -> None:
         raise AutograderError(f"there is no folder {path.parent}")
     replace_file(target, content, 0o600)
     say(f"Saved {click.format_filename(path)}")
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"Warning: {warning}")
 
 
 def say(line: str) -> None:

@@ -15,6 +15,7 @@ from autograder.cli.common import (
     plain,
     progress_bar,
     say,
+    warn,
 )
 from autograder.errors import AutograderError
 from autograder.words import count, some
@@ -41,7 +42,9 @@ def release(name: str, skip_audit: bool, no_sandbox: bool) -> None:
     from autograder.adapters.nbgrader.release import release
     from autograder.authoring.build import prepare
 
-    if prepare(assignment).write():
+    built = prepare(assignment)
+    warn(built.warnings)
+    if built.write():
         click.echo(f"Built assignments/{name}")
     if not skip_audit:
         found = run_audit(assignment, None, not no_sandbox)

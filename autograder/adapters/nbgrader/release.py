@@ -1,7 +1,7 @@
 """Hands an assignment's stubs to nbgrader's exchange."""
 
 from autograder.adapters.nbgrader.config import write_nbgrader_config
-from autograder.adapters.nbgrader.exchange import exchange_folder, run_exchange
+from autograder.adapters.nbgrader.exchange import exchange_folder, open_root, run_exchange
 from autograder.adapters.nbgrader.mirror import open_classroom
 from autograder.course import Assignment
 from autograder.files import CLUTTER
@@ -14,6 +14,7 @@ def release(assignment: Assignment) -> None:
     write_nbgrader_config(course)
     with open_classroom(course) as room, lock(course, assignment.name):
         room.set_due_date(assignment)
+        open_root(course)
         run_exchange(
             "ReleaseAssignment",
             assignment,
