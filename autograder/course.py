@@ -3,7 +3,9 @@
 import os
 import re
 import secrets
+from contextlib import suppress
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
@@ -22,6 +24,8 @@ Cap = Annotated[int, Meta(ge=1)]
 Counts = Literal["latest", "on_time", "best"]
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
+# 64 hexadecimal digits, or a long phrase of the instructor's own.
+_SECRET = re.compile(rb"[0-9a-f]{64,}|(?![0-9a-f]*$)[ -~]{32,}")
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
@@ -138,21 +142,40 @@ class Course(Struct, frozen=True):
             raise AutograderError(f"course.yml lists no assignment {name!r}; it has {known}")
         return Assignment(self, name)
 
-    def secret(self) -> str:
-        """The key that hidden inputs are drawn from, made on first use."""
+    def secret(self, *, in_use: bool = False) -> str:
+        """The key that hidden inputs are drawn from. It is made on first use, and never again."""
+        return self.stored_secret(in_use=in_use) or self._new_secret()
+
+    def stored_secret(self, *, in_use: bool = False) -> str | None:
+        """None before its first use, which is past if it is `in_use` or any work is marked."""
+        try:
+            key = (self.state / "secret").read_bytes().strip()
+        except FileNotFoundError:
+            marked = (any(self.state.glob(f"{kind}/*/*")) for kind in ("autograded", "feedback"))
+            if not in_use and not any(marked):
+                return None
+            problem = "is missing, although marks were made with it"
+        except OSError as error:
+            problem = f"cannot be read ({error.strerror})"
+        else:
+            if _SECRET.fullmatch(key):
+                return key.decode()
+            problem = "is cut short or damaged" if key else "is empty"
+        raise AutograderError(
+            f"state/secret {problem}; restore it from a backup, or make a new one, on which all "
+            "work is graded again: (umask 077; openssl rand -hex 32 > state/secret)"
+        )
+
+    def _new_secret(self) -> str:
         path = self.state / "secret"
-        if not path.exists():
-            self.state.mkdir(exist_ok=True)
-            draft = path.with_name(f"secret.{os.getpid()}")
-            draft.touch(mode=0o600)
-            draft.write_text(secrets.token_hex(32))
-            try:
-                path.hardlink_to(draft)  # fails if another process was first; theirs stands
-            except FileExistsError:
-                pass
-            finally:
-                draft.unlink()
-        return path.read_text().strip()
+        self.state.mkdir(exist_ok=True)
+        with NamedTemporaryFile("w", prefix="secret.", dir=self.state) as draft:
+            draft.write(secrets.token_hex(32))
+            draft.flush()
+            os.fsync(draft.fileno())  # or a power cut could leave it empty
+            with suppress(FileExistsError):  # another process was first, and theirs stands
+                path.hardlink_to(draft.name)
+        return self.secret(in_use=True)
 
 
 class Assignment(Struct, frozen=True):

@@ -14,6 +14,7 @@ from autograder.course import Assignment
 from autograder.notebook.cells import notebook_cells
 from autograder.progress import Progress, unwatched
 from autograder.store.locks import lock
+from autograder.store.losses import loss
 from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Change, Graded, Part
 from autograder.workers.pool import Judges
@@ -33,6 +34,7 @@ class Round:
     sample: list[Standing] = field(default_factory=list)  # the first of those graded
     changes: list[Change] = field(default_factory=list)  # apart from first marks
     errors: list[str] = field(default_factory=list)  # the grader's own, one for each student
+    lost: set[str] = field(default_factory=set)  # students whose stored files are not whole
 
     def add(self, recordings: Iterable[Recording], *, graded: bool) -> None:
         for each in recordings:
@@ -67,13 +69,26 @@ def grade(
 ) -> Round:
     """With nothing to grade, `judges` is never started."""
     round_ = Round()
+    assignment.course.secret(in_use=room.store.marks.any_results())
     inputs = course_inputs(assignment)
     to_grade: dict[str, tuple[Attempt, dict[str, str]]] = {}
     remaining: dict[str, int] = defaultdict(int)
 
+    def is_lost(attempt: Attempt, graded: Graded | None = None) -> bool:
+        """Then nothing is recorded for it, and so an earlier result stands."""
+        problem = loss(assignment, attempt, graded)
+        if problem and attempt.student not in round_.lost:
+            round_.lost.add(attempt.student)
+            round_.errors.append(
+                f"grader error for {attempt.student}: {problem}; {lost_remedy(assignment)}"
+            )
+        return bool(problem)
+
     def finished_already(everyone: Iterable[StudentWork]) -> Iterator[StudentWork]:
         for work in everyone:
             for attempt in work.wanted:
+                if is_lost(attempt, work.graded.get(attempt.id)):
+                    continue
                 folder = attempt_folder(assignment, attempt)
                 now = {"submission": submission_input(folder), **inputs}
                 if force or _is_stale(work.graded.get(attempt.id), now, confined):
@@ -100,7 +115,10 @@ def grade(
         for done, (key, result) in enumerate(judges.grade(folders), 1):
             attempt, now = to_grade[key]
             result.submission = attempt.student
-            fresh[attempt.student][key] = Graded(result, now)
+            if not result.score and is_lost(attempt):  # while it waited for its turn
+                remaining[attempt.student] -= 1
+            else:
+                fresh[attempt.student][key] = Graded(result, now)
             if len(fresh[attempt.student]) == remaining[attempt.student]:
                 ready.append(attempt.student)
             if done == len(to_grade) or time.monotonic() - saved > _SAVE_SECONDS:
@@ -111,6 +129,10 @@ def grade(
     round_.sample.sort(key=lambda standing: standing.student.id)
     round_.changes.sort(key=lambda change: change.student)
     return round_
+
+
+def lost_remedy(assignment: Assignment) -> str:
+    return f"run `autograder collect {assignment.name}` again, or restore it from a backup"
 
 
 def parts_of(assignment: Assignment, automatic: dict[str, float]) -> dict[str, Part]:

@@ -8,9 +8,10 @@ from autograder.classroom.mirror import Mirror
 from autograder.classroom.standing import Standing
 from autograder.classroom.work import StudentWork
 from autograder.course import Assignment
+from autograder.store.attempts import Filing
 from autograder.store.database import batches
 from autograder.store.locks import lock
-from autograder.store.records import Attempt, Incoming, Part, Student
+from autograder.store.records import Incoming, Part, Student
 from autograder.store.store import Store
 
 
@@ -55,15 +56,15 @@ class Classroom:
                     recorded=recorded.get(student) if student in by_hand else None,
                 )
 
-    def file_attempts(self, assignment: Assignment, arrivals: Iterable[Incoming]) -> list[Attempt]:
-        """Keep each attempt that is not kept already, and return those."""
+    def file_attempts(self, assignment: Assignment, arrivals: Iterable[Incoming]) -> Filing:
+        """Keep each attempt that is not kept already, or whose files were lost."""
         mirror = self.mirror(assignment)
         with lock(assignment.course, assignment.name):
-            filed = self.store.attempts.file(assignment, arrivals)
-            for work in self.work(assignment, {attempt.student for attempt in filed}):
+            filing = self.store.attempts.file(assignment, arrivals)
+            for work in self.work(assignment, filing.students):
                 if counted := work.standing().attempt:
                     mirror.show_attempt(counted)
-        return filed
+        return filing
 
     def set_parts(self, assignment: Assignment, parts: Mapping[str, Part]) -> None:
         self.mirror(assignment).set_parts(parts)

@@ -94,10 +94,12 @@ def collect(name: str, download: Path | None, worksheet: Path | None) -> None:
 
 
 def _print_collection(collection: Collection) -> None:
-    taken = [attempt for attempt in collection.filed if not attempt.refused]
+    taken = [attempt for attempt in collection.filed.new if not attempt.refused]
     students = len({attempt.student for attempt in taken})
     click.echo(f"Collected {count(len(taken), 'new attempt')} from {count(students, 'student')}.")
-    for attempt in collection.filed:
+    if restored := [attempt.student for attempt in collection.filed.restored]:
+        click.echo(plain(f"Restored the lost files of {some(restored)}."))
+    for attempt in collection.filed.new + collection.filed.restored:
         for problem in [f"refused: {attempt.refused}"] if attempt.refused else attempt.flags:
             click.echo(plain(f"  {attempt.student}: {problem}"))
     if collection.arriving:
@@ -172,7 +174,10 @@ def print_marks(assignment: Assignment, round_: Round) -> None:
 
         Console().print(marks_table(assignment.name, results))
     line = f"Graded {round_.graded:,} of {count(round_.submitters, 'submission')}"
-    line += "; the rest are unchanged." if round_.graded < round_.submitters else "."
+    line += f"; {len(round_.lost):,} lost" if round_.lost else ""
+    line += (
+        "; the rest are unchanged." if round_.graded + len(round_.lost) < round_.submitters else "."
+    )
     if round_.waiting or round_.flagged:
         line += f" Waiting for a person: {round_.waiting:,}. Flagged: {round_.flagged:,}."
     click.echo(line)

@@ -1,7 +1,7 @@
 """What students handed in: a row for each attempt, and its files."""
 
-import shutil
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,11 +10,22 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from autograder.course import Assignment
-from autograder.files import digest, write_tree
+from autograder.files import digest, remove_tree, write_tree
 from autograder.store import schema
 from autograder.store.database import BATCH, read_records, row
+from autograder.store.losses import inventory, loss
 from autograder.store.paths import attempt_folder
-from autograder.store.records import Attempt, Incoming, require_student_id
+from autograder.store.records import Attempt, Graded, Incoming, require_student_id
+
+
+@dataclass
+class Filing:
+    new: list[Attempt] = field(default_factory=list)
+    restored: list[Attempt] = field(default_factory=list)  # known, but their files were lost
+
+    @property
+    def students(self) -> set[str]:
+        return {attempt.student for attempt in self.new + self.restored}
 
 
 class Attempts:
@@ -30,33 +41,47 @@ class Attempts:
     ) -> dict[str, dict[str, Attempt]]:
         return read_records(self._db, schema.attempt, Attempt, assignment, students)
 
-    def refusals(self, assignment: Assignment) -> dict[str, str]:
-        """Why each known attempt was refused, or "" if it was taken."""
+    def known(self, assignment: Assignment) -> dict[str, Attempt]:
         query = sql.select(schema.attempt.c.record).filter_by(assignment=assignment.name)
         attempts = (msgspec.json.decode(row, type=Attempt) for row in self._db.scalars(query))
-        return {attempt.id: attempt.refused for attempt in attempts}
+        return {attempt.id: attempt for attempt in attempts}
 
-    def file(self, assignment: Assignment, arrivals: Iterable[Incoming]) -> list[Attempt]:
-        """Keep each attempt that is not kept already, and return those. The caller holds the lock.
+    def loss(self, assignment: Assignment, attempt: Attempt) -> str:
+        """What has become of the attempt's files, if they were taken and are not whole."""
+        if attempt.refused:
+            return ""
+        results = {}
+        if attempt.sizes is None:
+            found = read_records(self._db, schema.result, Graded, assignment, [attempt.student])
+            results = found[attempt.student]
+        return loss(assignment, attempt, results.get(attempt.id))
+
+    def file(self, assignment: Assignment, arrivals: Iterable[Incoming]) -> Filing:
+        """Keep each attempt that is not kept already. The caller holds the lock.
 
         An attempt exists once its row does. Files that a crash left without one are rewritten.
         """
-        filed: list[Attempt] = []
-        known = self.refusals(assignment)
-        saved = 0
+        filing = Filing()
+        known = self.known(assignment)
+        unsaved: list[Attempt] = []
         for incoming in arrivals:
             attempt = _attempt(assignment, incoming)
-            if attempt.id in known and known[attempt.id] in ("", attempt.refused):
+            stored = known.get(attempt.id)
+            if stored is None or stored.refused not in ("", attempt.refused):
+                filing.new.append(attempt)
+            elif not attempt.refused and self.loss(assignment, stored):
+                filing.restored.append(attempt := _restored(stored, attempt))
+            else:
                 continue
             if not attempt.refused:
                 _write_files(attempt_folder(assignment, attempt), attempt, incoming)
-            known[attempt.id] = attempt.refused
-            filed.append(attempt)
-            if len(filed) - saved == BATCH:
-                self._save(assignment, filed[saved:])
-                saved = len(filed)
-        self._save(assignment, filed[saved:])
-        return filed
+            known[attempt.id] = attempt
+            unsaved.append(attempt)
+            if len(unsaved) == BATCH:
+                self._save(assignment, unsaved)
+                unsaved = []
+        self._save(assignment, unsaved)
+        return filing
 
     def _save(self, assignment: Assignment, attempts: Sequence[Attempt]) -> None:
         rows = [row(assignment, a, student=a.student, attempt=a.id) for a in attempts]
@@ -71,9 +96,8 @@ def attempt_id(assignment: Assignment, student: str, key: str) -> str:
 def _attempt(assignment: Assignment, incoming: Incoming) -> Attempt:
     require_student_id(incoming.student)
     submitted = incoming.submitted and incoming.submitted.astimezone(UTC)
-    key = incoming.key or digest(
-        submitted, incoming.refused, [(ascii(n), c) for n, c in sorted(incoming.files.items())]
-    )
+    files = [(ascii(name), content) for name, content in sorted(incoming.files.items())]
+    key = incoming.key or digest(submitted, incoming.refused, files)
     outside = [name for name in incoming.files if {"", ".", ".."} & set(name.split("/"))]
     return Attempt(
         id=attempt_id(assignment, incoming.student, key),
@@ -85,16 +109,28 @@ def _attempt(assignment: Assignment, incoming: Incoming) -> Attempt:
         refused=incoming.refused or (f"{outside[0]!r} leads outside it" if outside else ""),
         doubtful=incoming.doubtful,
         addresses=incoming.addresses,
+        sizes=inventory(_kept(incoming)),
+        content=digest(files),
     )
 
 
+def _restored(stored: Attempt, again: Attempt) -> Attempt:
+    """It keeps its time, so a student's later edit in the exchange must not pass unseen."""
+    same = stored.content == again.content if stored.content else stored.arrived == again.arrived
+    flags = [] if same else ["its lost files were restored from a copy that has changed since"]
+    return msgspec.structs.replace(
+        stored, flags=stored.flags + flags, sizes=again.sizes, content=again.content
+    )
+
+
+def _kept(incoming: Incoming) -> dict[str, bytes]:
+    return {n: data for n, data in incoming.files.items() if not n.startswith("timestamp.txt/")}
+
+
 def _write_files(folder: Path, attempt: Attempt, incoming: Incoming) -> None:
-    if folder.exists():
-        shutil.rmtree(folder)
-    files = {
-        name: content
-        for name, content in incoming.files.items()
-        if not name.startswith("timestamp.txt/")
-    }
+    if folder.is_symlink():
+        folder.unlink()
+    remove_tree(folder)
+    files = _kept(incoming)
     files["timestamp.txt"] = f"{attempt.time:%Y-%m-%d %H:%M:%S.%f} UTC".encode()  # for Formgrader
     write_tree(folder, files)

@@ -1,9 +1,11 @@
 """The connection to the gradebook's database, and tables of JSON records in it."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -20,17 +22,28 @@ BATCH = 100  # students read or written at a time, which bounds memory and the w
 
 
 def gradebook_url(course: Course) -> str:
+    if file := gradebook_file(course):
+        return sql.URL.create("sqlite", database=str(file)).render_as_string()
+    return course.settings.gradebook or ""
+
+
+def gradebook_file(course: Course) -> Path | None:
+    """None if the gradebook is on a server."""
     url = course.settings.gradebook or "sqlite:///state/gradebook.db"
-    if url.startswith("sqlite:///"):  # a relative path starts at the course, wherever we are
-        path = course.root / url.removeprefix("sqlite:///")
-        return sql.URL.create("sqlite", database=str(path)).render_as_string()
-    return url
+    # A relative path starts at the course, wherever we are.
+    return course.root / url.removeprefix("sqlite:///") if url.startswith("sqlite:///") else None
 
 
 @contextmanager
 def connect(course: Course) -> Iterator[Connection]:
-    """Open the gradebook, making it if need be. Database failures become AutograderError."""
+    """Open the gradebook, or make a new course's. Database failures become AutograderError."""
     paths.make_state(course)
+    file = gradebook_file(course)
+    if file and not file.exists():
+        # Work first: it may be stored at any moment by a command that has just made the file.
+        if paths.has_stored_work(course) and not file.exists():
+            raise _unusable(course, "is missing, although work has been collected")
+        file.touch(mode=0o600)
     url = gradebook_url(course)
     try:
         patience = {"timeout": 60} if url.startswith("sqlite") else {}
@@ -43,13 +56,31 @@ def connect(course: Course) -> Iterator[Connection]:
         raise AutograderError(f"course.yml: gradebook is not a usable URL: {error}") from error
     try:
         with engine.connect() as db:
+            # SQLite may read a damaged page as fewer rows, without an error.
+            if file and db.scalar(sql.text("PRAGMA quick_check(1)")) != "ok":
+                raise _unusable(course, "is damaged")
             if not schema.is_ready(db):
                 with lock(course, ".gradebook"):
+                    if paths.has_stored_work(course) and not schema.is_ready(db):
+                        raise _unusable(course, "is empty, although work has been collected")
                     schema.create(db)
                     db.commit()
             yield db
     except sql.exc.DBAPIError as error:
-        raise AutograderError(f"gradebook: {' '.join(str(error.orig).split())}") from error
+        problem = " ".join(str(error.orig).split())
+        name = getattr(error.orig, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such table" in problem:
+            raise _unusable(course, f"is damaged ({problem})") from error
+        raise AutograderError(f"gradebook: {problem}") from error
+
+
+def _unusable(course: Course, problem: str) -> AutograderError:
+    name = os.path.relpath(file, course.root) if (file := gradebook_file(course)) else ""
+    return AutograderError(
+        f"{name or 'the gradebook'} {problem}; restore it from a backup. Failing that, move "
+        f"{name and f'{name} and '}state/attempts away, then collect and grade again: the roster, "
+        "extensions and hand marks must be entered anew"
+    )
 
 
 def read_records(
@@ -61,7 +92,10 @@ def read_records(
     )
     found: dict[str, dict[str, T]] = defaultdict(dict)
     for student, key, record in db.execute(query):
-        found[student][key] = msgspec.json.decode(record, type=kind)
+        try:
+            found[student][key] = msgspec.json.decode(record, type=kind)
+        except msgspec.DecodeError as error:
+            raise _unusable(assignment.course, f"is damaged ({error})") from error
     return found
 
 

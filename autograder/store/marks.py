@@ -31,6 +31,9 @@ class Marks:
         """By student and attempt."""
         return read_records(self._db, schema.result, Graded, assignment, students)
 
+    def any_results(self) -> bool:
+        return bool(self._db.scalar(sql.select(sql.select(schema.result).exists())))
+
     def recorded(
         self, assignment: Assignment, students: Collection[str]
     ) -> dict[str, RecordedMarks]:

@@ -13,9 +13,11 @@ def make_state(course: Course) -> None:
     course.state.mkdir(exist_ok=True)
     for name in _PRIVATE:
         (course.state / name).mkdir(mode=0o700, exist_ok=True)
-    gradebook = course.state / "gradebook.db"
-    if not course.settings.gradebook and not gradebook.exists():
-        gradebook.touch(mode=0o600)
+
+
+def has_stored_work(course: Course) -> bool:
+    """Attempts are stored only once there is a gradebook, so they prove that there was one."""
+    return any(course.state.glob("attempts/*/*/*"))
 
 
 def attempts_folder(assignment: Assignment, student: str) -> Path:

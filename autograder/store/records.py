@@ -68,6 +68,9 @@ class Attempt(Struct, frozen=True, kw_only=True):
     refused: str = ""
     doubtful: bool = False  # unfinished, or from another account: counts only if nothing else does
     addresses: list[str] = []  # the file names under which fetch_feedback looks for its page
+    # Of its files as collected. Attempts from earlier versions have neither.
+    sizes: dict[str, int] | None = None
+    content: str = ""  # a digest
 
     @property
     def time(self) -> datetime:

@@ -20,8 +20,8 @@ from autograder.classroom.deadlines import Rules
 from autograder.classroom.room import Classroom
 from autograder.course import Assignment
 from autograder.progress import Progress, unwatched
-from autograder.store.attempts import attempt_id
-from autograder.store.records import Attempt, Incoming, is_student_id
+from autograder.store.attempts import Filing, attempt_id
+from autograder.store.records import Incoming, is_student_id
 
 _SLACK = timedelta(minutes=5)  # for slow copies, and clocks that differ
 _QUIET_SECONDS = 1.0  # an unfinished folder that changed more recently is still being written
@@ -30,20 +30,19 @@ _MAX_NOTEBOOKS = 20
 
 @dataclass
 class Collection:
-    filed: list[Attempt] = field(default_factory=list)
+    filed: Filing = field(default_factory=Filing)
     strays: list[str] = field(default_factory=list)  # entries that name no student or assignment
     arriving: list[str] = field(default_factory=list)  # students who are submitting right now
 
 
 def collect(room: Classroom, assignment: Assignment, progress: Progress = unwatched) -> Collection:
-    """Keep the attempts that are new. The exchange is left as it is."""
+    """Keep the attempts that are new, and restore lost ones. The exchange is left as it is."""
     inbound = exchange_folder(assignment.course, "inbound")
     collection = Collection()
 
     def arrivals() -> Iterator[Incoming]:
-        taken = {
-            key for key, refused in room.store.attempts.refusals(assignment).items() if not refused
-        }
+        attempts = room.store.attempts
+        known = attempts.known(assignment)
         entries = sorted(os.listdir(inbound))  # noqa: PTH208
         patience = _QUIET_SECONDS
         for done, entry in enumerate(entries, 1):
@@ -53,7 +52,8 @@ def collect(room: Classroom, assignment: Assignment, progress: Progress = unwatc
                 if ours or entry.count("+") < 2:
                     collection.strays.append(entry)
                 continue
-            if attempt_id(assignment, student, entry) in taken:
+            kept = known.get(attempt_id(assignment, student, entry))
+            if kept and not kept.refused and not attempts.loss(assignment, kept):
                 continue
             limit = assignment.course.settings.limits.submission_mb
             contents = read_folder(inbound / entry, limit)

@@ -60,7 +60,7 @@ def _until_edited(assignment: Assignment, confined: bool, scheduler: str | None)
             if entries != seen or time.monotonic() > unsure:
                 with open_classroom(assignment.course) as room:
                     collection = collect(room, assignment)
-                    only = None if seen is None else {a.student for a in collection.filed}
+                    only = None if seen is None else collection.filed.students
                     round_ = grade(room, assignment, judges, confined=confined, only=only)
                     delivery = return_feedback(room, assignment, only=only)
                 seen = entries
