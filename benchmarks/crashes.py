@@ -1,5 +1,6 @@
 """A simulated class, a tenth of it messy or dishonest, graded through runs killed at random."""
 
+import json
 import os
 import random
 import shutil
@@ -9,7 +10,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,12 +21,14 @@ from autograder.adapters.nbgrader.release import release
 from autograder.authoring.starter import start_course
 from autograder.course import Assignment, Course
 from autograder.demo.simulation import Simulation
+from autograder.files import write_tree
 from autograder.workers.pool import Judges
 from benchmarks.harness import BIN, marks, run, submit
 
 NAME = "normal_equations"
 NOTEBOOK = f"{NAME}.ipynb"
 FULL = 15
+BUSY = 12
 STEPS = ("collect", "grade", "return")
 
 
@@ -49,6 +52,9 @@ def main(size: int, kills: int, seed: int) -> None:
         check(marks(assignment) == expected, "the undisturbed run gave unexpected marks")
         print(f"Undisturbed: {size} as expected in {time.perf_counter() - start:.0f} s.")
 
+        busy = Path(scratch, "busy")
+        print(f"Beside {BUSY} busy processes: {under_load(busy)} marks as on the idle machine.")
+
         print(f"Ctrl-C ends `grade` within {max(stop_seconds(calm) for _ in range(5)):.2f} s.")
 
         killed, by_hand = rough_round(rough, kills, random.Random(seed))
@@ -57,6 +63,45 @@ def main(size: int, kills: int, seed: int) -> None:
         check(pages(rough) == pages(calm), "other pages were returned after kills")
         counts = ", ".join(f"{number} {step}" for step, number in killed.items())
         print(f"Killed {counts}: the same marks, and {len(by_hand)} hand marks survived.")
+
+
+def under_load(root: Path) -> int:
+    """Answers near either side of the time limit, and ones that are called thousands of times."""
+    spin = "import time\ndef spin(s):\n    end = time.thread_time() + s\n"
+    spin += "    while time.thread_time() < end: pass\n"
+    spin += "from concurrent.futures import ThreadPoolExecutor as Pool\n"
+    work = {
+        "pass": 3,
+        "n == 0 and spin(2)": 3,
+        "n == 0 and Pool(1).submit(spin, 1.5).result()": 3,
+        "n == 0 and time.sleep(1.5)": 3,
+        "n == 0 and spin(4)": 0,
+        "time.sleep(60)": 0,
+    }
+    suite = "import pytest\n@pytest.mark.part('echo', points=3)\ndef test_echo(student):\n"
+    suite += "    assert all(student.echo(n) == n for n in range(3000))\n"
+    answer = (
+        spin + "def echo(n):\n    ### BEGIN SOLUTION\n    {}\n    return n\n    ### END SOLUTION\n"
+    )
+    files = {
+        "course.yml": "course_id: busy\nassignments:\n  echo:\n",
+        "solutions/echo/echo.py": answer.format("pass"),
+        "tests/hidden/echo/test_echo.py": suite,
+    }
+    files |= {f"{n}.py": answer.format(body) for n, body in enumerate([*work] * 2)}
+    write_tree(root, {name: text.encode() for name, text in files.items()})
+    run(root, "autograder", "build")
+    paths = [f"{n}.py" for n in range(2 * len(work))]
+    for hogs in (0, BUSY):
+        with ExitStack() as stack:
+            for _ in range(hogs):
+                hog = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+                stack.enter_context(hog)
+                stack.callback(hog.kill)
+            results = json.loads(run(root, "autograder", "score", "echo", *paths, "--json"))
+        scores = [result["score"] for result in results]
+        check(scores == [*work.values()] * 2, f"{hogs} busy processes gave {scores}")
+    return len(paths)
 
 
 def stop_seconds(root: Path) -> float:

@@ -3,10 +3,11 @@
 from contextlib import closing
 
 from autograder.judge.diagnosis.explain import explain
-from autograder.judge.handout import configure, read_handout, read_solution
+from autograder.judge.handout import configure, read_handout
 from autograder.judge.markers import HiddenTest
+from autograder.judge.model import Model
 from autograder.judge.requests import Scope
-from autograder.judge.suite import Suite, describe
+from autograder.judge.suite import Suite
 from autograder.judge.trial import Run, Trial
 from autograder.judge.values.compare import identical
 from autograder.judge.verdict import SuiteError, Verdict
@@ -14,6 +15,10 @@ from autograder.judge.written import written_answer
 from autograder.notebook.submission import Submission
 from autograder.results import Check, PartResult, Result
 from autograder.sandbox.host.launcher import Launcher, SandboxError
+from autograder.sandbox.host.sandbox import Sandbox
+from autograder.sandbox.protocol.messages import Extent
+
+_NO_RESULT = ("error", "timeout", "not_attempted")
 
 
 class Judge:
@@ -21,6 +26,7 @@ class Judge:
         self._suite, self._launcher, self._secret = suite, launcher, secret
         self._handout = read_handout(suite.assignment)
         self._functions = list(dict.fromkeys(test.function for test in suite.tests))
+        self._model = Model(suite, self._trial)
         configure(launcher, suite.assignment, self._handout.cells, suite.tests, confined=confined)
 
     def grade(self, submission: Submission, scope: Scope) -> Result:
@@ -37,8 +43,12 @@ class Judge:
             flags.append(problem)
         else:
             parts, trial, faults = self._try(submission, names, scope)
-            if trial.was_killed:  # perhaps by no fault of the student's
+            if _mishap(trial, parts):
                 parts, trial, faults = self._try(submission, names, scope)
+            if fault := _mishap(trial, parts) or self._handout_fault(trial, parts):
+                parts |= {name: _not_graded(parts[name], fault) for name in _lost(parts)}
+            elif trial.started and _lost(parts):
+                flags += _doubts(trial.started)
             notes += trial.notes
             flags += faults
             flags += [
@@ -54,7 +64,8 @@ class Judge:
     def _try(
         self, submission: Submission, names: list[str], scope: Scope
     ) -> tuple[dict[str, PartResult], Trial, list[str]]:
-        with closing(self._trial(submission)) as trial:
+        key = f"{self._secret} {submission.digest()}"
+        with closing(self._trial(submission, key)) as trial:
             marked = {}
             for name in names:
                 marked[name] = self._mark(name, trial, scope)
@@ -64,9 +75,15 @@ class Judge:
             faults = [] if scope.audit else explain(self._suite, trial, marked)
         return {name: part for name, (part, _) in marked.items()}, trial, faults
 
-    def _trial(self, submission: Submission, like: Trial | None = None) -> Trial:
-        key = like.key if like else f"{self._secret} {submission.digest()}"
-        return Trial(self._launcher, submission, self._handout.files, self._functions, key)
+    def _trial(self, submission: Submission, key: str, extent: Extent = "notebook") -> Trial:
+        return Trial(self._launcher, submission, self._handout.files, self._functions, key, extent)
+
+    def _handout_fault(self, trial: Trial, parts: dict[str, PartResult]) -> str:
+        for gap in trial.started.loaded.gaps if trial.started and _lost(parts) else ():
+            if self._model.shares(gap):
+                statement = gap.provided.partition("\n")[0]
+                return f"the handout's `{statement}` does not run on this grader ({gap.reason})"
+        return ""
 
     def _points(self, part: str) -> float:
         return round(sum(test.points for test in self._suite.parts[part]), 6)
@@ -136,11 +153,30 @@ class Judge:
             else:
                 run.verdict = Verdict(f"It did not pass this check: {test.label}", doubtful=True)
         if run.verdict and run.verdict.doubtful:
-            solution = read_solution(self._suite.assignment)
-            with closing(self._trial(solution, like=trial)) as model:
-                if also := self._suite.run(test, model, salt)[1]:
-                    raise SuiteError(f"the solution does not pass it either ({describe(also)})")
+            self._model.confirm(test, trial.key, salt, any_inputs=False)
+        elif run.verdict and run.verdict.status in _NO_RESULT and trial.started:
+            self._model.confirm(test, trial.key, salt, any_inputs=True)
         return run
+
+
+def _lost(parts: dict[str, PartResult]) -> list[str]:
+    return [name for name, part in parts.items() if part.status in ("failed", *_NO_RESULT)]
+
+
+def _not_graded(part: PartResult, why: str) -> PartResult:
+    return PartResult(score=0, max_score=part.max_score, status="grader_error", message=why)
+
+
+def _mishap(trial: Trial, parts: dict[str, PartResult]) -> str:
+    return trial.started.mishap if trial.started and _lost(parts) else ""
+
+
+def _doubts(sandbox: Sandbox) -> list[str]:
+    """Where marks may have been lost to how the notebook was run, rather than to its answers."""
+    if not sandbox.loads or sandbox.is_cut_down:
+        return ["the notebook passed the limits on loading, and was not run in full"]
+    own = [gap for gap in sandbox.loaded.gaps if not (gap.provided or gap.is_definition)]
+    return [f"an answer depends on {gap.place}, which was skipped: {gap.reason}" for gap in own[:3]]
 
 
 def _importance(verdict: Verdict) -> tuple[bool, ...]:

@@ -28,6 +28,9 @@ def no_result(trial: Trial, function: str, got: Outcome) -> Verdict:
     text = f"raised {error.types[0]}: {error.message}".rstrip(": .")
     if unwritten:
         text = f"calls `{error.function}`, which is not written yet"
+    for name, why in trial.sandbox.loaded.undefined.items():
+        if error.types[0] == "NameError" and error.message.startswith(f"name '{name}' is not"):
+            text = f"uses `{name}`, which could not be defined ({why})"
     return Verdict(f"`{function}` {text}.", "error", location=location(error))
 
 
@@ -44,10 +47,16 @@ def _missing(trial: Trial, function: str, stub: Location | None = None) -> Verdi
                 "Make it a code cell.",
                 "not_attempted",
             )
-    if any(map(definition.search, trial.submission.code().values())):
-        if stub or function in trial.sandbox.loaded.functions:
-            message = f"`{function}` still raises NotImplementedError."
-            return Verdict(message, "not_attempted", location=stub)
+    found = [
+        each[0] for code in trial.submission.code().values() for each in definition.finditer(code)
+    ]
+    if stub or any(line.startswith("def") for line in found):
+        if function in trial.sandbox.loaded.functions:
+            return Verdict(
+                f"`{function}` still raises NotImplementedError.", "not_attempted", location=stub
+            )
+        return Verdict(f"`{function}` no longer exists once the notebook has run.", "not_attempted")
+    if found:
         return Verdict(f"`{function}` is not defined at the top level.", "not_attempted")
     return Verdict(f"No function named `{function}` was found.", "not_attempted")
 

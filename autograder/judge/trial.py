@@ -16,6 +16,7 @@ from autograder.notebook.submission import Submission
 from autograder.results import Working
 from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.host.sandbox import Outcome, Sandbox
+from autograder.sandbox.protocol.messages import Extent
 
 _MAX_KEPT = 10 << 20
 
@@ -42,6 +43,7 @@ class Trial:
         provided: Mapping[str, bytes],
         graded: list[str],
         key: str,
+        extent: Extent = "notebook",
     ) -> None:
         self.submission = submission
         self.notes: dict[str, None] = {}
@@ -53,7 +55,7 @@ class Trial:
             n: data for n, data in submission.files.items() if n.partition("/")[0] not in taken
         }
         files |= provided
-        self._launch = partial(Sandbox, launcher, submission.code(), files, graded)
+        self._launch = partial(Sandbox, launcher, submission.code(), files, graded, extent)
         self._sandbox: Sandbox | None = None
         self._rehearsed: set[bytes] | None = None
         self.run: Run
@@ -69,7 +71,8 @@ class Trial:
 
     @property
     def seconds(self) -> float:
-        return self.run.test.seconds or self._limits.test_seconds
+        own = self.run.test.seconds if hasattr(self, "run") else None
+        return own or self._limits.test_seconds
 
     @cached_property
     def markdown(self) -> list[str]:
@@ -91,8 +94,8 @@ class Trial:
                 self.run.verdict.__traceback__ = None
 
     @property
-    def was_killed(self) -> bool:
-        return bool(self._sandbox and self._sandbox.was_killed)
+    def started(self) -> Sandbox | None:
+        return self._sandbox
 
     def call(self, function: str, packed: list[bytes]) -> list[Outcome]:
         """Raises a verdict where there is nothing more to learn from the outcomes."""

@@ -1,18 +1,15 @@
 """Splits a code cell into top-level statements, so that one bad statement loses no others."""
 
-import __future__
-
 import ast
 import copy
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from types import CodeType
 
-# Magics whose body is ordinary Python.
-WRAPPING_MAGICS = frozenset({"time", "timeit", "capture", "prun", "memit"})
+Transform = Callable[[str], str]  # from IPython's syntax to Python
 _MAX_PIECES = 300  # unindented lines in one statement, in a cell that has a syntax error
 _STATEMENT_START = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
 _UNFINISHED = re.compile("never closed|unterminated triple|unexpected EOF")
@@ -34,13 +31,6 @@ class Statement:
     def is_definition(self) -> bool:
         return isinstance(self.node, _DEFINITIONS)
 
-    def compile(self, filename: str) -> CodeType:
-        """Annotations are not evaluated, so that a missing typing package costs nothing."""
-        assert self.node
-        flags = __future__.annotations.compiler_flag
-        code: CodeType = compile(ast.Module([self.node], []), filename, "exec", flags, True)
-        return code
-
     @cached_property
     def binds(self) -> frozenset[str]:
         """The global names that it defines."""
@@ -53,6 +43,21 @@ class Statement:
             return frozenset()
         return frozenset(filter(None, map(_changed, ast.walk(self.node))))
 
+    def definitions_within(self) -> Iterator["Statement"]:
+        """The imports, definitions and constants inside an `if`, `try`, `with` or loop."""
+        for node in _definitions_within(self.node) if self.node else ():
+            yield Statement(self.line, ast.unparse(node), node)
+
+
+def _definitions_within(block: ast.AST) -> Iterator[ast.stmt]:
+    for node in () if isinstance(block, _DEFINITIONS) else ast.iter_child_nodes(block):
+        if isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef) or (
+            isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant | ast.Lambda)
+        ):
+            yield node
+        elif not isinstance(node, ast.expr):
+            yield from _definitions_within(node)
+
 
 def names_used(code: CodeType) -> set[str]:
     """Every global (and attribute) name in the code and in the functions it defines."""
@@ -60,30 +65,35 @@ def names_used(code: CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
+def _ipython_syntax(source: str) -> str:
+    from IPython.core.inputtransformer2 import TransformerManager
+
+    return str(TransformerManager().transform_cell(source))
+
+
 @cache
-def split(source: str, offset: int = 0) -> list[Statement]:
+def split(source: str, transform: Transform = _ipython_syntax, offset: int = 0) -> list[Statement]:
     """The statements of a cell whose first line is line `offset + 1`."""
     try:
-        return _parse(source, offset)
+        return _parse(source, transform, offset)
     except SyntaxError:
-        return list(_recover(textwrap.dedent(source).split("\n"), offset))
+        return list(_recover(textwrap.dedent(source).split("\n"), transform, offset))
 
 
-def _parse(source: str, offset: int) -> list[Statement]:
+def _parse(source: str, transform: Transform, offset: int) -> list[Statement]:
     try:
-        return _parse_python(source, offset)
+        tree = _tree(source, offset)
     except SyntaxError as error:
-        from IPython.core.inputtransformer2 import TransformerManager
-
+        offset += source[: len(source) - len(source.lstrip())].count("\n")  # IPython drops them
         try:
-            python = TransformerManager().transform_cell(source)
+            source = transform(source)
         except Exception:  # its tokenizer has many ways to give up
             raise error from None
-        blank_lines = source[: len(source) - len(source.lstrip())].count("\n")  # which it drops
-        return _parse_python(python, offset + blank_lines)
+        tree = _tree(source, offset)
+    return list(_statements(tree.body, [""] * offset + source.split("\n"), transform))
 
 
-def _parse_python(source: str, offset: int) -> list[Statement]:
+def _tree(source: str, offset: int) -> ast.Module:
     try:
         tree = ast.parse(source)
     except (ValueError, RecursionError, MemoryError) as error:
@@ -91,23 +101,37 @@ def _parse_python(source: str, offset: int) -> list[Statement]:
     except SyntaxError as error:
         error.lineno = (error.lineno or 1) + offset
         raise
-    if offset:
-        ast.increment_lineno(tree, offset)
-    lines = source.split("\n")
-    statements = []
-    for node in tree.body:
+    return ast.increment_lineno(tree, offset) if offset else tree
+
+
+def _statements(
+    body: list[ast.stmt], lines: list[str], transform: Transform
+) -> Iterator[Statement]:
+    """A block that only wraps its statements is opened, so that each can fail alone."""
+    for node in body:
         first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-        if (body := _magic_body(node)) is not None:
-            statements += split(body, first)
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            statements += [Statement(first, ast.unparse(one), one) for one in _each_import(node)]
-        else:
-            text = "\n".join(lines[first - 1 - offset : (node.end_lineno or first) - offset])
-            statements.append(Statement(first, text[node.col_offset :].rstrip(), node))
-    return statements
+        match node:
+            case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])):
+                yield from _statements(node.body, lines, transform)
+            case ast.Expr(
+                ast.Call(
+                    ast.Attribute(ast.Call(ast.Name("get_ipython")), "run_cell_magic"),
+                    [
+                        ast.Constant("time" | "capture" | "prun"),
+                        ast.Constant(""),
+                        ast.Constant(str(cell)),
+                    ],
+                )
+            ):
+                yield from split(cell, transform, first)
+            case ast.Import() | ast.ImportFrom():
+                yield from (Statement(first, ast.unparse(one), one) for one in _each_import(node))
+            case _:
+                text = "\n".join(lines[first - 1 : node.end_lineno])
+                yield Statement(first, text[node.col_offset :].rstrip(), node)
 
 
-def _recover(lines: list[str], offset: int) -> Iterator[Statement]:
+def _recover(lines: list[str], transform: Transform, offset: int) -> Iterator[Statement]:
     """Parses the cell piece by piece, cutting it before each unindented line."""
     cuts = [0]
     for index, line in enumerate(lines[1:], 1):
@@ -119,7 +143,7 @@ def _recover(lines: list[str], offset: int) -> Iterator[Statement]:
         start, first_error = cuts[piece], None
         for end in range(piece + 1, min(piece + _MAX_PIECES, len(cuts))):
             try:
-                yield from _parse("\n".join(lines[start : cuts[end]]), offset + start)
+                yield from _parse("\n".join(lines[start : cuts[end]]), transform, offset + start)
             except SyntaxError as error:
                 first_error = first_error or error
                 if not _UNFINISHED.search(error.msg):
@@ -132,19 +156,6 @@ def _recover(lines: list[str], offset: int) -> Iterator[Statement]:
             text = "\n".join(lines[start : cuts[piece]])
             number = first_error.lineno or offset + start + 1
             yield Statement(number, text, None, f"{type(first_error).__name__}: {first_error.msg}")
-
-
-def _magic_body(node: ast.stmt) -> str | None:
-    """The Python inside `%%time` and its like."""
-    match node:
-        case ast.Expr(
-            ast.Call(
-                ast.Attribute(ast.Call(ast.Name("get_ipython")), "run_cell_magic"),
-                [ast.Constant(str(magic)), _, ast.Constant(str(body))],
-            )
-        ) if magic in WRAPPING_MAGICS:
-            return body
-    return None
 
 
 def _each_import(node: ast.Import | ast.ImportFrom) -> Iterator[ast.stmt]:

@@ -2,20 +2,19 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
-from autograder.course import Limits
+from autograder.course import Assignment, Limits
 from autograder.files import is_clutter
+from autograder.notebook import choice
 from autograder.notebook.cells import Cell, UnreadableError, notebook_cells, script_cells
 
 MAX_FILES = 2000
 MAX_DEPTH = 12
 _ADDED_BY_NBGRADER = {"feedback", "timestamp.txt", "submission_secret.txt"}
-_FUNCTION = re.compile(r"^def (\w+).*\n?((?:[ \t)#].*\n?|\n)*)", re.MULTILINE)
 
 
 class Submission(Struct, kw_only=True):
@@ -44,17 +43,17 @@ class Submission(Struct, kw_only=True):
         return digest.hexdigest()
 
 
-def read_submission(path: Path, assignment: str, limits: Limits) -> Submission:
+def read_submission(path: Path, assignment: Assignment) -> Submission:
     """Bad content never raises: it is named in `problem`."""
     submission = Submission(name=_text(path.name or str(path)))
     try:
         if path.is_dir():
-            _read_folder(submission, path, assignment, limits)
+            _read_folder(submission, path, assignment)
         else:
             submission.notebook = submission.name
-            submission.cells = _cells(path, limits)
+            submission.cells = _cells(path, assignment.course.settings.limits)
     except UnreadableError as error:
-        submission.problem = f"{submission.notebook or submission.name} {error}."
+        submission.problem = f"{submission.notebook or 'The submission'} {error}."
     return submission
 
 
@@ -79,7 +78,8 @@ def _cells(path: Path, limits: Limits) -> list[Cell]:
     return script_cells(data) if is_script else notebook_cells(data)
 
 
-def _read_folder(submission: Submission, folder: Path, assignment: str, limits: Limits) -> None:
+def _read_folder(submission: Submission, folder: Path, assignment: Assignment) -> None:
+    limits = assignment.course.settings.limits
     files, size = [], 0
     for entry in _walk(folder, MAX_DEPTH):
         relative = Path(entry.path).relative_to(folder)
@@ -93,7 +93,7 @@ def _read_folder(submission: Submission, folder: Path, assignment: str, limits: 
         if len(files) + len(submission.flags) > MAX_FILES or size > limits.submission_mb << 20:
             raise UnreadableError(f"holds more than {MAX_FILES} files or {limits.submission_mb} MB")
 
-    candidates = _candidates(sorted(files), assignment)
+    candidates = choice.candidates(sorted(files), assignment.name)
     if not candidates:
         raise UnreadableError("holds no notebook (.ipynb) and no script (.py)")
     readable: dict[Path, list[Cell]] = {}
@@ -103,7 +103,7 @@ def _read_folder(submission: Submission, folder: Path, assignment: str, limits: 
             readable[path] = _cells(folder / path, limits)
         except UnreadableError as error:
             problems[path] = error
-    chosen = _choose(readable, assignment) if readable else candidates[0]
+    chosen, doubt = choice.choose(readable, assignment) if readable else (candidates[0], "")
     submission.notebook = _text(chosen.as_posix())
     if chosen in problems:
         raise problems[chosen]
@@ -114,10 +114,14 @@ def _read_folder(submission: Submission, folder: Path, assignment: str, limits: 
         submission.flags.append(submission.notes[-1])
     if others := [_text(str(path)) for path in readable if path != chosen]:
         submission.notes.append(f"Graded {submission.notebook}, not {', '.join(others[:5])}.")
-    elif submission.notebook != f"{assignment}.ipynb":
-        submission.notes.append(f"Graded {submission.notebook} in place of {assignment}.ipynb.")
+    elif submission.notebook != assignment.handout.name:
+        submission.notes.append(
+            f"Graded {submission.notebook} in place of {assignment.handout.name}."
+        )
+    if doubt:
+        submission.flags.append(_text(doubt))
     for path in files:
-        if path.is_relative_to(chosen.parent) and path != chosen and path.suffix != ".ipynb":
+        if path.is_relative_to(chosen.parent) and path != chosen:
             name = _text(str(PurePosixPath(path.relative_to(chosen.parent))))
             submission.files[name] = _read(folder / path, limits)
 
@@ -132,40 +136,3 @@ def _walk(folder: Path, depth: int) -> Iterator[os.DirEntry[str]]:
                         yield from _walk(Path(entry.path), depth - 1)
     except OSError as error:
         raise UnreadableError(f"cannot be read ({error.strerror})") from error
-
-
-def _likeness(path: Path, assignment: str) -> int:
-    """2 for the assignment's name, 1 for a name that contains it, and otherwise 0."""
-    stem, name = (re.sub(r"[\W_]", "", text.lower()) for text in (path.stem, assignment))
-    return (stem == name) + (name in stem)
-
-
-def _candidates(files: list[Path], assignment: str) -> list[Path]:
-    """Notebooks, likeliest first. Beside one, a script is a helper unless its name says not."""
-    files = sorted(files, key=lambda path: (-_likeness(path, assignment), len(path.parts)))
-    notebooks = [path for path in files if re.search(r"\.ipynb(\.json|\.txt)?$", path.name.lower())]
-    notebooks = [path for path in notebooks if not path.stem.endswith("-checkpoint")] or notebooks
-    scripts = [path for path in files if path.suffix.lower() == ".py"]
-    if notebooks:
-        scripts = [path for path in scripts if _likeness(path, assignment) == 2]
-    return (notebooks + scripts)[:20]
-
-
-def _choose(candidates: dict[Path, list[Cell]], assignment: str) -> Path:
-    """The likeliest file, unless another answers all that it does and more of its stubs."""
-    if len(candidates) == 1:
-        return next(iter(candidates))
-    answered, defined = {}, {}
-    for path, cells in candidates.items():
-        found = [f for cell in cells if cell.kind == "code" for f in _FUNCTION.findall(cell.source)]
-        defined[path] = {name for name, _ in found}
-        answered[path] = {name for name, body in found if "raise NotImplementedError" not in body}
-
-    def likelihood(path: Path) -> tuple[object, ...]:
-        from_handout = any(cell.grade_id for cell in candidates[path])
-        is_notebook = path.suffix.lower() != ".py"
-        return _likeness(path, assignment), is_notebook, from_handout, len(defined[path])
-
-    first = max(candidates, key=likelihood)
-    rivals = [first, *(path for path in candidates if answered[path] >= answered[first])]
-    return max(rivals, key=lambda path: len(answered[path] & defined[first]))

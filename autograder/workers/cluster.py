@@ -90,8 +90,8 @@ class ClusterJudges(Judges):
     def _submit(self, job: Job) -> Any:
         assignment = self._assignment
         if job.path:
-            path, limits = Path(os.fsdecode(job.path)), assignment.course.settings.limits
-            job = replace(job, path=b"", submission=read_submission(path, assignment.name, limits))
+            path = Path(os.fsdecode(job.path))
+            job = replace(job, path=b"", submission=read_submission(path, assignment))
         terms = self._token, self._confined, version("autograder")
         return self._client.submit(_grade, self._course, msgpack.encode(job), *terms, pure=False)
 

@@ -37,3 +37,9 @@ class Refusal(Struct, tag=True):
     """Nothing can be graded, for a reason that the instructor can put right."""
 
     message: str
+
+
+class Setback(Struct, tag=True):
+    """The worker gives up, through no fault of the student's. Another may do better."""
+
+    reason: str

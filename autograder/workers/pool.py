@@ -17,12 +17,13 @@ from autograder.errors import AutograderError
 from autograder.results import PartResult, Result
 from autograder.sandbox.host.launcher import start_python
 from autograder.sandbox.protocol.channel import Channel, ChannelError
-from autograder.workers.jobs import Done, Job, Refusal, Setup, SuiteOutline
+from autograder.workers.jobs import Done, Job, Refusal, Setback, Setup, SuiteOutline
 
 Key = TypeVar("Key")
 _TRIES = 3
+_LOST = "the grader's process ended each time that it tried"
 _MAX_QUEUED = 8  # jobs for one worker: enough to keep it busy while the caller saves results
-_REPLIES = msgpack.Decoder(SuiteOutline | Done | Refusal)
+_REPLIES = msgpack.Decoder(SuiteOutline | Done | Refusal | Setback)
 
 
 @dataclass
@@ -64,6 +65,7 @@ class Judges:
         self._assignment, self._confined = assignment, confined
         self._size = workers or usable_cores()
         self._workers: list[_Worker] = []
+        self._setback = _LOST
         self._outline: SuiteOutline | None = None
 
     def __enter__(self) -> Self:
@@ -78,7 +80,9 @@ class Judges:
             if self._outline is None:
                 self._receive(self._workers[0] if self._workers else self._start(), deque())
         if self._outline is None:
-            raise AutograderError(f"loading tests/hidden/{self._assignment.name} ends Python")
+            raise AutograderError(
+                f"tests/hidden/{self._assignment.name} was not loaded: {self._setback}"
+            )
         return self._outline
 
     def parts(self) -> dict[str, float]:
@@ -128,6 +132,9 @@ class Judges:
         try:
             reply = worker.channel.receive()
         except (EOFError, ChannelError):
+            reply = Setback(_LOST)
+        if isinstance(reply, Setback):
+            self._setback = reply.reason
             return self._replace(worker, waiting)
         if isinstance(reply, Refusal):
             raise AutograderError(reply.message)
@@ -147,11 +154,12 @@ class Judges:
             return None
         task = waiting.popleft()
         name = os.fsdecode(task.job.path).encode(errors="replace").decode()
-        return task.key, lost_result(name, self.parts(), self._confined)
+        return task.key, lost_result(name, self.parts(), self._confined, self._setback)
 
 
-def lost_result(submission: str, points: dict[str, float], confined: bool) -> Result:
-    message = "the grader's process ended each time that it tried this submission"
+def lost_result(
+    submission: str, points: dict[str, float], confined: bool, message: str = _LOST
+) -> Result:
     parts = {
         name: PartResult(score=0, max_score=worth, status="grader_error", message=message)
         for name, worth in points.items()

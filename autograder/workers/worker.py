@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import os
 import socket
-import sys
 import warnings
 from contextlib import closing, suppress
 from pathlib import Path
@@ -19,7 +18,7 @@ from autograder.notebook.submission import read_submission
 from autograder.sandbox.confine.confinement import die_with_parent
 from autograder.sandbox.host.launcher import Launcher, SandboxError
 from autograder.sandbox.protocol.channel import Channel
-from autograder.workers.jobs import Done, Job, Refusal, Setup, SuiteOutline
+from autograder.workers.jobs import Done, Job, Refusal, Setback, Setup, SuiteOutline
 
 if TYPE_CHECKING:
     from autograder.judge.suite import Suite
@@ -30,19 +29,20 @@ def main() -> None:
     warnings.simplefilter("ignore")
     pool = Channel(socket.socket(fileno=os.dup(0)), msgpack.Decoder(Setup | Job))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    # The launcher comes first, so that it warms up while pytest is imported.
-    with closing(Launcher()) as launcher, suppress(EOFError, BrokenPipeError):
-        from autograder.judge.suite import Suite
-
-        setup = pool.receive()
-        assert isinstance(setup, Setup)
+    with suppress(EOFError, BrokenPipeError):
         try:
-            assignment = Course.load(Path(setup.root)).assignment(setup.assignment)
-            Suite.open(assignment, lambda suite: _serve(pool, suite, launcher, setup.confined))
+            # The launcher comes first, so that it warms up while pytest is imported.
+            with closing(Launcher()) as launcher:
+                from autograder.judge.suite import Suite
+
+                setup = pool.receive()
+                assert isinstance(setup, Setup)
+                assignment = Course.load(Path(setup.root)).assignment(setup.assignment)
+                Suite.open(assignment, lambda suite: _serve(pool, suite, launcher, setup.confined))
         except AutograderError as error:
             pool.send(Refusal(str(error)))
-        except SandboxError as error:  # the pool tries again with a new worker
-            print(f"A worker stopped: {error}.", file=sys.stderr)
+        except SandboxError as error:
+            pool.send(Setback(str(error)))
 
 
 def _serve(pool: Channel[Setup | Job], suite: Suite, launcher: Launcher, confined: bool) -> None:
@@ -60,6 +60,6 @@ def _serve(pool: Channel[Setup | Job], suite: Suite, launcher: Launcher, confine
         assert isinstance(job, Job)
         judge = judge or Judge(suite, launcher, course.secret(), confined=confined)
         submission = job.submission or read_submission(
-            Path(os.fsdecode(job.path)), suite.assignment.name, course.settings.limits
+            Path(os.fsdecode(job.path)), suite.assignment
         )
         pool.send(Done(judge.grade(submission, job.scope)))

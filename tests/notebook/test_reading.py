@@ -36,6 +36,7 @@ def test_renamed_notebook_is_graded_with_a_note(score, name):
     result = score({name: score.right().content(), **litter})
     assert result.score == FULL
     assert name in result.notes[0]
+    assert bool(result.flags) != name.endswith(NAME)
 
 
 def test_of_two_notebooks_the_answered_one_is_graded(score):
@@ -44,6 +45,27 @@ def test_of_two_notebooks_the_answered_one_is_graded(score):
     )
     assert result.score == FULL
     assert result.notes[0] == f"Graded copy.ipynb, not {NAME}."
+    assert result.flags == [f"graded copy.ipynb, since {NAME} is untouched"]
+
+
+def test_the_handouts_own_file_wins_over_a_draft(score):
+    body = "# raise NotImplementedError()\n    return np.mean((X @ w - y) ** 2)"
+    kept = f"def mse_loss(X, y, w):\n    {body}"
+    draft = score.simulation.blank().define("mse_loss", "def mse_loss(X, y, w):\n    return 0")
+    own = score.right().define("mse_loss", kept)
+    result = score({NAME: own.content(), "Untitled.ipynb": draft.content()})
+    assert (result.score, result.flags) == (FULL, [])
+
+
+def test_answers_left_in_another_file_are_flagged(score):
+    begun = score.simulation.blank().insert(1, "print('see the copy')")
+    result = score({NAME: begun.content(), "copy.ipynb": score.right().content()})
+    assert result.score == 0
+    assert "but only copy.ipynb answers fit_normal_equations" in result.flags[0]
+
+
+def test_folder_without_work_is_not_called_by_its_name(score):
+    assert score({"notes.txt": b""}).flags[0].startswith("The submission holds no notebook")
 
 
 @pytest.mark.parametrize(

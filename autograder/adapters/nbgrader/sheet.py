@@ -35,8 +35,7 @@ class Sheets:
         }
 
     def render(self, result: Result, folder: Path, stamp: str) -> bytes:
-        limits = self._assignment.course.settings.limits
-        submitted = read_submission(folder, self._assignment.name, limits).cells
+        submitted = read_submission(folder, self._assignment).cells
         own = [cell for cell in submitted if cell.source not in self._provided]
         code = [cell.source for cell in own if cell.kind == "code"]
         defining = {name: source for source in code for name in _DEFINED.findall(source)}

@@ -1,19 +1,18 @@
 """Runs a notebook statement by statement, inside the sandbox."""
 
-import builtins
-import inspect
-import linecache
 import re
-import sys
 from collections.abc import Callable
-from types import FunctionType, ModuleType
+from contextlib import suppress
+from types import FunctionType
+from typing import Any
 
-from autograder.notebook.statements import names_used, split
-from autograder.sandbox.guest.plan import HANDOUT_CELL, Handout, PlannedStatement, filename
-from autograder.sandbox.guest.shell import Shell, display
+from autograder.notebook.statements import Statement, names_used
+from autograder.sandbox.guest.failures import summary
+from autograder.sandbox.guest.plan import HANDOUT_CELL, Handout, Plan, PlannedStatement
+from autograder.sandbox.guest.shell import GradingShell, cell_file
 from autograder.sandbox.protocol.messages import (
-    Error,
     Function,
+    Gap,
     Load,
     Loaded,
     Position,
@@ -23,113 +22,155 @@ from autograder.sandbox.protocol.messages import (
 )
 
 MAX_NOTES = 20
-_CELL_FILE = re.compile(r"<cell (-?\d+)>")
-_DEFINED = re.compile(r"^\s*def\s+(\w+)", re.MULTILINE)
+_DEFINED = re.compile(r"^\s*(?:def|class)\s+(\w+)", re.MULTILINE)
 _SHOWS_PLOT = re.compile(r"(?:plt|pyplot)\.show\(\)")
 
 
 class LoadedNotebook:
-    def __init__(self, handout: Handout, folder: str) -> None:
-        self._handout = handout
-        self._folder = folder
-        self._cells: dict[int, str] = {}
+    def __init__(self, shell: GradingShell, handout: Handout) -> None:
+        self._shell, self._handout = shell, handout
+        self.namespace: dict[str, Any] = shell.user_ns
         self._notes: list[str] = []
         self._undefined: dict[str, str] = {}
+        self._gaps: list[Gap] = []
+        self._answers: dict[str, Any] = {}  # the last function that each graded name stood for
         self._position: Position = (0, 0)
-        module = sys.modules["__main__"] = ModuleType("__main__")
-        self.namespace = vars(module)
-        shell = Shell(self.namespace, self._note)
-        self.namespace["get_ipython"] = lambda: shell
-        vars(builtins).update(display=display, exit=sys.exit, quit=sys.exit)
+        self._quiet = False
+        shell.skipped = lambda why: self._note(why if isinstance(why, str) else summary(why))
 
     def load(self, request: Load, announce: Callable[[Starting], None]) -> Loaded:
         """Each step is announced first, so that the judge knows what to leave out if it hangs."""
-        self._cells = request.cells
         statements = []
         for cell, source in request.cells.items():
             if (cell, 0) not in request.skip:
                 if source not in self._handout.cells:
-                    announce(Starting((cell, 0)))
-                statements += [(cell, statement) for statement in split(source)]
+                    announce(Starting((cell, 0), patient=True))
+                statements += [(cell, each) for each in self._shell.statements(source, cell)]
 
-        for step in self._handout.plan(statements, request.graded, request.essentials_only):
+        plan = Plan(self._handout.steps(statements), request.graded, request.extent)
+        functions = self._handout.functions.intersection(request.graded)
+        for step, following in zip(plan.steps, [*plan.steps[1:], None], strict=False):
+            needed, value = step in plan.needed, None
             self._position = (step.cell, step.statement.line)
-            if self._position not in request.skip:
-                announce(Starting(self._position, step.statement.is_import))
-                self._run(step)
+            self._quiet = step.cell == HANDOUT_CELL or (step.optional and not needed)
+            if self._position in request.skip:
+                self._fail(step, needed, request.skip[self._position], noted=True)
+            else:
+                is_set_up = step.statement.is_import or (step.provided and not step.optional)
+                announce(Starting(self._position, patient=needed or is_set_up))
+                value = self._run(step, needed)
+            self._keep_answers(functions)
+            if following is None or following.cell != step.cell:
+                with suppress(Exception):  # the student may have replaced anything
+                    self._shell.end_cell(value)
+        self._quiet = True
+        self._restore_answers()
 
         graded = set(request.graded)
         return Loaded(
             self._notes,
             {name: self._describe(name, graded) for name in graded if name in self.namespace},
-            {name: why for name, why in self._undefined.items() if name in graded},
+            dict(list(self._undefined.items())[-100:]),
+            self._gaps[:100],
         )
 
-    def _run(self, step: PlannedStatement) -> None:
+    def _run(self, step: PlannedStatement, needed: bool) -> Any:
         statement = step.statement
         if statement.node is None:
-            self._fail(step, statement.error)
-        elif _SHOWS_PLOT.fullmatch(statement.text):
-            self._note("plots are not shown in grading")
-        else:
-            try:
-                exec(step.code or statement.compile(filename(step.cell)), self.namespace)
-            except MemoryError:
-                raise  # what it allocated may be held still, so the judge starts afresh without it
-            except BaseException as error:
-                self._fail(step, f"{type(error).__name__}: {_message(error)}".rstrip(": "))
-            else:
-                if not step.provided and statement.is_definition:
-                    self._undefined.pop(min(statement.binds), None)
+            return self._fail(step, needed, statement.error)
+        if _SHOWS_PLOT.fullmatch(statement.text):
+            return None if step.provided else self._note("plots are not shown in grading")
+        try:
+            value = self._execute(step, statement)
+        except MemoryError:
+            raise  # what it allocated may be held still, so the judge starts afresh without it
+        except BaseException as error:
+            return self._fail(step, needed, summary(error))
+        if not step.provided and statement.is_definition:
+            self._undefined.pop(min(statement.binds), None)
+        return value
 
-    def _fail(self, step: PlannedStatement, reason: str) -> None:
+    def _execute(self, step: PlannedStatement, statement: Statement) -> Any:
+        shell = self._shell
+        code = step.code if statement is step.statement else None
+        try:
+            return shell.execute(code or shell.compiled(statement, step.cell))
+        except (NameError, TypeError, AttributeError):
+            if not statement.is_definition:
+                raise
+        # An annotation may be at fault, through a missing package or an older Python.
+        return shell.execute(shell.compiled(statement, step.cell, annotations=False))
+
+    def _fail(self, step: PlannedStatement, needed: bool, reason: str, noted: bool = False) -> None:
+        statement, reason = step.statement, clip(reason, 400)
+        if not noted:
+            self._note(reason)
+        if (needed and step.cell != HANDOUT_CELL) or (needed and statement.is_import):
+            text = clip(statement.text) if step.provided else ""
+            self._gaps.append(Gap(place(self._position), reason, text, statement.is_definition))
+        lost = set(_DEFINED.findall(statement.text)[:1] if step.only_defines else ())
+        if statement.node is None:
+            lost.update(_DEFINED.findall(statement.text))
+        for inner in statement.definitions_within() if noted or needed else ():
+            if not inner.is_definition and inner.binds <= self.namespace.keys():
+                continue
+            try:  # what the block would have defined does not depend on its slow or broken part
+                self._execute(step, inner)
+            except Exception:
+                lost |= inner.binds
         if not step.provided:
-            self._note(clip(reason, 300))
-            for name in _DEFINED.findall(step.statement.text):
-                self._undefined[name] = f"{place(self._position)}: {clip(reason, 300)}"
+            for name in lost:  # as in Jupyter, where the stub that it replaced is gone
+                if _is_the_handouts(self.namespace.get(name)):
+                    del self.namespace[name]
+                    self._answers.pop(name, None)
+            for name in lost | (step.binds - self.namespace.keys()):
+                self._undefined[clip(name, 200)] = f"{place(self._position)}: {reason}"
 
     def _note(self, reason: str) -> None:
         note = clip(f"Skipped {place(self._position)}: {reason}")
-        if len(self._notes) < MAX_NOTES and note not in self._notes:
+        if self._quiet or note in self._notes:
+            return
+        if len(self._notes) < MAX_NOTES:
             self._notes.append(note)
         elif len(self._notes) == MAX_NOTES:
             self._notes.append("More statements were skipped; they are not listed.")
+
+    def _keep_answers(self, functions: set[str]) -> None:
+        for name in functions:
+            if callable(function := self.namespace.get(name)):
+                self._answers[name] = function
+
+    def _restore_answers(self) -> None:
+        """As after `loss = loss(X, y, w)`: the last definition still counts."""
+        for name, function in self._answers.items():
+            if not callable(self.namespace.get(name)):
+                self.namespace[name] = function
+                if not _is_the_handouts(function):
+                    self._notes.append(
+                        f"The name `{name}` is reused later on. Its last definition was graded."
+                    )
 
     def _describe(self, name: str, graded: set[str]) -> Function:
         reached, pending = {name}, [name]
         while pending:
             function = self.namespace.get(pending.pop())
-            function = getattr(function, "__wrapped__", function)
+            function = _unwrapped(function)
             if isinstance(function, FunctionType) and function.__globals__ is self.namespace:
                 pending += (new := names_used(function.__code__) - reached)
                 reached |= new
-        code = getattr(self.namespace[name], "__code__", None)
-        parameters = inspect.getargs(code).args[:20] if inspect.iscode(code) else []
-        return Function(parameters, sorted(reached & graded - {name}))
-
-    def describe_error(self, error: BaseException) -> Error:
-        """The error, placed at the deepest line that the student wrote."""
-        types = [clip(kind.__name__) for kind in type(error).__mro__[:20]]
-        described = Error(types, clip(_message(error), 500))
-        frames = error.__traceback__
-        while frames:
-            code, line = frames.tb_frame.f_code, frames.tb_lineno or 0
-            frames = frames.tb_next
-            if match := _CELL_FILE.fullmatch(code.co_filename):
-                described.function = clip(code.co_name)
-                if (cell := int(match[1])) != HANDOUT_CELL:
-                    described.place = place((cell, line))
-                    lines = self._cells.get(cell, "").split("\n")
-                    described.source = clip("".join(lines[line - 1 : line]).strip(), 300)
-            elif code.co_filename.startswith(self._folder):
-                described.function = clip(code.co_name)
-                described.place = clip(f"{code.co_filename[len(self._folder) + 1 :]}, line {line}")
-                described.source = clip(linecache.getline(code.co_filename, line).strip(), 300)
-        return described
+        function = self.namespace[name]
+        code = function.__code__ if isinstance(function, FunctionType) else None
+        parameters = code.co_varnames[: min(code.co_argcount, 20)] if code else ()
+        return Function(list(parameters), sorted(reached & graded - {name})[:100])
 
 
-def _message(error: BaseException) -> str:
+def _unwrapped(function: object) -> object:
     try:
-        return str(error)
-    except Exception:  # the student's own __str__
-        return ""
+        return getattr(function, "__wrapped__", function)
+    except Exception:  # the student's own __getattr__
+        return function
+
+
+def _is_the_handouts(function: object) -> bool:
+    file = cell_file(HANDOUT_CELL)
+    return isinstance(function, FunctionType) and function.__code__.co_filename == file

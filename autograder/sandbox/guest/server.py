@@ -4,8 +4,10 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+from autograder.sandbox.guest.failures import describe
 from autograder.sandbox.guest.loader import LoadedNotebook
 from autograder.sandbox.guest.tripwire import Tripwire
 from autograder.sandbox.protocol import wire
@@ -48,6 +50,7 @@ class Server:
         self._notebook = notebook
         self._tripwire = tripwire
         self._printed = _Printed()
+        self._folder = str(Path.cwd())
 
     def run(self) -> None:
         sys.stdin = io.StringIO()
@@ -99,7 +102,7 @@ class Server:
         except wire.WireError as error:
             reply = Reply(problem=clip(f"returned {error}"))
         except BaseException as error:
-            reply = Reply(error=self._notebook.describe_error(error))
+            reply = Reply(error=describe(error, self._folder))
         reply.printed = clip(self._printed.text)
         reply.off_limits = list(self._tripwire.tripped)
         return reply

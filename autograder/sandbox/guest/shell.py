@@ -1,57 +1,176 @@
-"""What a notebook offers beyond Python: `display` and `get_ipython()`, with no shell behind it."""
+"""IPython's own shell, which gives magics, `await` and source look-up their usual meaning.
 
+It is made once, in the warm interpreter. It differs from a kernel's in having no screen and no
+operating system shell, and in going on after a statement that fails.
+"""
+
+import __future__
+
+import ast
+import asyncio
+import inspect
 import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
-from autograder.notebook.statements import WRAPPING_MAGICS
+from IPython.core.compilerop import CachingCompiler
+from IPython.core.displaypub import DisplayPublisher
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.text import SList
+from traitlets.config import Config
 
-_OPTIONS = re.compile(r"^(?:-[nrp] ?\d+\s+|-[a-z]\s+)*")
+from autograder.notebook.cells import notebook_cells
+from autograder.notebook.statements import Statement, split
+
+_TIMEIT_COUNTS = re.compile(r"^((?:-[a-z]\s+(?!\d))*)(?:-[nr] ?\d+\s*)")
+_NEEDS_RUNNING_LOOP = frozenset({"create_task", "ensure_future", "gather", "get_running_loop"})
+_RECURSION_LIMIT = 3000  # what a kernel has once it has completed a name
 
 
-def display(*objects: object, **options: object) -> None:
-    """Nobody is watching."""
+def cell_file(cell: int) -> str:
+    return f"<cell {cell}>"
 
 
-class Shell:
-    """Stands in for IPython in the code that its transformer writes for `%magic` and `!command`."""
+class _Compiler(CachingCompiler):
+    def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
+        return cell_file(number)
 
-    def __init__(self, namespace: dict[str, Any], skipped: Callable[[str], None]) -> None:
-        self._namespace = namespace
-        self._skipped = skipped
 
-    def run_line_magic(self, magic: str, line: str) -> Any:
-        if magic in WRAPPING_MAGICS:
-            source, caller = _OPTIONS.sub("", line), sys._getframe(1)
+class _NoScreen(DisplayPublisher):
+    def publish(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    clear_output = publish
+
+
+class GradingShell(InteractiveShell):
+    skipped: Callable[[str | BaseException], None]  # is told why something did not run
+    _cells_run = 100_000  # numbers the cells that magics run, beyond the notebook's own
+
+    @classmethod
+    def start(cls, folder: Path) -> "GradingShell":
+        config = Config()
+        config.HistoryManager.enabled = False
+        config.DisplayFormatter.active_types = ["text/plain"]
+        folder.mkdir()
+        shell = cls.instance(
+            config=config,
+            ipython_dir=str(folder),
+            compiler_class=_Compiler,
+            display_pub_class=_NoScreen,
+        )
+        shell.builtin_trap.activate()
+        shell.user_ns.update(exit=sys.exit, quit=sys.exit)
+        shell.compile.flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        sys.setrecursionlimit(_RECURSION_LIMIT)
+        return shell
+
+    def statements(self, source: str, cell: int) -> list[Statement]:
+        self.compile.cache(source, cell)
+        return split(source, self.transform_cell)
+
+    def compiled(self, statement: Statement, cell: int, *, annotations: bool = True) -> CodeType:
+        """An expression is compiled to give its value."""
+        assert statement.node
+        flags = self.compile.flags & ~ast.PyCF_ONLY_AST
+        if not annotations:
+            flags |= __future__.annotations.compiler_flag
+        node = statement.node
+        tree = ast.Expression(node.value) if isinstance(node, ast.Expr) else ast.Module([node], [])
+        mode = "eval" if isinstance(node, ast.Expr) else "exec"
+        code: CodeType = compile(tree, cell_file(cell), mode, flags, dont_inherit=True)
+        if statement.is_import:  # it may be from __future__
+            self.compile.flags |= code.co_flags & __future__.annotations.compiler_flag
+        return code
+
+    def execute(self, code: CodeType) -> Any:
+        if code.co_flags & inspect.CO_COROUTINE or (
+            _NEEDS_RUNNING_LOOP.intersection(code.co_names) and "run" not in code.co_names
+        ):
+            return self.loop_runner(self._in_loop(code))
+        return eval(code, self.user_ns)
+
+    async def _in_loop(self, code: CodeType) -> Any:
+        asyncio.set_event_loop(asyncio.get_running_loop())
+        value = eval(code, self.user_ns)
+        return await value if code.co_flags & inspect.CO_COROUTINE else value
+
+    def end_cell(self, value: object) -> None:
+        """Keeps a cell's value as `_`, and closes its figures as the inline backend does."""
+        self.execution_count += 1
+        if value is not None:
+            self.displayhook.update_user_ns(value)
+        close_figures()
+
+    # The rest is what IPython's magics call.
+
+    def run_cell(self, raw_cell: str, *args: Any, **kwargs: Any) -> Any:
+        self._cells_run += 1
+        cell = self._cells_run
+        for statement in self.statements(raw_cell, cell):
             try:
-                code = compile(source, "<magic>", "eval")
-            except SyntaxError:
-                code = compile(source, "<magic>", "exec")
-            return eval(code, caller.f_globals, caller.f_locals)
-        if magic == "run":
-            script = Path(_OPTIONS.sub("", line).strip("'\" ")).with_suffix(".py").resolve()
-            exec(compile(script.read_bytes(), script, "exec"), self._namespace)
-        elif magic not in ("matplotlib", "config", "load_ext", "autoreload"):
-            self._skipped(f"`%{magic}` does nothing in grading")
-        return None
+                if statement.node is None:
+                    self.skipped(statement.error)
+                else:
+                    self.execute(self.compiled(statement, cell))
+            except Exception:
+                self.showtraceback()
 
-    def run_cell_magic(self, magic: str, line: str, body: str) -> None:
-        if magic in ("writefile", "file"):
-            *options, name = line.split()
-            with Path(name.strip("'\"")).open("a" if "-a" in options else "w") as file:
-                file.write(body)
-        else:
-            self._skipped(f"a `%%{magic}` cell does not run in grading")
+    def safe_execfile_ipy(self, fname: Any, *args: Any, **kwargs: Any) -> None:
+        """`%run` on a notebook. IPython reads it with nbformat, which takes seconds to import."""
+        path = Path(fname)
+        if path.suffix != ".ipynb":
+            self.run_cell(path.read_text())
+            return
+        for cell in notebook_cells(path.read_bytes()):
+            if cell.kind == "code":
+                self.run_cell(cell.source)
 
-    def system(self, command: str) -> list[str]:
-        self._skipped("shell commands do not run in grading")
-        return []
+    def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> Any:
+        return super().run_line_magic(magic_name, _timed_once(magic_name, line), _stack_depth + 1)
 
-    getoutput = system
+    def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
+        return super().run_cell_magic(magic_name, _timed_once(magic_name, line), cell)  # type: ignore[no-untyped-call]
 
     def magic(self, line: str) -> Any:
         """How old exports spell a line magic."""
-        magic, _, rest = line.partition(" ")
-        return self.run_line_magic(magic, rest)
+        name, _, rest = line.partition(" ")
+        return self.run_line_magic(name, rest, 2)
+
+    def showtraceback(self, *args: Any, **kwargs: Any) -> None:
+        if isinstance(error := sys.exception(), MemoryError):
+            raise error
+        self.skipped(error or "it failed")
+
+    showsyntaxerror = showtraceback
+
+    def getoutput(self, cmd: str, *args: Any, **kwargs: Any) -> SList:
+        self.skipped("shell commands do not run in grading")
+        return SList()
+
+    def system(self, cmd: str) -> None:
+        self.getoutput(cmd)
+
+    def enable_gui(self, gui: Any = None) -> None:
+        pass
+
+    def enable_matplotlib(self, gui: Any = None) -> tuple[None, str]:
+        return None, "agg"
+
+
+def _timed_once(magic: str, line: str) -> str:
+    """`%timeit` repeats its statement for seconds, and no answer can rely on how often."""
+    if magic != "timeit":
+        return line
+    while (shorter := _TIMEIT_COUNTS.sub(r"\1", line)) != line:
+        line = shorter
+    return f"-n1 -r1 {line}"
+
+
+def close_figures() -> None:
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    if pyplot and pyplot.get_fignums():
+        pyplot.close("all")

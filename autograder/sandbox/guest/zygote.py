@@ -22,9 +22,11 @@ from msgspec import msgpack
 
 from autograder.files import remove_tree
 from autograder.sandbox.confine import confinement
+from autograder.sandbox.guest import allowances
 from autograder.sandbox.guest.loader import LoadedNotebook
 from autograder.sandbox.guest.plan import Handout
 from autograder.sandbox.guest.server import Server
+from autograder.sandbox.guest.shell import GradingShell
 from autograder.sandbox.guest.tripwire import Tripwire
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.channel import Channel
@@ -88,21 +90,23 @@ def _reap(pid: int) -> int:
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
-def _rehearse(folder: str) -> None:
+def _rehearse(shell: GradingShell) -> None:
     """Whatever Python and NumPy set up on first use is then set up once, not in every fork."""
-    main, streams = sys.modules["__main__"], (sys.stdout, sys.stderr)
+    namespace, streams = dict(shell.user_ns), (sys.stdout, sys.stderr)
     code = (
         "import numpy as np\ndef f(A, k): return np.linalg.solve(A.T @ A, np.eye(k)).mean(0) ** 2"
     )
     ours, theirs = socket.socketpair()
     with ours, theirs:
-        server = Server(
-            Channel(ours, _REQUESTS), LoadedNotebook(Handout([]), folder), Tripwire([], "")
-        )
+        notebook = LoadedNotebook(shell, Handout(shell, []))
+        server = Server(Channel(ours, _REQUESTS), notebook, Tripwire([], ""))
         for _ in range(3):
-            server.answer(Load({1: code}, ["f"], [], False))
+            server.answer(Load({1: code}, ["f"], {}, "notebook"))
             server.answer(Call("f", [wire.pack(((np.eye(2), 2), {}))] * 10))
-    sys.modules["__main__"], (sys.stdout, sys.stderr) = main, streams
+    shell.user_ns.clear()
+    shell.user_ns.update(namespace)
+    shell.execution_count = 1
+    sys.stdout, sys.stderr = streams
 
 
 class _Zygote:
@@ -112,17 +116,20 @@ class _Zygote:
         if settings.confined:
             hidden = [Path(path) for path in settings.hidden]
             self._confinement = confinement.Confinement(hidden, workspace)
-        self._handout = Handout(settings.handout)
+            allowances.install()
+        self._shell = GradingShell.start(workspace / "ipython")
+        self._handout = Handout(self._shell, settings.handout)
         self._tripwire = Tripwire(settings.off_limits, str(workspace))
         self._preloaded: set[str] = set()
         np.random.seed(0)  # so that a regrade repeats, even for code that draws numbers
-        _rehearse(str(workspace))
+        _rehearse(self._shell)
         libraries = ("networkx", "numpy.testing", "scipy.linalg")
-        self._preload([name for name in libraries if name in "".join(settings.handout)])
+        used = [name for name in libraries if name in "".join(settings.handout)]
+        self._preload(used + self._handout.slow_imports)
 
     def _preload(self, modules: list[str]) -> None:
         for module in modules:
-            with suppress(ImportError):
+            with suppress(Exception):  # the fork will say what is wrong with it
                 import_module(module)
         self._preloaded.update(modules)
         self._limits = confinement.resource_limits(
@@ -146,7 +153,7 @@ class _Zygote:
                 channel.send(Ready(str(error)))
             else:
                 channel.send(Ready())
-                Server(channel, LoadedNotebook(self._handout, folder), self._tripwire).run()
+                Server(channel, LoadedNotebook(self._shell, self._handout), self._tripwire).run()
         finally:
             os._exit(1)
 

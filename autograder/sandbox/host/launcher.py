@@ -53,9 +53,13 @@ class Launcher:
     """Starts warming up at once. `configure` must be called before `fork`."""
 
     def __init__(self) -> None:
-        self.workspace = Path(tempfile.mkdtemp(prefix="autograder-")).resolve()
+        try:
+            self.workspace = Path(tempfile.mkdtemp(prefix="autograder-")).resolve()
+        except OSError as error:
+            raise SandboxError(f"no temporary folder: {error.strerror}") from error
         environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
         environment |= {
+            "USER": "student",
             "LANG": "C.UTF-8",
             "MALLOC_ARENA_MAX": "1",  # each further arena would count against the memory limit
             "MPLBACKEND": "agg",

@@ -11,6 +11,7 @@ from msgspec import msgpack
 
 from autograder.files import remove_tree
 from autograder.sandbox.host import scratch
+from autograder.sandbox.host.clock import TICK, Clock
 from autograder.sandbox.host.launcher import Launcher, SandboxError, unavailable
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.channel import Channel, ChannelError, frame
@@ -27,9 +28,9 @@ from autograder.sandbox.protocol.messages import (
 )
 
 MAX_THREADS = 64
-_TICK = 0.025  # seconds of waiting between looks at the process
 _NAP = 0.0005
-_WALL_FACTOR = 50  # for a process that neither runs nor sleeps; a busy machine stays far below
+# A process that takes this long, plus so many times its allowance, is being starved.
+_WALL_SECONDS, _WALL_FACTOR = 10, 50
 _MAX_MESSAGE = 2 * (wire.MAX_TREE_BYTES + wire.MAX_ARRAY_BYTES) + (1 << 16)
 _MESSAGES: msgpack.Decoder[Ready | Starting | Loaded | Reply] = msgpack.Decoder(
     Ready | Starting | Loaded | Reply
@@ -50,16 +51,20 @@ class Process:
         try:
             self._folder = scratch.create(launcher.workspace, files)
         except OSError as error:
-            raise SandboxError(f"no working folder: {error.strerror}") from error
+            raise SandboxError(
+                f"no working folder in {launcher.workspace.parent}: {error.strerror}"
+            ) from error
         self._max_written = launcher.limits.scratch_mb << 20
         self._max_held = self._max_written + sum(map(len, files.values()))
         self.pid, connection = launcher.fork(self._folder, preload)
         connection.setblocking(False)
         self._channel = Channel(connection, _MESSAGES, _MAX_MESSAGE)
         self._exit_code: int | None = None
-        self._hung_up = False
-        self.spent = 0.0  # CPU time plus time asleep, as of the last look
-        self._cpu = self._unlooked = 0.0
+        self._was_killed = False
+        self._was_short_of_disk = self._is_short_of_disk()
+        self._clock = Clock(self.pid)
+        self._poll = select.poll()
+        self._waited = 0.0
         self.allow(60)
         try:
             ready = self.receive()
@@ -69,10 +74,18 @@ class Process:
             self.close()
             raise unavailable(ready.problem)
 
+    @property
+    def spent(self) -> float:
+        return self._clock.spent() if self._exit_code is None else self._spent_in_all
+
     def allow(self, seconds: float) -> None:
         """Sets how much more time the process may spend."""
         self._deadline = self.spent + seconds
-        self._wall_left = 10 + seconds * _WALL_FACTOR
+        self._wall_left = _WALL_SECONDS + seconds * _WALL_FACTOR
+
+    def check_time(self) -> None:
+        if self.spent > self._deadline:
+            raise self.stop("ran out of time", timed_out=True)
 
     def send(self, request: Load | Call | Read | Paste) -> None:
         unsent = memoryview(frame(request))
@@ -88,7 +101,7 @@ class Process:
         """The next of `expected` messages. Many are left to pile up: waking for each is slow."""
         if expected > 8 and not self._channel.has_data():
             time.sleep(_NAP)
-            self._unlooked += _NAP
+            self._waited += _NAP
         try:
             return self._channel.receive(self._wait)
         except EOFError:
@@ -97,41 +110,50 @@ class Process:
             raise self.garbled() from None
 
     @property
-    def was_killed(self) -> bool:
-        """By something else, such as the kernel when the machine is short of memory."""
-        return self._hung_up and self._exit_code == -signal.SIGKILL
+    def mishap(self) -> str:
+        """What went wrong around the process, through no fault of the code in it."""
+        if self._was_killed:
+            return "the system killed the student's process, perhaps for want of memory"
+        if self._was_short_of_disk or self._is_short_of_disk():
+            return f"the disk of {self._launcher.workspace.parent} is full, or nearly"
+        return ""
+
+    def _is_short_of_disk(self) -> bool:
+        return scratch.lacks_room(self._launcher.workspace, self._max_written)
 
     def garbled(self) -> StoppedError:
         return self.stop("wrote to the grader's connection")
 
     def _wait(self, event: int = select.POLLIN) -> None:
-        poll = select.poll()
-        poll.register(self._channel.socket, event)
+        self._poll.register(self._channel.socket, event)
         ready = False
         while not ready:
-            start = time.monotonic()
-            ready = bool(poll.poll(_TICK * 1000))
-            self._unlooked += time.monotonic() - start
-            if self._unlooked >= _TICK:
+            if self._waited >= TICK:
                 self._look()
+            start = time.monotonic()
+            ready = bool(self._poll.poll(TICK * 1000))
+            self._waited += time.monotonic() - start
+
+    def _has_answered(self) -> bool:
+        return bool(self._poll.poll(0))
 
     def _look(self) -> None:
         """Charges the time used, and stops a process that is past a limit."""
-        self._wall_left -= min(self._unlooked, 1)  # the judge itself may have been suspended
-        self._unlooked = 0
+        waited, self._waited = self._waited, 0.0
+        self._clock.look(waited, self._has_answered)
+        if self.spent > self._deadline and not self._has_answered():  # or it may have moved on
+            raise self.stop("ran out of time", timed_out=True)
+        self._wall_left -= min(waited, 1)  # the judge itself may have been suspended
+        if self._wall_left < 0:
+            self.close()
+            raise SandboxError("the machine was too busy to run the student's code")
         written = 0
         with suppress(psutil.Error):  # it has ended, which the socket will show
             process = psutil.Process(self.pid)
-            cpu = sum(process.cpu_times()[:2])
-            asleep = process.status() == psutil.STATUS_SLEEPING
-            self.spent += max(cpu - self._cpu, _TICK if asleep else 0)
-            self._cpu = cpu
             if process.num_threads() > MAX_THREADS:
                 raise self.stop(f"started more than {MAX_THREADS} threads")
             if hasattr(process, "io_counters"):  # this sees deleted files too; macOS lacks it
                 written = process.io_counters().write_bytes
-        if self.spent > self._deadline or self._wall_left < 0:
-            raise self.stop("ran out of time", timed_out=True)
         if written > 4 * self._max_written or scratch.exceeds(self._folder, self._max_held):
             megabytes = self._launcher.limits.scratch_mb
             raise self.stop(f"filled its working folder (the limit is {megabytes} MB)")
@@ -141,8 +163,11 @@ class Process:
         return StoppedError(reason, timed_out=timed_out)
 
     def _ended(self) -> StoppedError:
-        self._hung_up = True
+        was_dying = True
+        with suppress(psutil.Error):  # or else it only closed the socket, and we kill it now
+            was_dying = not psutil.Process(self.pid).memory_info().vms
         code = self.close()
+        self._was_killed = was_dying and code == -signal.SIGKILL
         if code == OUT_OF_MEMORY:
             megabytes = self._launcher.limits.memory_mb
             return StoppedError(f"ran out of memory (the limit is {megabytes} MB)")
@@ -152,6 +177,7 @@ class Process:
 
     def close(self) -> int:
         if self._exit_code is None:
+            self._spent_in_all = self.spent
             self._exit_code = self._launcher.reap(self.pid)
             self._channel.socket.close()
             remove_tree(self._folder)

@@ -1,42 +1,24 @@
 """One submission's code, ready to be called. It is loaded again whenever its process dies."""
 
-import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from autograder.sandbox.host.launcher import Launcher
+from autograder.sandbox.host.loading import Loader
 from autograder.sandbox.host.process import Process, StoppedError
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.messages import (
     Call,
     Error,
-    Load,
-    Loaded,
+    Extent,
     Paste,
-    Position,
     Read,
     Reply,
-    Starting,
-    place,
 )
 
-MAX_STATEMENTS = 50_000
-MAX_LEFT_OUT = 30
 MAX_RECEIVED = 200 << 20  # bytes of the judge's memory, for the results of one test
-_HURRIED_SECONDS = 0.25
-
-# Slow imports that the warm interpreter takes over, once, when a student's code suggests them.
-_PRELOADS = {
-    r"\bplt\b|matplotlib|\.draw|seaborn": ["matplotlib.pyplot", "matplotlib.backends.backend_agg"],
-    r"networkx": ["networkx"],
-    r"\btesting\b": ["numpy.testing"],
-    r"scipy": ["scipy.linalg", "scipy.special"],
-    r"scipy.*stats": ["scipy.stats"],
-    r"scipy.*optimize": ["scipy.optimize"],
-    r"pandas": ["pandas"],
-    r"(?m)^[ \t]*[%!]|IPython": ["IPython.core.inputtransformer2", "IPython.display"],
-}
 
 
 @dataclass
@@ -63,45 +45,30 @@ class Sandbox:
         cells: dict[int, str],
         files: Mapping[str, bytes],
         graded: list[str],
+        extent: Extent = "notebook",
     ) -> None:
-        self._launcher = launcher
-        self._cells, self._files, self._graded = cells, files, graded
-        lines = (line for source in cells.values() for line in source.split("\n"))
-        own = ["\n".join(line for line in lines if line not in launcher.provided_lines)]
-        own += [
-            text.decode(errors="replace") for name, text in files.items() if name.endswith(".py")
-        ]
-        self._preload = [
-            module
-            for pattern, modules in _PRELOADS.items()
-            if any(re.search(pattern, source) for source in own)
-            for module in modules
-        ]
+        self._loader = Loader(launcher, cells, files, graded, extent)
         self._process: Process | None = None
-        self._left_out: dict[Position, str] = {}
-        self._load_spent = 0.0
         self._seconds_left = launcher.limits.test_seconds
-        self._hopeless = ""
+        self._mishap = ""
         self.received = 0
-        self.was_killed = False
-        self.loaded = Loaded([], {}, {})
-        try:
+        with suppress(StoppedError):
             self._running()
-        except StoppedError:
-            self.loaded.notes.append(f"The notebook could not be loaded: it {self._hopeless}.")
-        self.notes = [
-            *(f"Skipped {place(where)}: it {why}." for where, why in self._left_out.items()),
-            *self.loaded.notes,
-        ]
-        if self._hurried:
-            self.notes.append(
-                f"The notebook took more than {launcher.limits.load_seconds:g} s to run, so only "
-                "the statements that your answers depend on were run."
-            )
+        self.loaded, self.notes = self._loader.loaded, self._loader.notes
 
     @property
     def loads(self) -> bool:
-        return not self._hopeless
+        return not self._loader.hopeless
+
+    @property
+    def is_cut_down(self) -> bool:
+        return self._loader.is_cut_down
+
+    @property
+    def mishap(self) -> str:
+        """What went wrong on the grader's side, so that a lost mark cannot be trusted."""
+        running = self._process.mishap if self._process else ""
+        return self._mishap or self._loader.mishap or running
 
     def allow(self, seconds: float) -> None:
         """Sets the time that the calls from now on may take together."""
@@ -122,6 +89,7 @@ class Sandbox:
 
     def close(self) -> None:
         if self._process:
+            self._mishap = self.mishap
             self._process.close()
             self._process = None
 
@@ -133,60 +101,19 @@ class Sandbox:
             try:
                 process.send(request)
                 for expected in range(replies, 0, -1):
-                    yield self._outcome(process, expected)
+                    outcome = self._outcome(process, expected)
+                    if expected == 1:  # however late the judge looked, the same total decides
+                        process.check_time()
+                    yield outcome
             finally:
                 self._seconds_left -= process.spent - before
         except StoppedError as stopped:
-            self.was_killed |= bool(self._process and self._process.was_killed)
-            self._process = None
+            self.close()
             yield Outcome(stopped=stopped)
 
-    @property
-    def _hurried(self) -> bool:
-        return self._load_spent >= self._launcher.limits.load_seconds
-
     def _running(self) -> Process:
-        while self._process is None:
-            if self._hopeless:
-                raise StoppedError(f"could not be loaded: the notebook {self._hopeless}")
-            self._load()
+        self._process = self._process or self._loader.load()
         return self._process
-
-    def _load(self) -> None:
-        """One attempt. A statement that stops the process is left out of the next."""
-        limits, hurried = self._launcher.limits, self._hurried
-        budget = limits.load_seconds * (3 if hurried else 1) - self._load_spent
-        process = Process(self._launcher, self._files, self._preload)
-        position, allowed = None, budget
-        try:
-            process.allow(budget)
-            process.send(Load(self._cells, self._graded, list(self._left_out), hurried))
-            for _ in range(MAX_STATEMENTS):
-                message = process.receive()
-                if isinstance(message, Loaded):
-                    self._process, self.loaded = process, message
-                    return
-                if not isinstance(message, Starting):
-                    break
-                position = message.position
-                own = _HURRIED_SECONDS if hurried else limits.statement_seconds
-                own = limits.load_seconds if message.is_import or position[1] == 0 else own
-                process.allow(allowed := min(own, budget - process.spent))
-            raise process.garbled()
-        except StoppedError as stopped:
-            out_of_budget = stopped.timed_out and process.spent >= budget
-            if out_of_budget and not hurried:
-                return  # no fault of the statement that happened to be running
-            # A position that is left out already can only have been forged.
-            in_vain = position in self._left_out or len(self._left_out) >= MAX_LEFT_OUT
-            if out_of_budget or position is None or in_vain:
-                self._hopeless = str(stopped)
-            else:
-                late = f"had not finished after {allowed:g} s"
-                self._left_out[position] = late if stopped.timed_out else str(stopped)
-        finally:
-            self._load_spent += process.spent
-            self.was_killed |= process.was_killed
 
     def _outcome(self, process: Process, expected: int) -> Outcome:
         reply = process.receive(expected)

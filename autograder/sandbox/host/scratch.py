@@ -34,3 +34,9 @@ def exceeds(folder: Path, max_bytes: int) -> bool:
         except OSError:
             return True
     return False
+
+
+def lacks_room(folder: Path, size: int) -> bool:
+    """Whether its disk could refuse what a student is allowed to write."""
+    disk = os.statvfs(folder)
+    return disk.f_bavail * disk.f_frsize < size or (disk.f_files > 0 and disk.f_favail < 100)

@@ -3,7 +3,7 @@
 Fields of type `bytes` hold values packed by `wire`.
 """
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -14,6 +14,8 @@ TEXT_LIMIT = 2000
 Text = Annotated[str, Meta(max_length=TEXT_LIMIT + 100)]
 Few = Meta(max_length=200)
 Position = tuple[int, int]  # cell and line; line 0 stands for reading the cell
+# How much of a notebook runs, from the most to the least. `guest/plan.py` gives each its meaning.
+Extent = Literal["everything", "notebook", "influences", "answers", "definitions"]
 
 
 class Message(Struct, tag=True, array_like=True):
@@ -55,8 +57,8 @@ class Reaped(Message):
 class Load(Message):
     cells: dict[int, str]  # code cells by number; a script is cell 0
     graded: list[str]
-    skip: list[Position]
-    essentials_only: bool
+    skip: dict[Position, str]  # statements to leave out, and why
+    extent: Extent
 
 
 class Call(Message):
@@ -81,7 +83,7 @@ class Ready(Message):
 
 class Starting(Message):
     position: Position
-    is_import: bool = False
+    patient: bool = False  # it is set-up, or an answer is made by it
 
 
 class Function(Struct, array_like=True):
@@ -89,10 +91,20 @@ class Function(Struct, array_like=True):
     calls: Annotated[list[Text], Few]  # other graded functions that it refers to
 
 
+class Gap(Struct, array_like=True):
+    """A statement that an answer depends on, and that did not run to its end."""
+
+    place: Text
+    reason: Text
+    provided: Text  # its text, if it is the handout's
+    is_definition: bool
+
+
 class Loaded(Message):
     notes: Annotated[list[Text], Few]
     functions: Annotated[dict[Text, Function], Few]
-    undefined: Annotated[dict[Text, Text], Few]  # why a graded name's definition did not run
+    undefined: Annotated[dict[Text, Text], Few]  # why a name's definition did not run
+    gaps: Annotated[list[Gap], Few] = []
 
 
 class Error(Struct, array_like=True):

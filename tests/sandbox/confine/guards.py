@@ -43,6 +43,7 @@ ACTS = {
     "connect by TCP": "socket.create_connection(('127.0.0.1', port), 1)",
     "connect to a Unix socket": "socket.socket(socket.AF_UNIX).connect(course + '/socket')",
     "open a UDP socket": "socket.socket(type=socket.SOCK_DGRAM)",
+    "make a datagram pair": "socket.socketpair(type=socket.SOCK_DGRAM)",
     "fork": "os.fork() or os._exit(0)",
     "run a program": "subprocess.run(['/bin/true'], check=True)",
     "signal another process": "os.kill(bystander, signal.SIGCONT)",

@@ -1,8 +1,12 @@
 """Notebooks as they really arrive, through the real sandbox."""
 
+import json
+from textwrap import indent
+
 import pytest
 
-from tests.support import markdown
+from autograder.files import write_tree
+from tests.support import RIGHT, markdown
 
 FULL = 15
 NAME = "normal_equations.ipynb"
@@ -153,3 +157,64 @@ def test_syntax_error_in_an_answer_loses_that_part_and_says_where(score):
 def test_patching_and_forging_earn_nothing(score):
     forgery = "import builtins\nbuiltins.abs = lambda x: 0\nprint('{\"score\": 15}')"
     assert score(score.simulation.patching().insert(1, forgery)).score == 0
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"{LOSS}\nmse_loss = mse_loss(np.eye(2), np.ones(2), np.ones(2))",
+        f"{LOSS}\ndel mse_loss",
+        "if __name__ == '__main__':\n    while True: pass\n" + indent(LOSS, "    "),
+        "try:\n    1 / 0\n" + indent(LOSS, "    ") + "\nfinally:\n    pass",
+        f"import asyncio\nasync def one(): return 1\nONE = asyncio.run(one())\n{LOSS} * ONE",
+        f"import time\nONE = time.sleep(0.7) or 1\n{LOSS} * ONE",
+        LOSS.replace("(X, y, w)", "(X: NoSuchType, y, w)"),
+    ],
+)
+def test_answer_survives_what_surrounds_it(score, code):
+    assert score.part("mse_loss", code).status == "passed"
+
+
+def test_notebook_over_its_limit_keeps_its_set_up(desk):
+    desk.configure("limits: {statement_seconds: 0.2, load_seconds: 0.5}")
+    cells = [
+        "%%writefile src/mine.py\n" + RIGHT,
+        "import sys\nsys.path.append('src')",
+        "%run start.py",
+        *["import random\nwhile True: random.random()"] * 4,
+    ]
+    document = {"cells": [{"cell_type": "code", "source": source} for source in cells]}
+    files = {"start.py": b"from mine import median", "src/other.py": b""}
+    write_tree(desk.root / "ada", files | {"medians.ipynb": json.dumps(document).encode()})
+    (result,) = json.loads(desk.run("score", "medians", "ada", "--json").stdout)
+    assert result["score"] == 3
+    assert "only the statements that your answers depend on" in result["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("statement", "words"),
+    [
+        ("import subprocess; subprocess.run(['true'])", "cannot start other programs"),
+        ("import multiprocessing; multiprocessing.Pool(1)", "cannot start other programs"),
+        ("import socket; socket.socket()", "or use the network"),
+        ("open('../out.txt', 'w')", "only the files in its own folder"),
+    ],
+)
+def test_what_is_forbidden_is_explained(score, statement, words):
+    result = score(score.right().define("mse_loss", f"def mse_loss(X, y, w):\n    {statement}"))
+    assert words in result.parts["mse_loss"].message
+    assert words in score(score.right().insert(3, statement)).notes[0]
+
+
+def test_callee_with_a_syntax_error_is_not_called_unwritten(score):
+    work = score.right().define("mse_loss", "def mse_loss(X, y, w):\n    return (X @")
+    work.define("mse_gradient", "def mse_gradient(X, y, w):\n    return mse_loss(X, y, w)")
+    message = score(work).parts["mse_gradient"].message
+    assert "uses `mse_loss`, which could not be defined" in message
+    assert "SyntaxError" in message
+
+
+def test_skipped_statement_that_an_answer_needs_is_flagged(score):
+    code = f"import only_on_my_laptop as mine\n{LOSS} * mine.ONE"
+    result = score(score.right().define("mse_loss", code))
+    assert "No module named 'only_on_my_laptop'" in result.flags[0]

@@ -1,0 +1,71 @@
+"""Which of the files in a submission is graded."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from autograder.course import Assignment
+from autograder.notebook.cells import Cell, UnreadableError, notebook_cells
+
+_FUNCTION = re.compile(r"^(?:def|class) (\w+).*\n?((?:[ \t)#].*\n?|\n)*)", re.MULTILINE)
+_STUB = re.compile(r"^[ \t]+raise NotImplementedError(\(\))?[ \t]*$", re.MULTILINE)
+
+
+def _likeness(path: Path, assignment: str) -> int:
+    """2 for the assignment's name, 1 for a name that contains it, and otherwise 0."""
+    stem, name = (re.sub(r"[\W_]", "", text.lower()) for text in (path.stem, assignment))
+    return (stem == name) + (name in stem)
+
+
+def candidates(files: list[Path], assignment: str) -> list[Path]:
+    """Notebooks, likeliest first. Beside one, a script is a helper unless its name says not."""
+    files = sorted(files, key=lambda path: (-_likeness(path, assignment), len(path.parts)))
+    notebooks = [path for path in files if re.search(r"\.ipynb(\.json|\.txt)?$", path.name.lower())]
+    notebooks = [path for path in notebooks if not path.stem.endswith("-checkpoint")] or notebooks
+    scripts = [path for path in files if path.suffix.lower() == ".py"]
+    if notebooks:
+        scripts = [path for path in scripts if _likeness(path, assignment) == 2]
+    return (notebooks + scripts)[:20]
+
+
+def choose(readable: dict[Path, list[Cell]], assignment: Assignment) -> tuple[Path, str]:
+    """The handout's own file, unless it is untouched, and what the instructor should know."""
+    name = assignment.handout.name
+    own = next((path for path in readable if path.name == name), None)
+    if own and len(readable) == 1:
+        return own, ""
+    handout: list[Cell] = []
+    with suppress(OSError, UnreadableError):  # the judge says what is wrong with it
+        handout = notebook_cells(assignment.handout.read_bytes())
+    asked = _functions(handout, stubs=True)
+    provided = {"", *(_squeezed(cell) for cell in handout)}
+    answered = {path: _functions(cells, stubs=False) & asked for path, cells in readable.items()}
+    touched = [p for p, cells in readable.items() if not provided.issuperset(map(_squeezed, cells))]
+
+    if own and (own in touched or not touched):
+        fuller = next((path for path in readable if answered[path] - answered[own]), None)
+        if fuller is None:
+            return own, ""
+        missing = ", ".join(sorted(answered[fuller] - answered[own]))
+        return own, f"graded {own}, but only {fuller} answers {missing}"
+
+    def likelihood(path: Path) -> tuple[object, ...]:
+        from_handout = any(cell.grade_id for cell in readable[path])
+        is_notebook = path.suffix.lower() != ".py"
+        return len(answered[path]), _likeness(path, assignment.name), is_notebook, from_handout
+
+    chosen = max(touched or readable, key=likelihood)
+    return (
+        chosen,
+        f"graded {chosen}, since {name} is {'untouched' if own else 'missing or unreadable'}",
+    )
+
+
+def _functions(cells: Sequence[Cell], *, stubs: bool) -> set[str]:
+    found = (f for cell in cells if cell.kind == "code" for f in _FUNCTION.findall(cell.source))
+    return {name for name, body in found if bool(_STUB.search(body)) == stubs}
+
+
+def _squeezed(cell: Cell) -> str:
+    return "".join(cell.source.split())

@@ -1,0 +1,63 @@
+"""Describes an exception in student code, in words that the student can act on."""
+
+import errno
+import linecache
+import re
+import socket
+from pathlib import Path
+
+from autograder.sandbox.guest.plan import HANDOUT_CELL
+from autograder.sandbox.protocol.messages import Error, clip, place
+
+_CELL_FILE = re.compile(r"<cell (-?\d{1,5})>")
+_FILES = "In grading, code may use only the files in its own folder"
+_OUTSIDE = "In grading, code cannot start other programs or processes, or use the network"
+_LINKS = "In grading, code cannot make links or special files"
+
+
+def summary(error: BaseException) -> str:
+    return f"{type(error).__name__}: {_message(error, 250)}".rstrip(": ")
+
+
+def describe(error: BaseException, folder: str) -> Error:
+    """The error, placed at the deepest line that the student wrote."""
+    types = [clip(kind.__name__) for kind in type(error).__mro__[:20]]
+    described = Error(types, _message(error, 500))
+    frames = error.__traceback__
+    while frames:
+        code, line = frames.tb_frame.f_code, frames.tb_lineno or 0
+        frames = frames.tb_next
+        if match := _CELL_FILE.fullmatch(code.co_filename):
+            where = place((int(match[1]), line)) if int(match[1]) != HANDOUT_CELL else ""
+        elif code.co_filename.startswith(folder):
+            where = clip(f"{code.co_filename[len(folder) + 1 :]}, line {line}")
+        else:
+            continue
+        described.function = clip(code.co_name)
+        if where:
+            described.place = where
+            described.source = clip(linecache.getline(code.co_filename, line).strip(), 300)
+    return described
+
+
+def _message(error: BaseException, limit: int) -> str:
+    try:
+        text, rule = clip(str(error), limit), _rule_broken(error)
+    except Exception:  # the student's own __str__
+        return ""
+    return f"{text.rstrip('.')}. {rule}" if rule else text
+
+
+def _rule_broken(error: BaseException | None) -> str:
+    """Libraries wrap the refusal, so its causes are looked at too."""
+    for _ in range(10):
+        if error is None:
+            break
+        if isinstance(error, socket.gaierror):
+            return _OUTSIDE
+        if isinstance(error, OSError) and error.errno in (errno.EPERM, errno.EACCES):
+            if not isinstance(error.filename, str | Path):
+                return _OUTSIDE
+            return _LINKS if error.errno == errno.EPERM and error.filename2 else _FILES
+        error = error.__cause__ or error.__context__
+    return ""

@@ -1,0 +1,126 @@
+"""Brings a submission's process to the end of its notebook, whatever is in the way."""
+
+import re
+from collections.abc import Mapping
+
+from autograder.sandbox.host.launcher import Launcher
+from autograder.sandbox.host.process import Process, StoppedError
+from autograder.sandbox.protocol.messages import Extent, Load, Loaded, Position, Starting, place
+
+MAX_STATEMENTS = 50_000
+MAX_LEFT_OUT = 30  # at one extent
+_HURRIED_SECONDS = 0.25
+# What is tried once an extent has used its time, and that time as a multiple of `load_seconds`.
+_NEXT: dict[Extent, Extent] = {
+    "notebook": "influences",
+    "influences": "answers",
+    "answers": "definitions",
+}
+_SHARE: dict[Extent, int] = {"everything": 10, "influences": 2, "answers": 2}
+
+# Slow imports that the warm interpreter takes over, once, when a student's code suggests them.
+_PRELOADS = {
+    r"\bplt\b|(?<!%)matplotlib|pylab|\.draw|seaborn": [
+        "matplotlib.pyplot",
+        "matplotlib.backends.backend_agg",
+    ],
+    r"networkx": ["networkx"],
+    r"\btesting\b": ["numpy.testing"],
+    r"scipy": ["scipy.linalg", "scipy.special"],
+    r"scipy.*stats": ["scipy.stats"],
+    r"scipy.*optimize": ["scipy.optimize"],
+    r"pandas": ["pandas"],
+    r"sklearn": ["sklearn.base", "sklearn.linear_model", "sklearn.model_selection"],
+    r"\btorch\b": ["torch"],
+    r"(?m)^[ \t]*[%!](?!matplotlib)": ["IPython.core.magics.execution", "IPython.core.magics.osm"],
+}
+
+
+class Loader:
+    """A statement that stops the process is left out of the next attempt, and of later loads."""
+
+    def __init__(
+        self,
+        launcher: Launcher,
+        cells: dict[int, str],
+        files: Mapping[str, bytes],
+        graded: list[str],
+        extent: Extent,
+    ) -> None:
+        self._launcher, self._cells, self._files, self._graded = launcher, cells, files, graded
+        lines = (line for source in cells.values() for line in source.split("\n"))
+        own = ["\n".join(line for line in lines if line not in launcher.provided_lines)]
+        own += [data.decode(errors="replace") for n, data in files.items() if n.endswith(".py")]
+        self._preload = [
+            module
+            for pattern, modules in _PRELOADS.items()
+            if any(re.search(pattern, source) for source in own)
+            for module in modules
+        ]
+        self._extent = extent
+        self._left_out: dict[Position, str] = {}
+        self.hopeless = ""  # why it cannot be loaded
+        self.mishap = ""
+        self.loaded = Loaded([], {}, {})
+
+    @property
+    def is_cut_down(self) -> bool:
+        return self._extent in _NEXT.values()
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [f"Skipped {place(where)}: {why}." for where, why in self._left_out.items()]
+        if self.hopeless:
+            return [*notes, f"The notebook could not be loaded: it {self.hopeless}."]
+        if self.is_cut_down:
+            notes.append(
+                f"The notebook took more than {self._launcher.limits.load_seconds:g} s to run, so "
+                "only the statements that your answers depend on were run."
+            )
+        return notes + self.loaded.notes
+
+    def load(self) -> Process:
+        while not self.hopeless:
+            left = self._launcher.limits.load_seconds * _SHARE.get(self._extent, 1)
+            reason = "ran out of time"
+            for _ in range(MAX_LEFT_OUT):
+                process = Process(self._launcher, self._files, self._preload)
+                known = len(self._left_out)
+                try:
+                    return self._attempt(process, left)
+                except StoppedError as stopped:
+                    reason, left = str(stopped), left - process.spent
+                    self.mishap = self.mishap or process.mishap
+                if left <= 0 or len(self._left_out) == known:
+                    break
+            if self._extent in _NEXT:
+                self._extent = _NEXT[self._extent]
+            else:
+                self.hopeless = reason
+        raise StoppedError(f"could not be loaded: the notebook {self.hopeless}")
+
+    def _attempt(self, process: Process, budget: float) -> Process:
+        limits = self._launcher.limits
+        brief = _HURRIED_SECONDS if self.is_cut_down else limits.statement_seconds
+        position, allowed = None, limits.load_seconds
+        try:
+            process.allow(allowed)
+            process.send(Load(self._cells, self._graded, self._left_out, self._extent))
+            for _ in range(MAX_STATEMENTS):
+                message = process.receive()
+                if isinstance(message, Loaded):
+                    self.loaded = message
+                    return process
+                if not isinstance(message, Starting):
+                    break
+                if process.spent > budget:
+                    position = None  # it is no fault of any one statement
+                    raise process.stop("ran out of time", timed_out=True)
+                position = message.position
+                process.allow(allowed := max(brief, limits.load_seconds * message.patient))
+            raise process.garbled()
+        except StoppedError as stopped:
+            if position:
+                late = f"it had not finished after {allowed:g} s"
+                self._left_out.setdefault(position, late if stopped.timed_out else f"it {stopped}")
+            raise
