@@ -13,7 +13,7 @@ from autograder.course import Assignment
 from autograder.files import digest, remove_tree, write_tree
 from autograder.store import schema
 from autograder.store.database import BATCH, read_records, row
-from autograder.store.losses import inventory, loss
+from autograder.store.losses import checksums, loss
 from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Graded, Incoming, require_student_id
 
@@ -51,7 +51,7 @@ class Attempts:
         if attempt.refused:
             return ""
         results = {}
-        if attempt.sizes is None:
+        if attempt.checksums is None:
             found = read_records(self._db, schema.result, Graded, assignment, [attempt.student])
             results = found[attempt.student]
         return loss(assignment, attempt, results.get(attempt.id))
@@ -109,7 +109,7 @@ def _attempt(assignment: Assignment, incoming: Incoming) -> Attempt:
         refused=incoming.refused or (f"{outside[0]!r} leads outside it" if outside else ""),
         doubtful=incoming.doubtful,
         addresses=incoming.addresses,
-        sizes=inventory(_kept(incoming)),
+        checksums=checksums(_kept(incoming)),
         content=digest(files),
     )
 
@@ -119,7 +119,7 @@ def _restored(stored: Attempt, again: Attempt) -> Attempt:
     same = stored.content == again.content if stored.content else stored.arrived == again.arrived
     flags = [] if same else ["its lost files were restored from a copy that has changed since"]
     return msgspec.structs.replace(
-        stored, flags=stored.flags + flags, sizes=again.sizes, content=again.content
+        stored, flags=stored.flags + flags, checksums=again.checksums, content=again.content
     )
 
 

@@ -69,7 +69,7 @@ class Attempt(Struct, frozen=True, kw_only=True):
     doubtful: bool = False  # unfinished, or from another account: counts only if nothing else does
     addresses: list[str] = []  # the file names under which fetch_feedback looks for its page
     # Of its files as collected. Attempts from earlier versions have neither.
-    sizes: dict[str, int] | None = None
+    checksums: dict[str, int] | None = None
     content: str = ""  # a digest
 
     @property

@@ -28,12 +28,19 @@ def to_file(folder):
     folder.touch()
 
 
+def to_zeros(folder):
+    notebook = folder / "medians.ipynb"
+    notebook.write_bytes(bytes(notebook.stat().st_size))
+
+
 DAMAGE = [
     shutil.rmtree,
     to_file,
     lambda folder: [path.unlink() for path in folder.iterdir()],
     lambda folder: (folder / "medians.ipynb").unlink(),
     lambda folder: os.truncate(folder / "medians.ipynb", 0),
+    lambda folder: os.truncate(folder / "medians.ipynb", 100),
+    to_zeros,
 ]
 
 
@@ -41,7 +48,7 @@ def test_lost_attempt_keeps_its_mark_until_it_is_collected_again(graded):
     folder = folder_of(graded, "ada")
     graded.submit("bob", UPPER)
     graded.run("collect", "medians")
-    for damage in [*DAMAGE, lambda folder: os.truncate(folder / "medians.ipynb", 100)]:
+    for damage in DAMAGE:
         damage(folder)
         (line,) = graded.run("grade", "medians", code=1).stderr.splitlines()
         assert "grader error for ada: state/attempts/medians/ada/" in line
@@ -94,8 +101,9 @@ def test_damaged_secret_stops_grading_until_it_is_put_right(graded):
         assert line.startswith("Error: state/secret is ")
         assert "backup" in line
     graded.run("export", "medians", "--gradescope", code=1)
-    shutil.rmtree(graded.root / "state/autograded")
-    graded.run("grade", "medians", code=1)
+    for folder in ("autograded", "feedback"):  # now only the gradebook knows of marks
+        shutil.rmtree(graded.root / "state" / folder)
+    assert "secret is missing" in graded.start("grade", "medians").communicate()[0]
     assert not path.exists()
     path.write_text(f"{secrets.token_hex(32)}\n")
     assert "Graded 1 of 1" in graded.round()
