@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from autograder.course import Assignment, Counts, Late
 from autograder.store.records import Attempt
 from autograder.times import parse_time
+from autograder.words import count
 
 
 def add_days(moment: datetime, days: float, zone: ZoneInfo) -> datetime:
@@ -68,6 +69,15 @@ class Rules:
             return score
         share = self.days_late(attempt) * self.late.percent_per_day / 100
         return round(min(score, share * max_score), 6)
+
+    def penalty_rule(self, attempt: Attempt, score: float, max_score: float) -> str:
+        """How `penalty` comes about, for the student."""
+        if self.is_cut_off(attempt):
+            return f"work that is more than {count(self.late.cutoff_days or 0, 'day')} late earns 0"
+        days, rate = self.days_late(attempt), self.late.percent_per_day
+        rule = f"{rate:g}% of the assignment's {max_score:g} points a day, for {count(days, 'day')}"
+        capped = days * rate / 100 * max_score > score
+        return f"{rule}, but no more than you earned" if capped else rule
 
     def admit(self, attempts: Sequence[Attempt]) -> tuple[list[Attempt], list[Attempt]]:
         """The attempts that may count and those over the daily cap, each oldest first."""

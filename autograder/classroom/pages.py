@@ -23,6 +23,7 @@ class Page:
     assignment: str
     student: str
     penalty: float
+    penalty_rule: str
     remarks: list[str]
 
     @cached_property
@@ -37,6 +38,7 @@ class Page:
             assignment=self.assignment,
             student=self.student,
             penalty=self.penalty,
+            penalty_rule=self.penalty_rule,
             remarks=self.remarks,
         )
         return f"{html}\n<!-- {self.stamp} -->\n".encode()
@@ -47,7 +49,7 @@ def page_for(
 ) -> Page | None:
     """None if the attempt is not graded, or the grader failed on it."""
     rules = work.rules
-    penalty = 0.0
+    earned = at_stake = 0.0
     remarks = [f"Submitted {rules.show(rules.time(attempt))}."] if attempt.submitted else []
     result: Result | None = Result(submission=attempt.student, score=0, max_score=0)
     if attempt.refused:
@@ -58,13 +60,12 @@ def page_for(
             "Submit again on another day."
         )
     elif attempt == standing.attempt:
-        result, penalty = standing.result, standing.penalty
+        result, earned, at_stake = standing.result, standing.raw_score, standing.max_score
         if stale := [name for name in standing.waiting if standing.marks[name].manual is not None]:
             remarks.append(f"The mark for {', '.join(stale)} was given to an earlier attempt.")
     elif graded := work.graded.get(attempt.id):
-        result = graded.result
+        result, earned = graded.result, graded.result.score
         at_stake = sum(part.max_score for part in result.parts.values())
-        penalty = rules.penalty(attempt, result.score, at_stake)
     else:
         return None
     if result is None or result.has_grader_error:
@@ -77,7 +78,10 @@ def page_for(
         counted = rules.show(rules.time(standing.attempt))
         remarks.append(f"Your mark comes from your attempt of {counted}, not from this one.")
     shown = result.shown(assignment.course.settings.feedback)
-    return Page(shown, assignment.name, standing.student.name or attempt.student, penalty, remarks)
+    penalty = rules.penalty(attempt, earned, at_stake)
+    rule = rules.penalty_rule(attempt, earned, at_stake) if penalty else ""
+    student = standing.student.name or attempt.student
+    return Page(shown, assignment.name, student, penalty, rule, remarks)
 
 
 def report_page(room: Classroom, assignment: Assignment) -> str:

@@ -13,13 +13,15 @@ def feedback_page(
     assignment: str,
     student: str = "",
     penalty: float = 0.0,
+    penalty_rule: str = "",
     remarks: Sequence[str] = (),
 ) -> str:
     """The HTML for `result`, all of which is shown: pass `result.shown(detail)`.
 
-    `penalty` is the number of points taken off for lateness. `remarks` are sentences about the
-    submission as a whole, shown above the result's own notes. A part with status "manual" is
-    shown as waiting; once a person has marked it, give it another status and keep its `answer`.
+    `penalty` is the number of points taken off for lateness, by `penalty_rule`. `remarks` are
+    sentences about the submission as a whole, shown above the result's own notes. A part with
+    status "manual" is shown as waiting; once a person has marked it, give it another status and
+    keep its `answer`.
     """
     parts = result.parts.values()
     return render(
@@ -28,6 +30,7 @@ def feedback_page(
         assignment=assignment,
         student=student,
         penalty=penalty,
+        penalty_rule=penalty_rule,
         total=max(result.score - penalty, 0.0),
         notes=[*remarks, *result.notes],
         correct=sum(part.status == "passed" for part in parts),

@@ -9,8 +9,11 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from markupsafe import Markup, escape
 
+from autograder.report.line_breaks import LINE, pieces, width
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_inline import StateInline
 
 _MAX_LATEX = 2_000  # characters in one formula
 _MAX_MARKDOWN = 20_000  # characters in one written answer
@@ -36,6 +39,7 @@ _LAYOUT = re.compile(
 )
 _LINE_BREAK = re.compile(r"\\\\(?:\[\d+\w\w\])?|(?<!\\)&")
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
+_DOLLARS = re.compile(r"\$([^$\\^_={}]+)\$( ?\d)?")  # with nothing between that only LaTeX has
 
 
 def prose(text: str) -> Markup:
@@ -59,9 +63,21 @@ def mathematics(latex: str, display: bool = True) -> Markup:
         # The library's own serialiser unescapes its output, so \text{<script>} would come alive.
         tree = convert_to_element(formula)
         tree.set("displaystyle", "true" if display else "false")
-        return Markup(_serialise(tree, _MATH_TAGS, _is_math_attribute, html.unescape))
+        return Markup("<wbr>".join(map(_fitted, pieces(tree))))
     except Exception:  # it raises a dozen unrelated types on malformed LaTeX
         return as_typed
+
+
+def _fitted(math: Element) -> str:
+    """What cannot be broken, such as a wide matrix, is set as small as the page needs."""
+    text = _serialise(math, _MATH_TAGS, _is_math_attribute, html.unescape)
+    ems = width(math)
+    return f'<span class="wide" style="--ems:{ems:.0f}">{text}</span>' if ems > LINE else text
+
+
+def identifier(name: str) -> Markup:
+    """A name that may be broken after an underscore."""
+    return Markup("_<wbr>").join(name.split("_"))
 
 
 def drawing(svg: str) -> Markup:
@@ -90,7 +106,26 @@ def _markdown() -> "MarkdownIt":
 
     parser = MarkdownIt("commonmark", {"html": False}).enable("table")
     parser.disable(["link", "image", "autolink", "reference"])
-    return parser.use(dollarmath_plugin, allow_labels=False, double_inline=True, renderer=formula)
+    parser.use(dollarmath_plugin, allow_labels=False, double_inline=True, renderer=formula)
+    parser.inline.ruler.before("math_inline", "money", _money)
+    return parser
+
+
+def _money(state: "StateInline", silent: bool) -> bool:
+    """Keeps as text a $ that the next one does not close: "$5 or $6", but not "$ 5 x $"."""
+    if not (span := _DOLLARS.match(state.src, state.pos)):
+        return False
+    between, next_amount = span.groups()
+    amount = re.match(r"\s?\d", between)
+    lopsided = between[0].isspace() != between[-1].isspace()
+    is_prose = re.search(r"[^\W\d]{2}", between)
+    after_amounts = state.src[state.pos - 1 : state.pos].isdigit() and between[-1].isdigit()
+    if not ((amount and next_amount) or after_amounts or (lopsided and (amount or is_prose))):
+        return False
+    if not silent:
+        state.pending += "$"
+    state.pos += 1
+    return True
 
 
 def _is_math_attribute(name: str, value: str) -> bool:

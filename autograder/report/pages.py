@@ -31,7 +31,8 @@ def _environment() -> Environment:
         points=wording.points,
         verdict=wording.verdict,
         tone=wording.tone,
-        mistake_title=wording.mistake_title,
+        headline=wording.headline,
+        identifier=markup.identifier,
         counted=count,
     )
     environment.tests.update(marked=wording.is_marked)

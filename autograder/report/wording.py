@@ -1,5 +1,7 @@
 """How marks and statuses are written, the same in the terminal and on every page."""
 
+import re
+
 from autograder.results import PartResult, Status
 
 _VERDICTS: dict[Status, str] = {
@@ -40,7 +42,7 @@ def tone(part: PartResult) -> str:
     return "blank" if part.status == "not_attempted" else "bad"
 
 
-def mistake_title(name: str) -> str:
-    """`uses_X_twice` as "Uses X twice"."""
-    words = name.replace("_", " ").strip()
-    return words[:1].upper() + words[1:]
+def headline(part: PartResult) -> tuple[str, str]:
+    """A mistake in its author's words: their first sentence, and the rest."""
+    first, *rest = re.split(r"(?<=[.?!])(?<!\.\w\.)\s+", part.hint or part.message, maxsplit=1)
+    return first, "".join(rest)

@@ -5,8 +5,6 @@ import getpass
 import pytest
 from playwright.sync_api import expect
 
-from autograder.report.feedback import feedback_page
-from tests.report.samples import every_kind
 from tests.support import UPPER
 
 pytestmark = pytest.mark.browser
@@ -62,15 +60,7 @@ def test_from_fetch_to_export(released, context, jupyterlab, tmp_path):
     submitted.get_by_text("view feedback").click()
     student.locator(".jp-DirListing-item", has_text="medians.html").dblclick()
     page = student.frame_locator(".jp-HTMLViewer iframe").locator("body")
-    for words in ("Upper middle", "Say why.", "1.5 / 4"):
+    for words in ("upper middle value", "Say why.", "1.5 / 4"):
         expect(page).to_contain_text(words)
     expect(page).not_to_contain_text("expect_all")
     student.screenshot(path=tmp_path / "assignment_list.png")
-
-
-def test_feedback_fits_a_phone(context, tmp_path):
-    (path := tmp_path / "page.html").write_text(feedback_page(every_kind(), assignment="ridge_map"))
-    page = context.new_page()
-    page.set_viewport_size({"width": 360, "height": 740})
-    page.goto(path.as_uri())
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -70,6 +70,6 @@ def test_full_disk(collected, tmp_path):
             (state / "filler").unlink()
         collected.round()
         assert collected.marks() == MARKS
-        assert "Upper middle" in collected.feedback("s00")
+        assert "upper middle value" in collected.feedback("s00")
     finally:
         subprocess.run(["umount", "--lazy", state], check=True)

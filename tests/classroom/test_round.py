@@ -1,5 +1,7 @@
 """Collecting, grading and returning, with stock nbgrader as the student."""
 
+import html
+
 from tests.support import RIGHT, UPPER
 
 SUITE = "tests/hidden/medians/test_medians.py"
@@ -91,4 +93,16 @@ def test_status_and_report(released):
     ):
         assert line in status
     released.run("report", "medians")
-    assert "Upper middle" in (released.root / "state/medians-report.html").read_text()
+    assert "upper middle value" in (released.root / "state/medians-report.html").read_text()
+
+
+def test_page_gives_the_rate_and_base_of_a_late_penalty(released):
+    released.configure("late: {percent_per_day: 20, cutoff_days: 3}", due="2024-03-01 12:00")
+    for student, code, day in (("ada", RIGHT, 3), ("bob", UPPER, 3), ("cat", RIGHT, 9)):
+        released.submit(student, code, at=f"2024-03-0{day} 11:00")
+    released.round()
+    ada, bob, cat = (html.unescape(released.feedback(who)) for who in ("ada", "bob", "cat"))
+    rule = "20% of the assignment's 4 points a day, for 2 days"
+    assert f"You earned 3, less a late penalty of 1.6: {rule}." in ada
+    assert f"penalty of 1: {rule}, but no more than you earned." in bob
+    assert "penalty of 3: work that is more than 3 days late earns 0." in cat

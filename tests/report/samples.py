@@ -59,3 +59,28 @@ def every_kind(text=""):
         ),
         written=marked(1, answer=f"A *narrow* prior shrinks $w$.{text}", comment=f"Why?{text}"),
     )
+
+
+TERMS = " + ".join(rf"\frac{{(y_{i} - x_{i}^\top w)^2}}{{2\sigma^2}}" for i in range(1, 9))
+SUM = " - ".join(rf"w^\top X_{i}^\top X w" for i in range(1, 9))
+LONG_FORMULAS = [
+    TERMS,
+    rf"-\frac12 \log \left( {TERMS} \right)^2",
+    rf"\frac{{{SUM}}}{{2 \sigma^2}}",
+    rf"\sqrt{{{SUM}}} e^{{{SUM}}}",
+    r"(X^\top X + \lambda I)^{-1}" * 6,
+    r"a \text{ because each of the weights is drawn independently of all of the other weights}",
+    r"A + "
+    + r"\begin{bmatrix} x_1^\top x_1 + \lambda & x_1^\top x_2 & x_1^\top x_3 + 1 \\ a & b & c"
+    r"\end{bmatrix} + \lambda I + \sigma^2 X^\top X",
+    r"\begin{pmatrix}" + " & ".join([r"x_1^\top x_2 + \lambda"] * 6) + r"\end{pmatrix}",
+]
+
+
+def long_lines():
+    """A result whose names and formulas are wider than a phone, and than a sheet of paper."""
+    return result_of(
+        derivation_of_the_regularised_likelihood=step("J(w)", *LONG_FORMULAS, wrong_link=2),
+        d_separated_at_scale=marked(0, status="grader_error"),
+        written=marked(1, answer=f"So ${SUM}$ and\n\n$${TERMS}$$", comment="It costs $5 or $6."),
+    )

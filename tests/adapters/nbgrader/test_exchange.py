@@ -27,7 +27,7 @@ def test_round_trip_with_the_stock_command_line(released, tmp_path):
     released.round()
     nbgrader("fetch_feedback")
     (page,) = home.glob("medians/feedback/*/medians.html")
-    assert "Upper middle" in page.read_text()
+    assert "upper middle value" in page.read_text()
     with released.gradebook() as book:
         assert book.find_submission("medians", "ada").score == 1
 
@@ -86,7 +86,7 @@ def test_stock_commands_go_through_our_judge(released):
         released.nbgrader(command)
     assert not escape.exists()
     assert released.marks() == {"ada": 1}
-    assert "Upper middle" in released.feedback("ada")
+    assert "upper middle value" in released.feedback("ada")
 
 
 def test_watch_returns_feedback_and_keeps_to_the_daily_cap(released):
@@ -95,7 +95,7 @@ def test_watch_returns_feedback_and_keeps_to_the_daily_cap(released):
         try:
             released.submit("ada", UPPER)
             assert any("ada: 1/4" in line for line in watcher.stdout)
-            assert "Upper middle" in released.feedback("ada")
+            assert "upper middle value" in released.feedback("ada")
             released.submit("ada", RIGHT)
             assert any("returned" in line for line in watcher.stdout)
             assert "the limit is 1 a day" in released.feedback("ada")
