@@ -1,5 +1,6 @@
 """Takes away, for good, everything a process does not need in order to compute an answer."""
 
+import errno
 import os
 import resource
 import signal
@@ -30,19 +31,27 @@ class Confinement:
 
     def __init__(self, hidden: list[Path], workspace: Path) -> None:
         if sys.platform != "linux":
-            raise UnavailableError(f"it needs Linux, and this is {sys.platform}")
+            raise UnavailableError(
+                f"it needs Linux or a Linux container, and this is {sys.platform}"
+            )
         try:
             self._abi = landlock.abi_version()
         except OSError as error:
             raise UnavailableError(
-                f"the kernel offers no Landlock ({error.strerror}); it needs Linux 5.13 or later "
-                "with Landlock turned on"
+                f"the kernel offers no Landlock ({error.strerror}); it must be Linux 5.13 or "
+                "later, built and started with Landlock, and a container must allow its calls"
             ) from error
         try:
             self._filter = seccomp.Filter()
-        except (ImportError, OSError, RuntimeError) as error:
+        except Exception as error:  # a missing or old library fails in many ways
             raise UnavailableError(f"libseccomp could not be used ({error})") from error
+        try:
+            self._prepare(hidden, workspace)
+            self._rehearse(str(workspace))
+        except OSError as error:
+            raise UnavailableError(f"setting it up failed ({error})") from error
 
+    def _prepare(self, hidden: list[Path], workspace: Path) -> None:
         libraries = Libraries(hidden)
         links = workspace / "libraries"
         links.mkdir()
@@ -52,6 +61,20 @@ class Confinement:
         self._shared = landlock.Ruleset(
             self._abi, read=map(str, libraries.readable()), write=[str(workspace), os.devnull]
         )
+
+    def _rehearse(self, scratch: str) -> None:
+        """A kernel may refuse only the last step, and that must not be met in mid-test."""
+        if (pid := os.fork()) == 0:
+            code = errno.EINVAL
+            try:
+                self.enter(scratch)
+                code = 0
+            except OSError as error:
+                code = error.errno or code
+            finally:
+                os._exit(code)
+        if code := os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]):
+            raise OSError(os.strerror(code) if code > 0 else signal.strsignal(-code))
 
     def enter(self, scratch: str) -> None:
         own = landlock.Ruleset(self._abi, read=self._roots, write=[scratch, os.devnull])

@@ -1,6 +1,7 @@
 """Landlock, the kernel's unprivileged file access control. See landlock(7)."""
 
 import ctypes
+import errno
 import os
 import stat
 import struct
@@ -34,6 +35,11 @@ def abi_version() -> int:
     return libc_call("syscall", _CREATE_RULESET, None, 0, 1)
 
 
+def _create(files: int, network: int, scopes: int) -> int:
+    attributes = struct.pack("QQQ", files, network, scopes)
+    return libc_call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
+
+
 class Ruleset:
     """Denies every access that this ABI can deny, apart from the paths given."""
 
@@ -41,8 +47,13 @@ class Ruleset:
         self._handled = (1 << {1: 13, 2: 14, 3: 15, 4: 15}.get(abi, 16)) - 1
         tcp = 0b11 if abi >= 4 else 0
         signals_and_abstract_sockets = 0b11 if abi >= 6 else 0
-        attributes = struct.pack("QQQ", self._handled, tcp, signals_and_abstract_sockets)
-        self._descriptor = libc_call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
+        try:
+            self._descriptor = _create(self._handled, tcp, signals_and_abstract_sockets)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.E2BIG):
+                raise
+            # Some RHEL 9 kernels claim ABI 6 without its scopes. seccomp denies both anyway.
+            self._descriptor = _create(self._handled, tcp, 0)
         for paths, rights in ((read, _READ), (write, _WRITE)):
             for path in paths:
                 self._allow(path, rights)
