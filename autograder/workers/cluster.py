@@ -6,7 +6,6 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from functools import cached_property
-from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,9 +14,10 @@ from typing import Any
 from msgspec import msgpack
 from msgspec.structs import replace
 
+import autograder
 from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
-from autograder.files import write_tree
+from autograder.files import digest, read_tree, write_tree
 from autograder.notebook.submission import read_submission
 from autograder.results import Result
 from autograder.workers.bundle import bundle
@@ -33,11 +33,22 @@ def judges_for(assignment: Assignment, *, confined: bool, scheduler: str | None)
     return Judges(assignment, confined=confined)
 
 
+def package_files() -> dict[str, bytes]:
+    """The grader's own code as it lies on disk, without the bundled course."""
+    files = read_tree(Path(autograder.__file__).parent)
+    return {name: code for name, code in files.items() if not name.startswith("starter/")}
+
+
+def _code_digest() -> str:
+    return digest(sorted(package_files().items()))
+
+
 class ClusterJudges(Judges):
     def __init__(self, assignment: Assignment, scheduler: str, *, confined: bool) -> None:
         super().__init__(assignment, confined=confined)
         self._scheduler = scheduler
         self._token = secrets.token_hex(8)
+        self._code = _code_digest()
 
     def __exit__(self, *exception: object) -> None:
         super().__exit__()
@@ -92,7 +103,7 @@ class ClusterJudges(Judges):
         if job.path:
             path, limits = Path(os.fsdecode(job.path)), assignment.course.settings.limits
             job = replace(job, path=b"", submission=read_submission(path, assignment.name, limits))
-        terms = self._token, self._confined, version("autograder")
+        terms = self._token, self._confined, self._code
         return self._client.submit(_grade, self._course, msgpack.encode(job), *terms, pure=False)
 
 
@@ -101,13 +112,16 @@ class ClusterJudges(Judges):
 _OPEN: dict[tuple[str, int], tuple[Judges, ExitStack]] = {}
 
 
-def _grade(course: bytes, job: bytes, token: str, confined: bool, release: str) -> bytes:
+def _grade(course: bytes, job: bytes, token: str, confined: bool, code: str) -> bytes:
     from distributed import get_worker
 
-    if version("autograder") != release:
-        raise AutograderError(f"a worker has autograder {version('autograder')}, not {release}")
     key = token, threading.get_ident()
     if key not in _OPEN:
+        if _code_digest() != code:
+            raise AutograderError(
+                "a worker's autograder is not the same code as this one; install this copy on "
+                "every worker, and start them again"
+            )
         stack = ExitStack()
         # Private to this account, outside what the sandbox may read, and cleared up by Dask.
         folder = Path(stack.enter_context(TemporaryDirectory(dir=get_worker().local_directory)))

@@ -3,25 +3,27 @@
 import io
 import sys
 import time
-from importlib.metadata import version
+from collections.abc import Mapping
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import msgspec
 
-import autograder
+from autograder.authoring.imports import imports
 from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
-from autograder.files import read_tree
+from autograder.judge.handout import read_handout, read_solution
 from autograder.report.wording import verdict
 from autograder.results import PartResult, Result
 from autograder.workers.bundle import bundle
+from autograder.workers.cluster import package_files
 from autograder.workers.pool import Judges
 
-# What judging needs. nbgrader and Jupyter are not among it.
-_PACKAGES = """ipython jupytext lark matplotlib msgspec nbformat networkx numpy psutil pyseccomp
-    pytest pyyaml scipy tzdata"""
+# What judging needs, besides pyseccomp. nbgrader and Jupyter are not among it.
+_PACKAGES = """ipython jupytext lark matplotlib msgspec nbformat networkx numpy psutil pytest pyyaml
+    scipy tzdata"""
 
 _SETUP = """\
 #!/usr/bin/env bash
@@ -50,14 +52,10 @@ PYTHONPATH="$PWD/source" exec $python -P -m autograder.adapters.lms.gradescope "
 
 
 def autograder_zip(assignment: Assignment, *, allow_unconfined: bool) -> bytes:
-    if not assignment.handout.is_file():
-        raise AutograderError(f"{assignment.name} has no stubs yet; run `autograder build`")
-    package = read_tree(Path(autograder.__file__).parent)
-    files = {f"autograder/{n}": code for n, code in package.items() if not n.startswith("starter/")}
-    files |= {f"course/{name}": content for name, content in bundle(assignment).items()}
-    packages = [p for p in _PACKAGES.split() if p != "pyseccomp"]
-    pins = [f"{package}=={version(package)}" for package in packages]
-    files["requirements.txt"] = "\n".join([*pins, "pyseccomp", ""]).encode()
+    course = bundle(assignment)
+    files = {f"autograder/{name}": code for name, code in package_files().items()}
+    files |= {f"course/{name}": content for name, content in course.items()}
+    files["requirements.txt"] = _requirements(assignment, course).encode()
     options = " --allow-unconfined" if allow_unconfined else ""
     scripts = {"setup.sh": _SETUP.encode(), "run_autograder": _RUN.format(options=options).encode()}
     with ZipFile(buffer := io.BytesIO(), "w") as archive:
@@ -66,6 +64,23 @@ def autograder_zip(assignment: Assignment, *, allow_unconfined: bool) -> bytes:
             entry.external_attr = (0o100755 if name in scripts else 0o100644) << 16
             archive.writestr(entry, content, ZIP_DEFLATED)
     return buffer.getvalue()
+
+
+def _requirements(assignment: Assignment, course: Mapping[str, bytes]) -> str:
+    """What judging and the course import. The image's Python may be older than ours.
+
+    So pip gets our version as a ceiling: it takes that one if it can, and else the nearest below.
+    """
+    notebooks = read_handout(assignment), read_solution(assignment)
+    sources = [source for notebook in notebooks for source in notebook.code().values()]
+    sources += [code.decode(errors="replace") for n, code in course.items() if n.endswith(".py")]
+    own = {step.removesuffix(".py") for name in course for step in name.split("/")}
+    providers = packages_distributions()
+    packages = set(_PACKAGES.split())
+    for module in set(imports(sources).values()) - own - {"autograder"}:
+        packages.update(package.lower() for package in providers.get(module, ()))
+    ceilings = (f"{name}<={version(name).partition('+')[0]}\n" for name in sorted(packages))
+    return "".join(ceilings) + "pyseccomp\n"
 
 
 def run(root: Path, *, allow_unconfined: bool) -> None:

@@ -4,11 +4,16 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import packages_distributions, requires, version
 from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
+from autograder.authoring.imports import imports
+from autograder.workers.cluster import package_files
 from tests.support import RIGHT, UPPER
 
 PLAIN = "id,last_name,first_name,email\n007,Müller,Zoë,z@example.org\nab,Roe,Al,a@example.org\n"
@@ -117,6 +122,29 @@ def test_path_that_leaves_the_zip_is_refused_for_that_student(desk):
     assert "007: refused" in collect_zip(desk, files)
     assert desk.marks() == {"ab": 3}
     assert not list(desk.root.parent.rglob("x.py"))
+
+
+def test_gradescope_zip_asks_for_what_is_imported_in_versions_that_any_python_can_meet(desk):
+    desk.edit("solutions/medians/medians.py", "    ordered =", "    import sklearn\n    ordered =")
+    desk.run("export", "medians", "--gradescope", "-o", "out.zip")
+    lines = ZipFile(desk.root / "out.zip").read("requirements.txt").decode().split()
+    asked = {each.name: each.specifier for each in map(Requirement, lines)}
+    assert version("scikit-learn") in asked["scikit-learn"]
+    assert "2.0.0" in asked["numpy"]
+    assert "99" not in asked["numpy"]
+
+    installed, pending = {"autograder"}, list(asked)
+    while pending:
+        if (name := canonicalize_name(pending.pop())) not in installed:
+            installed.add(name)
+            needs = map(Requirement, requires(name) or ())
+            pending += [n.name for n in needs if not n.marker or n.marker.evaluate({"extra": ""})]
+    folders = ("judge", "sandbox", "derivation", "notebook")
+    judging = [code.decode() for n, code in package_files().items() if n.startswith(folders)]
+    providers = packages_distributions()
+    needed = {p for module in imports(judging).values() for p in providers.get(module, ())}
+    assert "numpy" in needed
+    assert set(map(canonicalize_name, needed)) <= installed
 
 
 def test_gradescope_zip_runs_in_its_layout(desk, tmp_path):
