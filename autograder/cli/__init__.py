@@ -3,12 +3,13 @@
 Commands import what they need when they run, so that it starts fast.
 """
 
+import os
 import signal
 from typing import Any
 
 import click
 
-from autograder.cli import audit, authoring, demo, lms, overview, rounds, score
+from autograder.cli import audit, authoring, demo, doctor, lms, overview, rounds, score
 from autograder.errors import AutograderError
 
 
@@ -43,11 +44,17 @@ def main() -> None:
 
     Commands find course.yml in the working directory or above it.
     """
+    if os.name == "nt" and click.get_current_context().invoked_subcommand != "new":
+        raise AutograderError(
+            "student code cannot be confined on Windows; use WSL 2 or the container, as under "
+            "Platforms in docs/instructors.md"
+        )
 
 
 for _command in (
     demo.demo,
     authoring.new,
+    doctor.doctor,
     authoring.build,
     audit.audit,
     rounds.release,
