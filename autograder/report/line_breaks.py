@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
-LINE = 18.0  # ems, of a phone's line
+LINE = 16.0  # ems, of a phone's line, less a margin for wide fonts
 _MAX_TABLE = 1.4 * LINE  # up to here a matrix is set smaller, and beyond it written as a, b; c, d
 _SEPARATORS = {"mtable": ";", "mtr": ","}
 _BREAK_BEFORE = frozenset("+-−±=≈∝≤≥<>⇒⟹⇔⟺→·⋅×")
