@@ -3,6 +3,8 @@
 Messages name types and shapes but no values, which only a counterexample may show.
 """
 
+from collections.abc import Callable
+from itertools import product
 from math import inf
 from typing import Any, Literal, NamedTuple
 
@@ -48,6 +50,8 @@ def close(got: Any, needed: Any, rtol: float, atol: float, notes: set[str]) -> M
             return _other_length(got, needed) or _first(
                 close(a, b, rtol, atol, notes) for a, b in zip(got, needed, strict=True)
             )
+        if isinstance(needed, nx.Graph) and type(got) is type(needed):
+            return _other_graph(got, needed, lambda a, b: close(a, b, rtol, atol, notes))
         return equal(got, needed)
 
     actual = numbers(got)
@@ -109,7 +113,10 @@ def equal(got: Any, needed: Any) -> Mismatch | None:
     wrong = Mismatch("values", "returned the wrong answer")
     if isinstance(needed, np.ndarray):
         if needed.dtype.kind != "b":
-            return close(got, needed, 0, 0, set())
+            # Then as Python's numbers, since floats cannot tell large integers apart.
+            return close(got, needed, 0, 0, set()) or (
+                None if all(map(_same, _entries(got), _entries(needed))) else wrong
+            )
         return equal(got.tolist() if isinstance(got, np.ndarray) else got, needed.tolist())
     if isinstance(needed, list) and isinstance(got, np.ndarray):
         got = got.tolist()
@@ -122,12 +129,51 @@ def equal(got: Any, needed: Any) -> Mismatch | None:
             return Mismatch("shape", "returned a dict with the wrong keys")
         return _first(equal(got[key], needed[key]) for key in needed)
     if isinstance(needed, nx.Graph):
-        if set(got) != set(needed):
-            return Mismatch("values", "returned a graph with the wrong nodes")
-        if got.size() != needed.size() or not all(got.has_edge(*e) for e in needed.edges()):
-            return Mismatch("values", "returned a graph with the wrong edges")
+        return _other_graph(got, needed, equal)
+    return None if _same(got, needed) else wrong
+
+
+def _entries(numbers: Any) -> list[Any]:
+    return list(np.asarray(numbers, dtype=object).flat)
+
+
+def _same(a: Any, b: Any) -> bool:
+    return bool(a == b or (a != a and b != b))
+
+
+def _other_graph(
+    got: Any, needed: Any, differs: Callable[[Any, Any], Mismatch | None]
+) -> Mismatch | None:
+    """Attributes that `needed` lacks are the student's own business."""
+
+    def has(own: dict[Any, Any], wanted: dict[Any, Any]) -> bool:
+        return all(key in own and not differs(own[key], wanted[key]) for key in wanted)
+
+    def has_edges(a: Any, b: Any) -> bool:
+        if not needed.is_multigraph():
+            return has(got[a][b], needed[a][b])
+        pairs = nx.Graph()  # parallel edges may come in any order
+        wanted = [("needed", key) for key in needed[a][b]]
+        pairs.add_nodes_from(wanted)
+        for end, (key, own) in product(wanted, got[a][b].items()):
+            if has(own, needed[a][b][end[1]]):
+                pairs.add_edge(end, ("got", key))
+        return len(nx.bipartite.maximum_matching(pairs, wanted)) == 2 * len(wanted)
+
+    edges, count = list(needed.edges()), got.number_of_edges
+    if set(got) != set(needed):
+        wrong = "nodes"
+    elif count() != len(edges) or any(count(*e) != needed.number_of_edges(*e) for e in edges):
+        wrong = "edges"
+    elif not all(has(got.nodes[node], data) for node, data in needed.nodes(data=True) if data):
+        wrong = "node attributes"
+    elif not all(has_edges(a, b) for a, b, data in needed.edges(data=True) if data):
+        wrong = "edge attributes"
+    elif not has(got.graph, needed.graph):
+        wrong = "graph attributes"
+    else:
         return None
-    return None if got == needed or (got != got and needed != needed) else wrong
+    return Mismatch("values", f"returned a graph with the wrong {wrong}")
 
 
 def identical(a: Any, b: Any) -> bool:
@@ -143,7 +189,7 @@ def identical(a: Any, b: Any) -> bool:
     if isinstance(a, nx.Graph):
         views = ((g.graph, dict(g.nodes.data()), dict(g.adjacency())) for g in (a, b))
         return identical(*views)
-    return bool(a == b or (a != a and b != b))
+    return _same(a, b)
 
 
 def _plain(value: Any) -> Any:
