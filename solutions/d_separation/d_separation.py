@@ -20,8 +20,9 @@
 #   nothing about the direction of the edges.
 # - Return your answer (printing it is not enough), and leave the arguments unchanged.
 # - networkx's own d-separation functions (`is_d_separator`, `is_minimal_d_separator`,
-#   `find_minimal_d_separator` and their older names) are **off limits**. The rest of it is yours
-#   to use, and so are your answers to earlier parts.
+#   `find_minimal_d_separator` and all else in `networkx.algorithms.d_separation`, private helpers
+#   included) are **off limits**. The rest of networkx is yours to use, and so are your answers to
+#   earlier parts.
 #
 # Replace each `raise NotImplementedError()` with your code, then run the examples below it. Marks
 # come from hidden tests on other inputs, which check what the docstring says.

@@ -187,7 +187,7 @@ def fit_normal_equations(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
     X has full column rank, so n ≥ d ≥ 1. X and y may be in any units, tiny or huge.
     Off limits: ready-made least squares (lstsq, pinv, pinvh, polyfit, lsqr, lsmr and LAPACK's gels
-    family), and anything that calls them.
+    family), anything that calls them, and all of scipy.optimize, scikit-learn and statsmodels.
     """
     ### BEGIN SOLUTION
     return np.linalg.solve(X.T @ X, X.T @ y)

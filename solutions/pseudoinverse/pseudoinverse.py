@@ -15,8 +15,8 @@
 # leaves its arguments unchanged.
 #
 # **Off limits throughout:** ready-made least squares (`lstsq`, `pinv`, `pinvh`, `polyfit`, `lsqr`,
-# `lsmr` and LAPACK's `gels` family), and anything that calls them. You may use `svd`, `solve`,
-# `matrix_rank` and the rest of `np.linalg`.
+# `lsmr` and LAPACK's `gels` family), anything that calls them, and all of `scipy.optimize`,
+# scikit-learn and statsmodels. You may use `svd`, `solve`, `matrix_rank` and the rest of `np.linalg`.
 
 # %%
 import matplotlib.pyplot as plt

@@ -18,5 +18,8 @@ ready_made_least_squares = pytest.mark.off_limits(
     "scipy.linalg.pinvh",
     "scipy.sparse.linalg.lsqr",
     "scipy.sparse.linalg.lsmr",
+    "scipy.optimize",
+    "sklearn",
+    "statsmodels",
     *(f"scipy.linalg.{module}.{name}" for module in ("lapack", "_flapack") for name in _GELS),
 )

@@ -127,12 +127,14 @@ def test_free_parameters(student, rng):
 
 def is_in_order(names, networks, sizes):
     needed = reference.bias_to_variance(networks, sizes)
-    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
         return "A list of the networks' names is needed."
     if sorted(names) != sorted(needed):
         return "The list must hold each network's name once."
     costs = [reference.free_parameters(networks[name], sizes) for name in names]
-    return None if costs == sorted(costs) else "The network with the fewest parameters comes first."
+    if costs == sorted(costs):
+        return None
+    return f"In this order the networks have {costs} free parameters. The fewest come first."
 
 
 @pytest.mark.part("bias_to_variance", points=1)

@@ -29,6 +29,7 @@ pytestmark = pytest.mark.off_limits(
     "networkx.find_minimal_d_separator",
     "networkx.d_separated",
     "networkx.minimal_d_separator",
+    "networkx.algorithms.d_separation",
 )
 
 # A query is "xs ys given", or "path given". A dash is the empty set.

@@ -2,6 +2,8 @@
 
 from itertools import pairwise
 
+import numpy as np
+
 from reference import d_separation as reference
 
 
@@ -10,12 +12,17 @@ def is_active_path(path, G, x, y, given):
     example = reference.active_path(G, x, y, given)
     if path is None:
         return None if example is None else "It returned None, but there is an active path."
-    if not isinstance(path, list):
+    if isinstance(path, np.ndarray):
+        path = path.tolist()
+    if not isinstance(path, list | tuple):
         return f"It returned a value of type {type(path).__name__}; a list or None is needed."
     if example is None:
-        return "No path between x and y is active, so the answer is None."
+        what = "a path" if path else "no nodes"
+        return f"It returned {what}, but no path between x and y is active, so the answer is None."
     if not all(node in G for node in path):
         return "The list holds something that is not a node of the graph."
+    if path and (path[0], path[-1]) == (y, x):
+        return "The path runs from y to x. It must start with x and end with y."
     if not path or path[0] != x or path[-1] != y:
         return "The path must start with x and end with y."
     if len(set(path)) < len(path):
