@@ -1,60 +1,187 @@
-"""Writes a failing case as a snippet that the student can paste and run."""
+"""Writes a failing case as a snippet, and runs it to see that it shows the failure."""
 
 import keyword
-import math
-import sys
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 
+from autograder.judge.diagnosis.literals import assignment, source
 from autograder.judge.toolkit.hooks import Hook
 from autograder.judge.trial import Trial
 from autograder.judge.values.cases import Case
-from autograder.judge.values.compare import identical
+from autograder.judge.values.compare import identical, numbers
+from autograder.judge.values.printed import ends_with
 from autograder.results import Counterexample
+from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol.messages import clip
 
 MAX_SNIPPET = 6000  # characters; nobody learns from a longer one
 _MAX_SHOWN = 600
+_PASTE_SECONDS = 1.0
+_HANG_SECONDS = 0.1  # spent on seeing that a call which was stopped is slow on its own
+_WARNINGS = {
+    True: "# Warning: this may never finish. Be ready to interrupt the kernel.\n",
+    False: "# Warning: this may crash the kernel. Save your notebook first.\n",
+}
+
+
+class _View(NamedTuple):
+    """A way to print a value: as Python with `{0}` for it, and as what that gives."""
+
+    python: str
+    of: Callable[[Any], Any] = lambda value: value
+
+
+_BARE_GRAPH = _View("(list({0}), list({0}.edges))", lambda G: (list(G), list(G.edges)))
+_WHOLE_GRAPH = _View(
+    "(dict({0}.nodes), list({0}.edges(data=True)), {0}.graph)",
+    lambda G: (dict(G.nodes), list(G.edges(data=True)), G.graph),
+)
+
+
+class _Ending(NamedTuple):
+    """The last lines of a snippet, and how to tell from its outcome that it shows the failure."""
+
+    lines: str
+    got: str
+    needed: str
+    shows: Callable[[Outcome], bool]
 
 
 def present(trial: Trial, name: str, case: Case, pictures: Sequence[Hook]) -> Counterexample | None:
     if len(case.packed) > MAX_SNIPPET:
         return None
+    assert case.mismatch
     args, kwargs = case.arguments()
     function = trial.sandbox.loaded.functions.get(name)
     variables = _variables(function.parameters if function else [], len(args), name)
-    lines = [line for pair in zip(variables, args, strict=True) for line in _assignment(*pair)]
-    passed = [*variables, *(f"{key}={source(value)}" for key, value in kwargs.items())]
-    lines.append(f"print({name}({', '.join(passed)}))")
-    got, needed = _outcome(case), _shown(case.needed) if case.rule.needed else ""
-    if case.rule.raises:
-        needed = case.rule.raises.__name__
-    assert case.mismatch
-    if case.mismatch.stage == "changed":
-        got, needed = "a changed argument", "the same arguments as before the call"
-        with suppress(StopIteration, TypeError, IndexError, KeyError):  # it may have sent anything
-            after = case.got.arguments[0]
-            at = next(i for i, arg in enumerate(args) if not identical(arg, after[i]))
-            got, needed = (f"{variables[at]} = {_shown(each[at])}" for each in (after, args))
-            is_graph = isinstance(args[at], nx.Graph)
-            lines.append(f"print({variables[at]}{'.edges' * is_graph})  # after the call")
-    text = "\n".join(lines)
-    imports = {"np.": "import numpy as np\n", "nx.": "import networkx as nx\n"}
-    snippet = "".join(line for prefix, line in imports.items() if prefix in text) + text + "\n"
-    if len(snippet) > MAX_SNIPPET:
-        return None
+    lines = [line for pair in zip(variables, args, strict=True) for line in assignment(*pair)]
+    passed = dict(zip(variables, args, strict=True))
+    call = [*variables]
+    for key, value in kwargs.items():
+        variable = key if key not in {*variables, name, "np", "nx", "print"} else f"{key}_"
+        lines += assignment(variable, value)
+        passed[variable] = value
+        call.append(f"{key}={variable}")
+    for ending in _endings(case, f"{name}({', '.join(call)})", passed):
+        text = "\n".join([*lines, ending.lines])
+        imports = {"np.": "import numpy as np\n", "nx.": "import networkx as nx\n"}
+        snippet = "".join(line for prefix, line in imports.items() if prefix in text) + text + "\n"
+        if stopped := case.got.stopped:
+            snippet = _WARNINGS[bool(stopped.timed_out)] + snippet
+        if len(snippet) > MAX_SNIPPET:
+            return None
+        trial.sandbox.allow(_HANG_SECONDS if stopped and stopped.timed_out else _PASTE_SECONDS)
+        if ending.shows(outcome := trial.sandbox.paste(snippet)):
+            printed = clip(case.got.printed, _MAX_SHOWN)
+            return Counterexample(
+                snippet, ending.got, ending.needed, printed, _picture(case, pictures)
+            )
+        if outcome.stopped:
+            break
+    return None
+
+
+def _picture(case: Case, pictures: Sequence[Hook]) -> str:
     picture = None
-    if pictures and case.mismatch.stage == "values":
+    if pictures and case.mismatch and case.mismatch.stage == "values":
+        args, kwargs = case.arguments()
         with suppress(Exception):  # the page does without
             picture = pictures[0].function(case.got.value, case.needed, *args, **kwargs)
-    printed = clip(case.got.printed, _MAX_SHOWN)
-    return Counterexample(
-        snippet, got, needed, printed, picture if isinstance(picture, str) else ""
-    )
+    return picture if isinstance(picture, str) else ""
+
+
+def _endings(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_Ending]:
+    """The plainest come first."""
+    got, needed = case.got, _shown(case.needed) if case.rule.needed else ""
+    if case.rule.raises:
+        needed = case.rule.raises.__name__
+    if case.mismatch and case.mismatch.stage == "changed":
+        yield from _changes(case, call, passed)
+    elif not got.returned:
+        yield _Ending(f"print({call})", _no_result(got), needed, lambda seen: _ends_as(seen, got))
+    else:
+        for view in _views(got.value):
+            with suppress(AttributeError, TypeError, ValueError):  # the view does not suit both
+                yield from _wrong_result(case, call, view, needed)
+
+
+def _ends_as(seen: Outcome, got: Outcome) -> bool:
+    if got.error:
+        return bool(seen.error and seen.error.types == got.error.types)
+    return bool(seen.stopped) if got.stopped else seen.returned
+
+
+def _wrong_result(case: Case, call: str, view: _View, needed: str) -> Iterator[_Ending]:
+    value, is_graph = view.of(case.got.value), isinstance(case.got.value, nx.Graph)
+    got, error = _shown(case.got.value), gap(case)
+    if got == needed:  # the page's own rounding hides it
+        got, needed = (clip(str(view.of(v)), _MAX_SHOWN) for v in (case.got.value, case.needed))
+    array = numbers(value)
+    size = 0.0 if array is None else float(np.abs(array[np.isfinite(array)]).max(initial=0))
+    # What is printed must be much nearer to the wrong value than that is to the right one.
+    atol = min(1e-3 * size, error / 10)
+
+    def shows(seen: Outcome) -> bool:
+        return seen.returned and ends_with(seen.printed, value, atol, any_order=is_graph)
+
+    if got != needed:
+        if view.python.count("{0}") > 1:
+            lines = f"result = {call}\nprint({view.python.format('result')})"
+        else:
+            lines = f"print({view.python.format(call)})"
+        yield _Ending(lines, got, needed, shows)
+
+
+def gap(case: Case) -> float:
+    """The largest difference from the numbers needed; infinite for any other kind of failure."""
+    got, needed = numbers(case.got.value), numbers(case.needed)
+    if got is None or needed is None or not (case.mismatch and case.mismatch.stage == "values"):
+        return np.inf
+    if got.size != needed.size:
+        return np.inf
+    with np.errstate(all="ignore"):
+        largest = float(np.abs(got.ravel() - needed.ravel()).max(initial=0))
+    return largest if largest > 0 else np.inf
+
+
+def _changes(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_Ending]:
+    with suppress(AttributeError, TypeError, ValueError):  # it may have sent anything
+        args, kwargs = case.got.arguments
+        for (name, before), after in zip(passed.items(), [*args, *kwargs.values()], strict=True):
+            for view in () if identical(before, after) else _views(before):
+                was, now = (str(view.of(value)) for value in (before, after))
+                if was != now:
+                    shown = view.python.format(name)
+                    lines = f'print("before:", {shown})\n{call}\nprint("after:", {shown})'
+                    got, needed = (clip(f"{shown} = {text}", _MAX_SHOWN) for text in (now, was))
+                    yield _Ending(lines, got, needed, _prints_a_change)
+
+
+def _prints_a_change(seen: Outcome) -> bool:
+    parts = re.fullmatch(r"(?s)before:(.*)after:(.*\n)", seen.printed)
+    return bool(seen.returned and parts and not parts[1].startswith(parts[2]))
+
+
+def _views(value: Any) -> list[_View]:
+    if isinstance(value, nx.Graph):
+        if value.graph or any(item[-1] for item in (*value.nodes.data(), *value.edges.data())):
+            return [_WHOLE_GRAPH]
+        return [_BARE_GRAPH, _WHOLE_GRAPH]
+    if isinstance(value, np.ndarray | float):
+        return [
+            _View("{0}"),
+            _View("np.asarray({0}).tolist()", lambda array: np.asarray(array).tolist()),
+            _View("{0}.dtype", lambda array: array.dtype),
+        ]
+    if isinstance(value, dict) and any(isinstance(each, nx.Graph) for each in value.values()):
+        python = "{{key: nx.to_dict_of_dicts(graph) for key, graph in {0}.items()}}"
+        return [_View(python, lambda d: {key: nx.to_dict_of_dicts(g) for key, g in d.items()})]
+    return [_View("repr({0})" if isinstance(value, str) else "{0}")]
 
 
 def _variables(parameters: list[str], count: int, function: str) -> list[str]:
@@ -66,58 +193,10 @@ def _variables(parameters: list[str], count: int, function: str) -> list[str]:
     return [f"arg{number}" for number in range(1, count + 1)]
 
 
-def _assignment(name: str, value: Any) -> list[str]:
-    if isinstance(value, np.ndarray) and value.ndim == 2 and value.size and len(value) > 1:
-        text = source(value)
-        return [f"{name} = " + text.replace("], [", "],\n" + " " * (len(name) + 13) + "[")]
-    if not isinstance(value, nx.Graph) or list(type(value)(list(value.edges()))) == list(value):
-        return [f"{name} = {source(value)}"]
-    return [
-        f"{name} = nx.{type(value).__name__}()",
-        f"{name}.add_nodes_from({source(list(value))})",
-        *([f"{name}.add_edges_from({source(_edges(value))})"] if value.size() else []),
-    ]
-
-
-def source(value: Any) -> str:
-    """Python that gives exactly this value."""
-    if isinstance(value, np.ndarray):
-        if not value.size:
-            return f"np.zeros({value.shape}, dtype='{value.dtype}')"
-        usual = value.dtype in (np.float64, np.int64, np.bool_, np.complex128)
-        dtype = "" if usual else f", dtype='{value.dtype}'"
-        maker = "matrix" if isinstance(value, np.matrix) else "array"
-        return f"np.{maker}({source(value.tolist())}{dtype})"
-    if isinstance(value, nx.Graph):
-        if any(degree == 0 for _, degree in value.degree):
-            return f"nx.{type(value).__name__}({source(nx.to_dict_of_lists(value))})"
-        return f"nx.{type(value).__name__}({source(_edges(value))})"
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{source(k)}: {source(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(source, value))}]"
-    if isinstance(value, tuple):
-        return f"({', '.join(map(source, value))}{',' * (len(value) == 1)})"
-    if isinstance(value, set | frozenset):
-        items = "{" + ", ".join(sorted(map(source, value))) + "}" if value else "set()"
-        return items if isinstance(value, set) else f"frozenset({items})"
-    if isinstance(value, np.generic):
-        return source(value.item())
-    if isinstance(value, float) and not math.isfinite(value):
-        return f"float('{value}')"
-    is_huge = isinstance(value, int) and value.bit_length() > sys.int_info.default_max_str_digits
-    return hex(value) if is_huge else repr(value)
-
-
-def _edges(graph: Any) -> list[Any]:
-    return [edge if edge[2] else edge[:2] for edge in graph.edges(data=True)]
-
-
-def _outcome(case: Case) -> str:
-    got = case.got
+def _no_result(got: Outcome) -> str:
     if got.error:
         return f"{got.error.types[0]}: {got.error.message}".rstrip(": ")
-    return _shown(got.value) if got.returned else f"nothing: it {got.stopped or got.problem}"
+    return f"nothing: it {got.stopped or got.problem}"
 
 
 def _shown(value: Any) -> str:

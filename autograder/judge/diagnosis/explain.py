@@ -5,17 +5,21 @@ from contextlib import suppress
 from itertools import count
 
 from autograder.judge.diagnosis.counterexample import present
-from autograder.judge.diagnosis.recognition import ENOUGH, generic_mistake, matching_mistakes
-from autograder.judge.diagnosis.shrinking import Shrinker
+from autograder.judge.diagnosis.generic import ENOUGH, generic_mistake
+from autograder.judge.diagnosis.recognition import Recogniser
+from autograder.judge.diagnosis.shrinking import Shrinker, plainness
 from autograder.judge.suite import OverBudget, Suite, cpu_budget
 from autograder.judge.toolkit.expectation import verdict_on
 from autograder.judge.trial import Run, Trial
 from autograder.judge.values.cases import Case
 from autograder.results import PartResult
+from autograder.sandbox.host.sandbox import Outcome
 
 _BUDGET_SECONDS = 1.0  # of the judge's own computing, for each step of a diagnosis
+_NUDGED_SECONDS = 0.5  # of the student's, for the inputs near one case
 _REPLAYS = 3
 _BROKEN = ("failed", "error", "timeout", "not_attempted")
+_OWN_ERRORS = {"NameError", "ImportError", "SyntaxError"}  # no result of a callee leads to these
 
 
 def explain(
@@ -30,17 +34,53 @@ def explain(
             continue
         tested = runs[0].test.function
         function = trial.sandbox.loaded.functions.get(tested)
-        part.calls_broken = [other for other in broken if function and other in function.calls]
-        if (
-            tested != name and tested in broken and part.status != "timeout"
-        ):  # the function's own part explains it
-            part.calls_broken.append(tested)
+        part.calls_broken = [
+            other
+            for other in broken
+            if function and other in function.calls and _can_cause(*marked[other], runs, tested)
+        ]
+        if tested != name and tested in broken and part.status != "timeout":
+            part.calls_broken.append(tested)  # the function's own part explains it
         elif not any(run.verdict and run.verdict.forfeits_part for run in runs):
             try:
                 _Diagnosis(suite, trial, name, part, runs).write()
             except Exception as error:
                 flags.append(f"the feedback on {name} is incomplete ({type(error).__name__})")
     return flags
+
+
+def _can_cause(callee: PartResult, callee_runs: list[Run], runs: list[Run], caller: str) -> bool:
+    """Whether the way in which a callee fails could explain some failure of its caller."""
+    if any(run.verdict and run.verdict.status == "timeout" for run in runs):
+        return callee.status == "timeout"
+    if any(_used_off_limits(run) for run in runs):
+        return any(_used_off_limits(run) for run in callee_runs)
+    theirs = _failures(callee_runs)
+    gives_wrong_results = any(got.returned for got in theirs)
+    for got in _failures(runs):
+        if got.stopped:
+            possible = any(each.stopped for each in theirs)
+        elif got.error and got.error.function != caller:
+            possible = gives_wrong_results or any(not each.returned for each in theirs)
+        elif got.error:
+            is_own = _OWN_ERRORS.intersection(got.error.types)
+            possible = callee.status == "not_attempted" if is_own else gives_wrong_results
+        else:
+            possible = gives_wrong_results
+        if possible:
+            return True
+    return False
+
+
+def _used_off_limits(run: Run) -> bool:
+    return any(run.test.off_limits.intersection(got.off_limits) for _, got in run.calls)
+
+
+def _failures(runs: list[Run]) -> list[Outcome]:
+    """The calls that failed. Where a test judged them itself, any may have."""
+    failed = [run for run in runs if run.verdict]
+    wrong = [case.got for run in failed for _, case in run.cases if case.mismatch]
+    return wrong or [got for run in failed if not _used_off_limits(run) for _, got in run.calls]
 
 
 class _Diagnosis:
@@ -70,19 +110,28 @@ class _Diagnosis:
             cases += [case for function, case in run.cases if function == self._function]
         return cases
 
+    def _call(self, packed: list[bytes]) -> list[Outcome]:
+        self._trial.sandbox.allow(_NUDGED_SECONDS)
+        return self._trial.sandbox.call(self._function, packed)
+
     def _name_mistake(self) -> None:
         part, cases = self._part, list(self._cases)
-        suspects = self._suite.hooks("mistake", self._name)
+        function = self._trial.sandbox.loaded.functions.get(self._function)
+        recogniser = Recogniser(self._call)
+        listed = exact = self._suite.hooks("mistake", self._name)
         fresh = cases
         for replays_left in range(_REPLAYS, -1, -1):
-            remaining, suspects = suspects, []
+            remaining, exact, suspects = exact, [], []
             with suppress(OverBudget), cpu_budget(_BUDGET_SECONDS):
-                suspects = matching_mistakes(remaining, fresh)
-            generic = generic_mistake(cases)
+                suspects = exact = recogniser.exact(remaining, fresh)
+                if not exact:
+                    suspects = listed = recogniser.respelled(listed, cases)
             enough = len({case.packed for case in cases if case.mismatch}) >= ENOUGH
-            if enough and len(suspects) == 1 and any(case.got.returned for case in cases):
+            is_clear = len({hook.hint for hook in suspects}) == 1
+            if enough and is_clear and any(case.got.returned for case in cases):
                 part.mistake, part.hint = suspects[0].name, suspects[0].hint
                 return
+            generic = generic_mistake(cases, function.parameters if function else [])
             if enough and generic and not (suspects and replays_left):
                 part.mistake, part.hint = generic
                 return
@@ -96,9 +145,9 @@ class _Diagnosis:
         trial, part = self._trial, self._part
         failing = [case for case in self._cases if case.mismatch]
 
-        def unlike_status(case: Case) -> tuple[bool, bool, int]:
-            raised = bool(case.got.error)
-            return not case.got.stopped, raised != (part.status == "error"), len(case.packed)
+        def unlike_status(case: Case) -> tuple[bool, bool, bool, int]:
+            unlike = bool(case.got.error) != (part.status == "error")
+            return not case.got.stopped, unlike, plainness(case) < 1, len(case.packed)
 
         start = min(failing, key=unlike_status)
         shrinker = Shrinker(trial, self._function, self._cases, start, self._is_fair())

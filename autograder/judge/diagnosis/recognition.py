@@ -1,102 +1,177 @@
-"""Recognises a mistake from the outputs of a student's function."""
+"""Recognises a listed mistake from what a student's function does, however it is spelled."""
 
 import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
+from autograder.judge.diagnosis.nudging import nudged
 from autograder.judge.toolkit.hooks import Hook
 from autograder.judge.values import compare
 from autograder.judge.values.cases import Case
+from autograder.judge.values.printed import prints_answer
+from autograder.sandbox.host.sandbox import Outcome
+from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol.messages import Error
 
-ENOUGH = 3  # wrong outputs, on different inputs, before any mistake is named
 _RTOL = 1e-6
-Transform = Callable[[np.ndarray], np.ndarray]
+_ROUGH_RTOL = 1e-3  # where roundoff is seen to move the result
+_SMALL_CONSTANTS = [10.0**-power for power in range(2, 17)]
+_BLOW_UPS = {"LinAlgError", "ArithmeticError"}
+_FAILED_LOOK_UPS = {"LookupError", "NetworkXException"}
+Function = Callable[..., Any]
 
 
-def matching_mistakes(mistakes: Sequence[Hook], cases: Sequence[Case]) -> list[Hook]:
-    """Those that do what the student's function did on every input."""
-    cases = sorted(cases, key=lambda case: (not case.mismatch, len(case.packed)))
-    return [hook for hook in mistakes if all(_matches(hook.function, case) for case in cases)]
+class Recogniser:
+    """`call` runs the student's function on packed arguments."""
+
+    def __init__(self, call: Callable[[list[bytes]], list[Outcome]]) -> None:
+        self._call = call
+        self._nearby: dict[int, tuple[list[bytes], list[Case]]] = {}
+
+    def exact(self, mistakes: Sequence[Hook], cases: Sequence[Case]) -> list[Hook]:
+        """Those that do what the student's function did on every input."""
+        cases = _telling_first(cases)
+        return [
+            hook
+            for hook in mistakes
+            if all(_alike(case, _run(hook.function, case, case.packed)) for case in cases)
+        ]
+
+    def respelled(self, mistakes: Sequence[Hook], cases: Sequence[Case]) -> list[Hook]:
+        """Those that do so but for chance and their own constants, the closest first."""
+        cases, excuses = _telling_first(cases), {}
+        for hook in mistakes:
+            for spelling in _spellings(hook.function, cases[0]):
+                if (count := self._excuses(spelling, cases)) is not None:
+                    excuses[hook] = count
+                    break
+        return sorted(excuses, key=excuses.__getitem__)
+
+    def _excuses(self, mistake: Function, cases: Sequence[Case]) -> int | None:
+        """On how many inputs the two differ harmlessly, or None if they really differ."""
+        chances, reasons = 0, []
+        for case in cases:
+            theirs = _run(mistake, case, case.packed)
+            if _alike(case, theirs):
+                continue
+            if _same_reason(case, theirs):
+                reasons.append(case.mismatch)
+            elif self._differ_by_chance(mistake, case, theirs):
+                chances += 1
+            else:
+                return None
+        # A check that gives one reason for every failure tells no mistakes apart.
+        repeated = len(reasons) - len(set(reasons))
+        return None if 2 * repeated >= len(cases) else chances + len(reasons)
+
+    def _differ_by_chance(self, mistake: Function, case: Case, theirs: Case) -> bool:
+        if id(case) not in self._nearby:
+            inputs = nudged(case)
+            outcomes = self._call(inputs) if inputs else []
+            nearby = [_judged(case, *pair) for pair in zip(inputs, outcomes, strict=False)]
+            self._nearby[id(case)] = inputs, [case, *nearby]
+        inputs, own = self._nearby[id(case)]
+        listed = [theirs, *(_run(mistake, case, packed) for packed in inputs)]
+        if any(_alike(case, each) for each in listed):
+            return True
+        if not case.mismatch and any(_alike(each, theirs) for each in own):
+            return True
+        erratic = [_is_erratic(own), _is_erratic(listed)]
+        return all(erratic) or (any(erratic) and _same_value(case, theirs, _ROUGH_RTOL))
 
 
-def _matches(mistake: Callable[..., Any], case: Case) -> bool:
-    got, (args, kwargs) = case.got, case.arguments()
+def _telling_first(cases: Sequence[Case]) -> list[Case]:
+    return sorted(cases, key=lambda case: (not case.mismatch, len(case.packed)))
+
+
+def _spellings(mistake: Function, case: Case) -> Iterator[Function]:
+    """With each of its keyword-only switches on and off, and its small constants at any size."""
+    choices: dict[str, Sequence[Any]] = {}
+    for name, default in (getattr(mistake, "__kwdefaults__", None) or {}).items():
+        if name in case.arguments()[1]:
+            continue
+        if isinstance(default, bool):
+            choices[name] = [default, not default]
+        elif isinstance(default, float) and 0 < default <= _SMALL_CONSTANTS[0]:
+            choices[name] = list(dict.fromkeys([default, *_SMALL_CONSTANTS]))
+    for values in product(*choices.values()):
+        yield partial(mistake, **dict(zip(choices, values, strict=True)))
+
+
+def _run(mistake: Function, case: Case, packed: bytes) -> Case:
+    args, kwargs = arguments = wire.unpack(packed)
+    got = Outcome()
     try:
         with redirect_stdout(io.StringIO()) as printed, np.errstate(all="ignore"):
-            value = mistake(*args, **kwargs)
+            got.value = wire.unpack(wire.pack(mistake(*args, **kwargs)))
+        got.printed = printed.getvalue()
+        if wire.pack(arguments) == packed:
+            return case.rule.judge(packed, arguments, case.needed, got)
+        got.arguments = arguments
     except Exception as error:
-        return bool(got.error) and type(error).__name__ in getattr(got.error, "types", ())
-    if not got.returned or (printed.getvalue() and not got.printed):
+        got = Outcome(error=Error([kind.__name__ for kind in type(error).__mro__], str(error)))
+    return _judged(case, packed, got)
+
+
+def _judged(case: Case, packed: bytes, got: Outcome) -> Case:
+    return case.rule.judge(packed, wire.unpack(packed), case.needed, got)
+
+
+def _alike(own: Case, theirs: Case) -> bool:
+    if not (own.mismatch and theirs.mismatch):
+        return own.mismatch == theirs.mismatch  # right answers may differ
+    if _breakdown(own) or _breakdown(theirs):
+        return _breakdown(own) == _breakdown(theirs)
+    if own.changed() != theirs.changed() or (prints_answer(theirs) and not prints_answer(own)):
         return False
-    if case.mismatch and compare.close(got.value, value, _RTOL, 0, set()):
+    return _same_value(own, theirs, _RTOL)
+
+
+def _same_value(own: Case, theirs: Case, rtol: float) -> bool:
+    if not (own.got.returned and theirs.got.returned):
         return False
-    sent = case.arguments()
-    if case.changed() == compare.identical((args, kwargs), sent):
-        return False
-    # Where the student is right the mistake need only be right: right answers may differ.
-    return bool(case.mismatch) or not case.rule.compare(value, case.needed, sent)
+    a, b = compare.numbers(own.got.value), compare.numbers(theirs.got.value)
+    needed = compare.numbers(own.needed)
+    if a is None or b is None:
+        return not compare.close(own.got.value, theirs.got.value, rtol, 0, set())
+    roundoff = 0.0 if needed is None else 1e-12 * float(np.abs(needed).max(initial=0))
+    if needed is None or needed.ndim < 2:
+        a, b = a.squeeze(), b.squeeze()
+    return a.shape == b.shape and compare.within(a, b, rtol, roundoff)
 
 
-def generic_mistake(cases: Sequence[Case]) -> tuple[str, str] | None:
-    """The name of a mistake that any function can make, and a hint."""
-    wrong = [case for case in cases if case.mismatch]
-    if all(case.mismatch and case.mismatch.stage == "changed" for case in wrong):
-        hint = "The result is right, but the caller's data is not what it was. Work on a copy."
-        return "changed_argument", hint
-    if not all(case.got.returned and case.rule.needed for case in cases):
-        return None
-    if all(type(c.got.value) is bool and c.got.value == (not c.needed) for c in cases):
-        if len({case.got.value for case in cases}) == 2:
-            return "opposite_answer", "Every answer is the opposite of the one needed."
-        return None
-    if all(isinstance(c.needed, list | tuple | str) and len(c.needed) > 1 for c in wrong) and all(
-        isinstance(c.needed, list | tuple | str) and not compare.equal(c.got.value, c.needed[::-1])
-        for c in cases
-    ):
-        return "reversed_order", "The items are right, but in reverse order."
-
-    pairs = []
-    for case in cases:
-        got, needed = compare.numbers(case.got.value), compare.numbers(case.needed)
-        if got is None or needed is None or "c" in (got.dtype.kind, needed.dtype.kind):
-            return None
-        if needed.ndim < 2 and got.size == needed.size:
-            got = got.reshape(needed.shape)
-        pairs.append((got, needed))
-    if not any(got.any() for got, _ in pairs):
-        return None  # zeros are any answer times 0, or rounded
-    with np.errstate(all="ignore"):
-        for name, hint, transform in _guesses(*max(pairs, key=lambda pair: np.any(pair[1]))):
-            if all(_gives(transform(needed), got) for got, needed in pairs):
-                return name, hint
-    return None
+def _same_reason(own: Case, theirs: Case) -> bool:
+    """Where many answers are right, wrong ones are alike if the check says the same of both."""
+    is_checked = not own.rule.needed and own.got.returned and own.got.value is not None
+    return is_checked and own.mismatch == theirs.mismatch
 
 
-def _gives(expected: np.ndarray, got: np.ndarray) -> bool:
-    return expected.shape == got.shape and compare.within(got, expected, 1e-9)
+def _breakdown(case: Case) -> str:
+    """How a call failed to give a finite result. One fault raises here, and gives nan there."""
+    if error := case.got.error:
+        if _BLOW_UPS.intersection(error.types) or error.message.startswith(
+            ("math domain error", "expected a positive input")
+        ):
+            return "blew up"
+        return "look-up" if _FAILED_LOOK_UPS.intersection(error.types) else error.types[0]
+    if not case.got.returned:
+        return "no result"
+    array = compare.numbers(case.got.value)
+    return "" if array is None or np.isfinite(array).all() else "blew up"
 
 
-def _guesses(got: np.ndarray, needed: np.ndarray) -> Iterator[tuple[str, str, Transform]]:
-    yield "wrong_sign", "Every value has the right size and the wrong sign.", np.negative
-    yield (
-        "transposed",
-        "This is the transpose of the answer: rows and columns are swapped.",
-        np.transpose,
+def _is_erratic(nearby: Sequence[Case]) -> bool:
+    """Whether roundoff blows the result up, or moves it."""
+    wrong = [case for case in nearby if case.mismatch]
+    if any(_breakdown(case) == "blew up" for case in wrong):
+        return True
+    has_arrays = any(isinstance(arg, np.ndarray) for arg in nearby[0].arguments()[0])
+    return has_arrays and any(
+        compare.numbers(case.got.value) is not None and not _same_value(case, nearby[0], _RTOL)
+        for case in wrong
     )
-    for axis, what in ((-1, "entries of each row"), (0, "rows")):
-        if needed.ndim > (axis == 0):
-            hint = f"The {what if needed.ndim > 1 else 'entries'} are right, but in reverse order."
-            yield "reversed_order", hint, lambda array, axis=axis: np.flip(array, axis)  # type: ignore[misc]
-    for digits in range(9):
-        hint = f"The result is rounded to {digits} decimals. Return it with all its digits."
-        yield "rounded", hint, lambda array, digits=digits: np.round(array, digits)  # type: ignore[misc]
-    yield "rounded", "The fractions are cut off. Is an integer array or `//` involved?", np.trunc
-    if got.shape == needed.shape and needed.any():
-        at = np.abs(needed).argmax()
-        factor = float(got.flat[at] / needed.flat[at])
-        if abs(factor - 1) > 1e-3:
-            hint = f"Every value is {factor:.6g} times the one needed. Look for a constant factor."
-            yield "constant_factor", hint, lambda array: factor * array

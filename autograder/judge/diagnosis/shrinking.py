@@ -4,13 +4,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from autograder.judge.diagnosis.counterexample import gap
 from autograder.judge.diagnosis.simpler import Simplifier
 from autograder.judge.trial import Trial
 from autograder.judge.values.cases import Case, pack
+from autograder.judge.values.compare import numbers
 from autograder.sandbox.protocol import wire
 
 MAX_TRIES = 150
 _SANDBOX_SECONDS = 0.5
+_PLAIN = 0.01  # a relative error that anyone can see
 
 
 class Shrinker:
@@ -23,6 +26,7 @@ class Shrinker:
         is_fair: Callable[[Case], bool],
     ) -> None:
         self.smallest = start
+        self._least_plain = 1.0 if plainness(start) == 1 else plainness(start) / 10
         self._trial, self._function, self._cases, self._is_fair = trial, function, cases, is_fair
 
     def run(self) -> None:
@@ -56,7 +60,7 @@ class Shrinker:
                 return
 
     def _accepts(self, case: Case) -> bool:
-        if _failure(case) != _failure(self.smallest):
+        if _failure(case) != _failure(self.smallest) or plainness(case) < self._least_plain:
             return False
         try:
             with np.errstate(all="ignore"):
@@ -66,6 +70,13 @@ class Shrinker:
             return False
         self.smallest = case
         return True
+
+
+def plainness(case: Case) -> float:
+    """1 for a failure that shows at a glance, and less the more digits are right."""
+    needed = numbers(case.needed)
+    size = 0.0 if needed is None else float(np.abs(needed).max(initial=0))
+    return min(1.0, gap(case) / size / _PLAIN) if 0 < size < np.inf else 1.0
 
 
 def _failure(case: Case) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from autograder.judge.trial import Trial
 from autograder.judge.values import compare
 from autograder.judge.values.cases import Arguments, Case, Rule, pack
 from autograder.judge.values.compare import Mismatch
+from autograder.judge.values.printed import prints_answer
 from autograder.judge.verdict import SuiteError, Verdict
 
 
@@ -103,6 +104,6 @@ def verdict_on(trial: Trial, function: str, case: Case) -> Verdict:
     if stage != "changed" and not case.got.returned:
         return no_result(trial, function, case.got)
     message = f"`{function}` {message.rstrip('.')}."
-    if case.got.value is None and case.got.printed.strip():
+    if prints_answer(case):
         message += " Printing a value does not return it."
     return Verdict(message)

@@ -1,0 +1,212 @@
+"""Mistakes that any function can make, recognised from how its results relate to the right ones."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import permutations
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from autograder.judge.values import compare
+from autograder.judge.values.cases import Case
+from autograder.judge.values.printed import prints_answer
+
+ENOUGH = 3  # wrong outputs, on different inputs, before any mistake is named
+Named = tuple[str, str]  # a mistake's name, and a hint
+Pair = tuple[np.ndarray, np.ndarray]  # got and needed
+Transform = Callable[[np.ndarray], Any]
+
+_TRANSFORMS: list[tuple[str, str, Transform]] = [
+    ("wrong_sign", "Every value has the right size and the wrong sign.", np.negative),
+    (
+        "transposed",
+        "This is the transpose of the answer: rows and columns are swapped.",
+        np.transpose,
+    ),
+    ("reversed_order", "The entries are right, but run backwards.", partial(np.flip, axis=-1)),
+    ("reversed_order", "The rows are right, but in reverse order.", partial(np.flip, axis=0)),
+    *(
+        (
+            "rounded",
+            f"The result is rounded to {digits} decimals. Return it with all its digits.",
+            partial(np.round, decimals=digits),
+        )
+        for digits in range(9)
+    ),
+    ("rounded", "The fractions are cut off. Is an integer array or `//` involved?", np.trunc),
+    ("sign_lost", "Every value has the right size, but none is negative.", np.abs),
+    ("squared", "Every value is the square of the one needed.", np.square),
+    ("square_root", "Every value is the square root of the one needed.", np.sqrt),
+    ("reciprocal", "Every value is 1 divided by the one needed.", np.reciprocal),
+    ("logarithm", "Every value is the logarithm of the one needed.", np.log),
+    ("exponential", "The logarithm of this is the value needed.", np.exp),
+    ("averaged", "This is the mean of the values needed. Return them all.", np.mean),
+    ("summed", "This is the sum of the values needed. Return them all.", np.sum),
+    ("first_missing", "The first entry or column is missing.", lambda array: array[..., 1:]),
+    ("last_missing", "The last entry or column is missing.", lambda array: array[..., :-1]),
+    ("only_first", "This is only the first entry or row of the answer.", lambda array: array[0]),
+    ("only_last", "This is only the last entry or row of the answer.", lambda array: array[-1]),
+    ("only_diagonal", "This is only the diagonal of the matrix needed.", np.diagonal),
+]
+
+
+def generic_mistake(cases: Sequence[Case], parameters: Sequence[str]) -> Named | None:
+    wrong = [case for case in cases if case.mismatch]
+    if all(case.mismatch and case.mismatch.stage == "changed" for case in wrong):
+        hint = "The result is right, but the caller's data is not what it was. Work on a copy."
+        return "changed_argument", hint
+    if not all(case.got.returned for case in cases):
+        return _needs_square(cases, parameters)
+    if all(case.got.value is None for case in cases):
+        if 2 * sum(map(prints_answer, wrong)) > len(wrong):  # a long answer is printed cut short
+            return "printed_not_returned", "A caller cannot use what is only printed."
+        return "returns_nothing", "Every call gave None. Is a `return` with the answer reached?"
+    if not all(case.rule.needed for case in cases):
+        return None
+    if all(type(c.got.value) is bool and c.got.value == (not c.needed) for c in cases):
+        if len({case.got.value for case in cases}) == 2:
+            return "opposite_answer", "Every answer is the opposite of the one needed."
+        return None
+    if all(type(c.needed) is bool and str(c.got.value) in _as_text(c.needed) for c in cases):
+        return "not_a_bool", "The answers mean the right thing, but True or False is needed."
+    if all(isinstance(c.needed, list | tuple | str) and len(c.needed) > 1 for c in wrong) and all(
+        isinstance(c.needed, list | tuple | str) and not compare.equal(c.got.value, c.needed[::-1])
+        for c in cases
+    ):
+        return "reversed_order", "The items are right, but in reverse order."
+    if all(isinstance(case.needed, nx.DiGraph) for case in cases):
+        return _graph_mistake(cases)
+    with np.errstate(all="ignore"):
+        return _numeric_mistake(cases, parameters)
+
+
+def _as_text(truth: bool) -> tuple[str, ...]:
+    return str(truth), str(int(truth)), str(float(truth))
+
+
+def _graph_mistake(cases: Sequence[Case]) -> Named | None:
+    for name, hint, change in (
+        ("edges_reversed", "Every arrow points the wrong way.", nx.DiGraph.reverse),
+        ("undirected", "The edges have no direction. Build an nx.DiGraph.", nx.Graph),
+        (
+            "lone_nodes_missing",
+            "The edges are right, but a node without edges is missing. Add the nodes too.",
+            lambda graph: nx.DiGraph(list(graph.edges(data=True))),
+        ),
+    ):
+        if not any(compare.equal(case.got.value, change(case.needed)) for case in cases):
+            return name, hint
+    return None
+
+
+def _needs_square(cases: Sequence[Case], parameters: Sequence[str]) -> Named | None:
+    right = [case for case in cases if not case.mismatch]
+    failed = [case for case in cases if case.got.error and "ValueError" in case.got.error.types]
+    if len(right) < 2 or len(right) + len(failed) < len(cases):
+        return None
+    for at, name in enumerate(parameters):
+        good, bad = (
+            [_last_axes(arg) for case in some for arg in case.arguments()[0][at : at + 1]]
+            for some in (right, failed)
+        )
+        # A length of 1 broadcasts, and so may pass.
+        if (
+            all(len(shape) == 2 for shape in good + bad)
+            and any(rows == columns > 1 for rows, columns in good)
+            and all(rows == columns or 1 in (rows, columns) for rows, columns in good)
+            and all(rows != columns for rows, columns in bad)
+        ):
+            return "assumes_square", (
+                f"This is right when `{name}` has as many rows as columns, and raises otherwise. "
+                "Write down the shape of each array: where does one size stand for the other?"
+            )
+    return None
+
+
+def _last_axes(value: Any) -> tuple[int, ...]:
+    return value.shape[-2:] if isinstance(value, np.ndarray) else ()
+
+
+def _numeric_mistake(cases: Sequence[Case], parameters: Sequence[str]) -> Named | None:
+    pairs = []
+    for case in cases:
+        got, needed = compare.numbers(case.got.value), compare.numbers(case.needed)
+        if got is None or needed is None or "c" in (got.dtype.kind, needed.dtype.kind):
+            return None
+        if needed.ndim < 2 and got.size == needed.size:
+            got = got.reshape(needed.shape)
+        pairs.append((got, needed))
+    if not any(got.any() for got, _ in pairs):
+        return None  # zeros are any answer times 0, or rounded
+    for name, hint, transform in _TRANSFORMS:
+        if all(_gives(transform, *pair) for pair in pairs):
+            return name, hint
+    if any(got.shape != needed.shape or not got.size for got, needed in pairs):
+        return None
+    return _factor(pairs, _quantities(cases, parameters)) or _offset(pairs)
+
+
+def _gives(transform: Transform, got: np.ndarray, needed: np.ndarray) -> bool:
+    try:
+        expected = np.asarray(transform(needed))
+    except (ValueError, IndexError):  # it has no such axis
+        return False
+    if expected.size == got.size == 1:
+        expected = expected.reshape(got.shape)
+    return expected.shape == got.shape and compare.within(got, expected, 1e-9)
+
+
+def _factor(pairs: Sequence[Pair], quantities: dict[str, np.ndarray]) -> Named | None:
+    at = max(range(len(pairs)), key=lambda index: pairs[index][1].any())
+    got, needed = (array.flat[np.abs(pairs[at][1]).argmax()] for array in pairs[at])
+    factor = float(got / needed)
+
+    def fits(factors: np.ndarray) -> bool:
+        scaled = zip(factors, pairs, strict=True)
+        return all(_gives(partial(np.multiply, each), *pair) for each, pair in scaled)
+
+    if not np.isfinite(factor):
+        return None
+    if abs(factor - 1) > 1e-3 and fits(np.full(len(pairs), factor)):
+        hint = f"Every value is {factor:.6g} times the one needed. Look for a constant factor."
+        return "constant_factor", hint
+    guesses = {f"multiplied by {what}": values for what, values in quantities.items()}
+    guesses |= {f"divided by {what}": 1 / values for what, values in quantities.items()}
+    for (a, above), (b, below) in permutations(quantities.items(), 2):
+        guesses[f"multiplied by {a} and divided by {b}"] = above / below
+    for what, values in guesses.items():
+        rest = factor / values[at]
+        if len(set(values)) >= ENOUGH and fits(rest * values):
+            scale = "" if abs(rest - 1) < 1e-6 else f"{rest:.6g} times "
+            return "varying_factor", f"Every value is {scale}the one needed, {what}."
+    return None
+
+
+def _offset(pairs: Sequence[Pair]) -> Named | None:
+    got, needed = min(pairs, key=lambda pair: np.abs(pair[1]).max())
+    offset = float((got - needed).flat[0])
+    if np.isfinite(offset) and all(_gives(partial(np.add, offset), *pair) for pair in pairs):
+        way = "more" if offset > 0 else "less"
+        return "constant_offset", f"Every value is {abs(offset):.6g} {way} than the one needed."
+    return None
+
+
+def _quantities(cases: Sequence[Case], parameters: Sequence[str]) -> dict[str, np.ndarray]:
+    """The sizes and numbers among the arguments, by their names in Python, in each case."""
+    found: dict[str, list[float]] = {}
+    for case in cases:
+        for name, arg in zip(parameters, case.arguments()[0], strict=False):
+            if isinstance(arg, np.ndarray):
+                values = {f"{name}.shape[{axis}]": size for axis, size in enumerate(arg.shape)}
+            elif isinstance(arg, list):
+                values = {f"len({name})": len(arg)}
+            else:
+                values = {name: arg} if type(arg) in (int, float) else {}
+            for what, value in values.items():
+                found.setdefault(f"`{what}`", []).append(value)
+    return {
+        what: np.array(values, float)
+        for what, values in found.items()
+        if len(values) == len(cases) and all(values)
+    }
