@@ -1,8 +1,8 @@
 """D-separation in time linear in the size of the graph, without recursion."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Hashable, Iterable, Sequence, Set
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import networkx as nx
 
@@ -87,7 +87,16 @@ def _with_ancestors(G: nx.DiGraph, nodes: Iterable[Node]) -> set[Node]:
 
 
 def _require_dag(G: nx.DiGraph) -> None:
-    if not nx.is_directed_acyclic_graph(G):
+    """Peels off nodes without parents, several times faster than networkx's own check."""
+    children = dict(G.adjacency())
+    parents = Counter(chain.from_iterable(children.values()))
+    peeled = [node for node in children if node not in parents]
+    for node in peeled:
+        for child in children[node]:
+            parents[child] -= 1
+            if not parents[child]:
+                peeled.append(child)
+    if not G.is_directed() or len(peeled) < len(children):
         raise ValueError("the graph must be directed and have no cycle")
 
 

@@ -1,5 +1,7 @@
 """Random matrices on which every sound method agrees, for the regression suites."""
 
+from contextlib import suppress
+
 import numpy as np
 
 EPSILON = np.finfo(float).eps
@@ -49,6 +51,24 @@ def with_repeated_column(rng, n, d, factor=1.0):
         return np.column_stack([X, factor * X[:, 0]])[:, rng.permutation(d)]
 
     return _until_fair(draw, d - 1, exact=factor in (0, 1))
+
+
+def deceptive(rng, scale=1.0):
+    """3 × 2 and of rank 1, yet roundoff makes XᵀX pass every test for being positive definite.
+
+    At a scale of 1, the lesser singular value is also above epsilon, and below 1e-15.
+    """
+    while True:
+        X = scale * rng.uniform(1.2, 2.2, (24, 3, 1)) * rng.uniform(0.7, 1.2, (24, 1, 2))
+        s = np.linalg.svd(X, compute_uv=False)
+        for each in X[(s[:, 1] > EPSILON * scale) & (s[:, 1] < 0.6 * EPSILON * s[:, 0])]:
+            gram = each.T @ each
+            low, high = np.linalg.eigvalsh(gram)
+            if 0 < low < 0.6 * EPSILON * high and np.linalg.det(gram) > 0:
+                with suppress(np.linalg.LinAlgError):
+                    np.linalg.cholesky(gram)
+                    if np.linalg.cond(gram) > 1 / (0.6 * EPSILON):
+                        return each.copy()
 
 
 def _until_fair(draw, rank, exact=False):

@@ -163,6 +163,15 @@ def transition_transposed(initial, transition, emission, states, observations):
     return initial[states[0]] * math.prod(factors(transition.T, emission, states, observations))
 
 
+@mistake(
+    "hmm_joint", hint="The factor for the first observation is missing. Where does your loop start?"
+)
+def no_first_emission(initial, transition, emission, states, observations):
+    terms = factors(transition, emission, states, observations)
+    del terms[len(states) - 1]
+    return initial[states[0]] * math.prod(terms)
+
+
 @alternative("hmm_joint")
 def through_logarithms(initial, transition, emission, states, observations):
     terms = [initial[states[0]], *factors(transition, emission, states, observations)]
@@ -177,6 +186,19 @@ def entrywise_power(transition, emission, state, steps):
 @mistake("forecast", hint="This looks one day too far. At steps = 0 no transition happens.")
 def one_step_too_many(transition, emission, state, steps):
     return np.linalg.matrix_power(transition, steps + 1)[state] @ emission
+
+
+@mistake(
+    "forecast",
+    hint="This is the distribution of the state. One more step leads to the observation.",
+)
+def forecasts_the_state(transition, emission, state, steps):
+    return np.linalg.matrix_power(transition, steps)[state]
+
+
+@mistake("forecast", hint="This reads transition[to, from]. A row is the state you come from.")
+def forecast_transposed(transition, emission, state, steps):
+    return np.linalg.matrix_power(transition.T, steps)[state] @ emission
 
 
 @alternative("forecast")
@@ -199,6 +221,15 @@ def counts_every_entry(G, sizes):
 @mistake("free_parameters", hint="This adds the parents' sizes. Combinations of values multiply.")
 def adds_parent_sizes(G, sizes):
     return counted(G, sizes, sum)
+
+
+@mistake(
+    "free_parameters",
+    hint="This takes 1 from each table. Each combination of the parents' values has a "
+    "distribution that must sum to 1.",
+)
+def one_constraint_for_each_table(G, sizes):
+    return counted(G, sizes, fixed=0) - len(G)
 
 
 @alternative("free_parameters")

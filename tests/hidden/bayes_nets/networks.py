@@ -13,6 +13,8 @@ def labels(rng, count, kind=str):
     numbers = rng.permutation(26)[:count].tolist()
     if numbers == sorted(numbers):
         numbers.reverse()
+    if kind is int:  # one digit and then three, which sort otherwise as text
+        numbers = [2 + each % 8 if each == min(numbers) else 100 + each for each in numbers]
     spell = {str: ascii_lowercase.__getitem__, int: int, tuple: lambda number: ("z", number)}
     return list(map(spell[kind], numbers))
 
@@ -27,10 +29,12 @@ def network(rng, edges, sizes, kind=str):
 
 
 def distributions(rng, *shape):
-    """In hundredths, so that a counterexample is easy to read. No entry is 0."""
+    """In hundredths, so that a counterexample is easy to read. No entry is 0, no rows are equal."""
     *rows, values = shape
-    counts = rng.multinomial(100 - 5 * values, rng.dirichlet(np.ones(values), rows or None))
-    return (counts + 5) / 100
+    while True:
+        counts = rng.multinomial(100 - 5 * values, rng.dirichlet(np.ones(values), rows or None))
+        if len(set(map(tuple, counts.reshape(-1, values).tolist()))) * values == counts.size:
+            return (counts + 5) / 100
 
 
 def tables(rng, G, sizes):

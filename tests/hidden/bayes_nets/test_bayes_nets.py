@@ -30,6 +30,10 @@ def test_joint_with_several_parents(student, rng):
     check_joints(student, rng, [*plans, ("01 02 13 23 03", [2, 3, 2, 2])])
 
 
+def weakly_dependent(rng):
+    return 0.25 + rng.uniform(3e-4, 6e-4) * np.array([[1, -1], [-1, 1]])
+
+
 def check_independence(student, cases):
     expect_all(student.is_independent, cases).equal_to(reference.is_independent)
 
@@ -40,7 +44,7 @@ def test_pairs(student, rng):
     cases = queries(rng, "01 12", [2, 3, 2], ["0 2 -", "0 2 1", "0 1 2", "2 0 1"])
     cases += queries(rng, "01 21", [2, 2, 3], ["0 2 -", "0 2 1", "2 0 -"])
     cases += queries(rng, "01 21 13", [2, 2, 2, 2], ["0 2 3", "0 3 1", "0 2 -", "0 3 12"])
-    check_independence(student, cases)
+    check_independence(student, [*cases, (weakly_dependent(rng), {0}, {1}, set())])
 
 
 @pytest.mark.part("is_independent", points=1.5)
@@ -58,7 +62,7 @@ def test_sets_and_zeros(student, rng):
         mixed = joint / 2
         mixed[..., 2] = np.diag(distributions(rng, 2)) / 2
         cases += [(joint, {0}, {1}, {2}), (mixed, {0}, {1}, {2})]
-    weak = 0.25 + rng.uniform(3e-4, 6e-4) * np.array([[1, -1], [-1, 1]])
+    weak = weakly_dependent(rng)
     diluted = weak[..., None] * np.full(300, 1 / 300)
     check_independence(student, cases + [(joint, {0}, {1}, set()) for joint in (weak, diluted)])
 
@@ -143,6 +147,7 @@ def test_order(student, rng):
     cases = []
     for sizes, shapes in [
         ([2, 2], ["01", ""]),
+        ([2, 3], ["", "01"]),
         ([2, 2, 2], ["02 12", "", "01 12", "10 12"]),
         ([2, 2, 2, 2, 2], ["04 14 24", "01 12 23 34"]),
         ([2, 2, 2, 7, 6], ["34", "01 12"]),

@@ -22,7 +22,9 @@ def pools_the_sets(Xs, ys, X_test, lam):
 
 
 @mistake("repeated_predictions", hint="This is right for λ = 0 only. Where does lam come in?")
-def ignores_lambda(Xs, ys, X_test, lam):
+def ignores_lambda(Xs, ys, X_test, lam, *, shortest=True):
+    if not shortest:
+        return predict(Xs, ys, X_test, 0)
     return np.array([X_test @ np.linalg.pinv(X) @ y for X, y in zip(Xs, ys, strict=True)])
 
 
@@ -96,6 +98,14 @@ def variance_along_rows(predictions):
     return np.var(predictions, axis=1)
 
 
+@mistake(
+    "prediction_variance",
+    hint="This is one variance for the whole array. Keep one for each test point.",
+)
+def one_variance_for_all_points(predictions):
+    return np.var(predictions)
+
+
 @alternative("prediction_variance")
 def mean_square_less_squared_mean(predictions):
     return np.mean(predictions**2, axis=0) - np.mean(predictions, axis=0) ** 2
@@ -105,8 +115,8 @@ def mean_square_less_squared_mean(predictions):
     "noise_variance",
     hint="This measures distance from the observations' own mean. Measure it from the truth.",
 )
-def spread_about_own_mean(observations, truth):
-    return np.var(observations, axis=0)
+def spread_about_own_mean(observations, truth, *, unbiased=False):
+    return np.var(observations, axis=0, ddof=int(unbiased))
 
 
 @alternative("noise_variance")
@@ -118,8 +128,9 @@ def noise_point_by_point(observations, truth):
     "expected_error",
     hint="This pairs fit k with observation k only. Every fit must meet every observation.",
 )
-def pairs_row_with_row(predictions, observations):
-    return np.mean((predictions - observations) ** 2, axis=0)
+def pairs_row_with_row(predictions, observations, *, zipped=False):
+    rows = min(len(predictions), len(observations)) if zipped else None
+    return np.mean((predictions[:rows] - observations[:rows]) ** 2, axis=0)
 
 
 @mistake(
@@ -159,6 +170,19 @@ def sums_over_points(xs, ys, x_test, truth, degrees, lam):
     return curve(xs, ys, x_test, truth, degrees, lam, np.sum)
 
 
+@mistake("tradeoff_curve", hint="This is right for λ = 0 only. Pass lam on to the fits.")
+def curve_ignores_lambda(xs, ys, x_test, truth, degrees, lam):
+    return curve(xs, ys, x_test, truth, degrees, 0)
+
+
+@mistake(
+    "tradeoff_curve",
+    hint="Each fit is one degree too low. The features run up to and including x^degree.",
+)
+def one_degree_short(xs, ys, x_test, truth, degrees, lam):
+    return curve(xs, ys, x_test, truth, [k - 1 for k in degrees], lam)
+
+
 @alternative("tradeoff_curve")
 def curve_as_one_array(xs, ys, x_test, truth, degrees, lam):
     return np.array(curve(xs, ys, x_test, truth, degrees, lam))
@@ -176,6 +200,14 @@ def cancels_the_sandwich(X, noise_var, lam):
 def squares_the_variance(X, noise_var, lam):
     A = ridge(X, np.eye(len(X)), lam)
     return noise_var**2 * A @ A.T
+
+
+@mistake(
+    "weight_covariance",
+    hint="This is the covariance of plain least squares: lam has no effect on your answer.",
+)
+def covariance_ignores_lambda(X, noise_var, lam):
+    return noise_var * np.linalg.inv(X.T @ X)
 
 
 @alternative("weight_covariance")

@@ -1,7 +1,7 @@
 """Wrong answers that must lose marks, and right answers that must not."""
 
 from collections import deque
-from itertools import pairwise, permutations, product
+from itertools import combinations, islice, pairwise, permutations, product
 
 import networkx as nx
 import numpy as np
@@ -125,6 +125,15 @@ def backward_chain_is_collider(G, a, b, c):
 
 @mistake(
     "triple_kind",
+    hint="A chain that runs from c to a is not recognised. A path can be read from either end.",
+)
+def backward_chain_has_no_kind(G, a, b, c):
+    kinds = {(True, False): "chain", (False, False): "fork", (True, True): "collider"}
+    return kinds.get((G.has_edge(a, b), G.has_edge(c, b)))
+
+
+@mistake(
+    "triple_kind",
     hint="This counts all of b's edges. A node can be a collider on one path and part of a chain "
     "on another, so only its edges to a and c matter.",
 )
@@ -196,6 +205,13 @@ def parents_anywhere_on_path(G, path, given):
     )
 
 
+@mistake(
+    "path_is_blocked", hint="The last inner node is never looked at. Where does your loop stop?"
+)
+def misses_last_triple(G, path, given):
+    return any(valves(G, path[:-1], given))
+
+
 @mistake("d_separated", hint=DESCENDANTS_HINT)
 def ignores_descendants(G, xs, ys, given):
     return separates(G, xs, ys, given, no_relatives)
@@ -223,8 +239,9 @@ def only_directed_paths(G, xs, ys, given):
 
 
 @mistake("d_separated", hint=SHORTEST_HINT)
-def only_shortest_paths(G, xs, ys, given):
-    paths = (path for x, y in product(xs, ys) for path in shortest_paths(G, x, y))
+def only_shortest_paths(G, xs, ys, given, *, just_one=False):
+    found = (list(shortest_paths(G, x, y)) for x, y in product(xs, ys))
+    paths = (path for each in found for path in (each[:1] if just_one else each))
     return first_active(G, paths, given) is None
 
 
@@ -260,8 +277,8 @@ def only_first_of_xs(G, xs, ys, given):
     hint="This never enters a node twice. But where a path may go next depends on how it came "
     "in: is a visit from a parent the same as a visit from a child?",
 )
-def visited_without_direction(G, xs, ys, given):
-    opened = with_ancestors(G, given)
+def visited_without_direction(G, xs, ys, given, *, ancestor_set=True):
+    opened = with_ancestors(G, given) if ancestor_set else given
     return not any(roll(G, x, y, given, opened, lambda ball: ball[0]) for x, y in product(xs, ys))
 
 
@@ -318,6 +335,29 @@ def answers_connected(G, xs, ys, given):
     return not separates(G, xs, ys, given)
 
 
+@mistake(
+    "d_separated",
+    hint="This treats every node alike: closed when observed. A collider works the other way "
+    "round.",
+)
+def ignores_colliders(G, xs, ys, given):
+    rest = nx.Graph(G.subgraph(set(G) - given))
+    return not any(nx.has_path(rest, x, y) for x, y in product(xs, ys))
+
+
+@mistake(
+    "d_separated",
+    hint="This matches joining the parents of an observed node by arrows. One parent then counts "
+    "as a parent of the other, and is joined to nodes that it should not be.",
+)
+def marries_parents_with_arrows(G, xs, ys, given):
+    kept, H = with_ancestors(G, xs | ys | given), G.copy()
+    H.remove_nodes_from(set(G) - kept)
+    for node in given:
+        H.add_edges_from(list(combinations(H.predecessors(node), 2)))
+    return ignores_colliders(H, xs, ys, given)
+
+
 @mistake("active_path", hint=DESCENDANTS_HINT)
 def witness_ignores_descendants(G, x, y, given):
     return first_active(G, simple_paths(G, [x], [y]), given, no_relatives)
@@ -331,6 +371,15 @@ def witness_is_directed(G, x, y, given):
 @mistake("active_path", hint=SHORTEST_HINT)
 def witness_among_shortest(G, x, y, given):
     return first_active(G, shortest_paths(G, x, y), given)
+
+
+@mistake(
+    "active_path",
+    hint="This gives up when the first path that it tries is blocked. Check where your loop "
+    "returns.",
+)
+def gives_up_after_one_path(G, x, y, given):
+    return first_active(G, islice(nx.all_simple_paths(G.to_undirected(), x, y), 1), given)
 
 
 @mistake(

@@ -1,26 +1,37 @@
 """Graphs written as short strings, and the disguises they wear in a test.
 
 In "x>c<y c>d q", each letter is a node, > and < are arrows, and q has no edges.
+
+The seed picks the labels, but not the order in which nodes and edges are stored or sorted. So an
+answer that depends on that order earns the same under every seed.
 """
 
+import random
 import re
-from functools import lru_cache
+from functools import cache
+from itertools import product
 from string import ascii_uppercase
 
 import networkx as nx
 
 LETTERS = list(ascii_uppercase)
-NUMBERS = [-7, -2, 3, 8, 11, 20, 35, 64, 100, 512]
 WORDS = ["age", "ages", "diet", "flu", "gene", "pain", "rash", "test", "X1", "X10"]
 PAIRS = [(kind, time) for kind in "xz" for time in range(5)]
 
 
-@lru_cache(maxsize=256)
+@cache
 def parse(shape):
-    """The nodes and edges of a shape."""
+    """The nodes and edges of a shape, and its nodes in the order of their labels."""
     arrows = re.findall(r"(?=(\w)([<>])(\w))", shape)
     edges = [(a, b) if arrow == ">" else (b, a) for a, arrow, b in arrows]
-    return list(dict.fromkeys(re.findall(r"\w", shape))), edges
+    return scrambled(edges, re.findall(r"\w", shape))
+
+
+def scrambled(edges, nodes=()):
+    """As `parse` gives them: in unhelpful orders, which are the same at every call."""
+    nodes = list(dict.fromkeys([*nodes, *(node for edge in edges for node in edge)]))
+    fixed = random.Random(repr(edges))
+    return [shuffled(fixed, items) for items in (nodes, edges, nodes)]
 
 
 def shuffled(rng, items):
@@ -36,10 +47,17 @@ def build(nodes, edges, names):
     return G
 
 
-def disguise(rng, nodes, edges, labels=LETTERS):
-    """A graph with random labels, stored in a random order, and the label of each node."""
-    names = dict(zip(nodes, shuffled(rng, labels), strict=False))
-    return build(shuffled(rng, nodes), shuffled(rng, edges), names), names
+def disguise(rng, nodes, edges, ranked, labels=LETTERS):
+    """A graph with random labels, and the label of each node."""
+    names = dict(zip(ranked, sorted(shuffled(rng, labels)[: len(nodes)]), strict=True))
+    return build(nodes, edges, names), names
+
+
+def numbered(rng, nodes, edges, ranked):
+    """With numbers for labels, whose order even a set keeps."""
+    first = 64 * int(rng.integers(1, 1000))
+    names = {node: first + rank for rank, node in enumerate(ranked)}
+    return build(nodes, edges, names), names
 
 
 def once(rng, shape):
@@ -52,32 +70,26 @@ def both_orders(rng, shape):
 
     An answer that works only when it happens to meet one node before another fails on one of them.
     """
-    nodes, edges = (shuffled(rng, items) for items in parse(shape))
-    ranked = shuffled(rng, nodes)
-    labels = sorted(shuffled(rng, LETTERS)[: len(nodes)])
-    forwards = dict(zip(ranked, labels, strict=True))
-    backwards = dict(zip(ranked, labels[::-1], strict=True))
-    return [
-        (build(nodes, edges, forwards), forwards),
-        (build(nodes[::-1], edges[::-1], backwards), backwards),
-    ]
+    nodes, edges, ranked = parse(shape)
+    return [numbered(rng, nodes[::way], edges[::way], ranked[::way]) for way in (1, -1)]
+
+
+def four_orders(rng, shape):
+    """Stored forwards and backwards, each with its labels sorted forwards and backwards."""
+    nodes, edges, ranked = parse(shape)
+    ways = product((1, -1), repeat=2)
+    return [numbered(rng, nodes[::a], edges[::a], ranked[::b]) for a, b in ways]
 
 
 def odd_labels(rng, shape):
     """Disguises with words, with tuples, and with numbers that put 0 at each node in turn."""
-    nodes, edges = parse(shape)
-    graphs = [disguise(rng, nodes, edges, labels) for labels in (WORDS, PAIRS)]
-    for node in nodes:
-        names = dict(zip(nodes, shuffled(rng, NUMBERS), strict=False)) | {node: 0}
-        graphs.append((build(shuffled(rng, nodes), edges, names), names))
+    nodes, edges, ranked = parse(shape)
+    graphs = [disguise(rng, nodes, edges, ranked, labels) for labels in (WORDS, PAIRS)]
+    step = 64 * int(rng.integers(0, 9)) + 1
+    for zero in range(len(nodes)):
+        names = {node: step * (rank - zero) for rank, node in enumerate(ranked)}
+        graphs.append((build(nodes, edges, names), names))
     return graphs
-
-
-def random_shape(rng, size):
-    """A DAG on the first `size` letters, with about three edges for every two nodes."""
-    nodes = "abcdefghij"[:size]
-    pairs = [f"{a}>{b}" for i, a in enumerate(nodes) for b in nodes[i + 1 :]]
-    return " ".join([*nodes, *shuffled(rng, pairs)[: size * 3 // 2 - 1]])
 
 
 def ladder(top, bottom, layers):

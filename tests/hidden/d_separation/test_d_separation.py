@@ -1,9 +1,10 @@
-"""Random graphs rarely tell a nearly right answer from a right one, so most cases are built.
+"""Random graphs rarely tell a nearly right answer from a right one, so the cases are built.
 
 Each table maps a shape (see shapes.py) to queries on it. Every test holds cases with different
 answers, so that a constant passes none.
 """
 
+from functools import cache
 from itertools import pairwise
 
 import pytest
@@ -13,12 +14,12 @@ from reference import d_separation as reference
 
 from .shapes import (
     both_orders,
-    disguise,
+    four_orders,
     ladder,
+    numbered,
     odd_labels,
     once,
-    parse,
-    random_shape,
+    scrambled,
     shuffled,
 )
 from .witness import is_active_path
@@ -40,6 +41,8 @@ SINGLE_PATHS = {
     "x>c<y": ["x y -", "x y c"],
     "x>a>c<f>y": ["x y c", "x y cf", "y x ac"],
 }
+# Every path of four nodes, but for its mirror image.
+FOUR_NODES = ["x>a>b>y", "x>a>b<y", "x>a<b>y", "x<a>b>y"]
 DESCENDANTS = {
     "x>c<y c>d": ["x y d"],
     "x>c<y p>c x>k p>s": ["x y p", "x y ks"],  # relatives that are not descendants
@@ -53,10 +56,13 @@ SEVERAL_PATHS = {
     "x>c<y x<f>y": ["x y f", "x y cf"],
     "x<a>m<b>y m>x m>y": ["x y m", "x y ma"],  # m is a collider on one path only
     "x>m>y x>y": ["x y m"],
+    "x>c<y z>c": ["x y c", "y z c", "z x c"],  # every two of three parents
     "x>m>y p>m q>m": ["x y m"],  # m has several parents, but is a collider on no path to y
     "x>b>c>y x>c": ["x y c", "y x c"],  # both parents of c lie on a path on which it is a chain
     "x>m>y x>k<m": ["x y mk"],
     "x<a<b>c>d<e<f>g>h>y": ["x y d", "y x dg"],
+    "x>a<y x>b<y a>b": ["x y -", "x y b"],
+    "x<a>y x>b<y a>b q": ["x y a", "x q b"],
 }
 # A search must enter v twice, from above and from below, and only one of the two leads on.
 SECOND_VISITS = {
@@ -97,20 +103,6 @@ def set_queries(rng, table, wear=once):
 
 def pair_queries(rng, table, wear=once):
     return [(G, x, y, set(given)) for G, ([x], [y], given) in spelled(rng, table, wear)]
-
-
-def random_queries(rng):
-    """A table of random graphs, with queries on pairs of nodes that are not neighbours."""
-    table = {}
-    for size in (5, 6, 7):
-        shape = random_shape(rng, size)
-        nodes, edges = parse(shape)
-        apart = [(a, b) for a in nodes for b in nodes if a < b and (a, b) not in edges]
-        table[shape] = []
-        for x, y in shuffled(rng, apart)[:2]:
-            given = "".join(node for node in nodes if node not in (x, y) and rng.random() < 0.45)
-            table[shape].append(f"{x} {y} {given or '-'}")
-    return table
 
 
 @pytest.mark.part("triple_kind", points=1)
@@ -164,6 +156,7 @@ def test_long_paths(student, rng):
         "x>a>c<f>y": ["xacfy c", "xacfy ac", "xacfy cf", "xacfy -", "yfcax c", "yfcax ac"],
         "x<a<b>c>d<e>y": ["xabcdey d", "xabcdey db", "xabcdey dc", "xabcdey de"],
     }
+    table |= {shape: ["xaby -", "ybax a", "xaby b", "ybax ab"] for shape in FOUR_NODES}
     expect_all(student.path_is_blocked, paths(rng, table)).equal_to(reference.path_is_blocked)
 
 
@@ -183,7 +176,12 @@ def test_paths_among_other_edges(student, rng):
 @pytest.mark.part("d_separated", points=1)
 def test_separation_on_one_path(student, rng):
     """Handles chains, forks, colliders, neighbours and nodes without edges."""
-    expect_all(student.d_separated, set_queries(rng, SINGLE_PATHS)).equal_to(reference.d_separated)
+    cases = set_queries(rng, SINGLE_PATHS)
+    cases += set_queries(rng, {shape: ["x y -", "y x a", "x y b"] for shape in FOUR_NODES})
+    # With a collider, what is done at one observed node may change what is seen at the other.
+    cases += set_queries(rng, {shape: ["x y ab"] for shape in FOUR_NODES[1:3]}, four_orders)
+    cases += set_queries(rng, {shape: ["y x ab"] for shape in FOUR_NODES[::3]})
+    expect_all(student.d_separated, cases).equal_to(reference.d_separated)
 
 
 @pytest.mark.part("d_separated", points=1.5)
@@ -196,7 +194,6 @@ def test_separation_and_descendants(student, rng):
 def test_separation_on_several_paths(student, rng):
     """Considers every path, also where paths cross."""
     cases = set_queries(rng, SEVERAL_PATHS) + set_queries(rng, SECOND_VISITS, both_orders)
-    cases += set_queries(rng, random_queries(rng))
     expect_all(student.d_separated, cases).equal_to(reference.d_separated)
 
 
@@ -239,10 +236,22 @@ def test_path_with_any_labels(student, rng):
     expect_all(student.active_path, cases).satisfies(is_active_path)
 
 
-def large_queries(rng, edges, queries):
-    nodes = list(dict.fromkeys(node for edge in edges for node in edge))
-    G, names = disguise(rng, nodes, edges, range(len(nodes)))
+def large_queries(rng, shape, queries):
+    G, names = numbered(rng, *shape)
     return [(G, *({names[node] for node in part} for part in query)) for query in queries]
+
+
+@cache
+def two_ladders():
+    return scrambled([*ladder("x", "m", 15), ("m", "t"), ("y", "t"), *ladder("t", "o", 15)])
+
+
+@cache
+def hub():
+    """Short arms around a hub keep a recursive search far from Python's recursion limit."""
+    edges = [edge for source in "abcde" for edge in ladder(source, "h", 8)]
+    edges += [edge for sink in "vwxyz" for edge in ladder("h", sink, 8)]
+    return scrambled([*edges, *pairwise(["h", *range(30), "o"])])
 
 
 # This comes first and has little time, because a time-out ends the part: listing paths costs the
@@ -251,20 +260,15 @@ def large_queries(rng, edges, queries):
 def test_too_many_paths(student, rng):
     """Answers in 0.2 seconds on about 60 nodes, with far too many paths to list."""
     # Observing m and o opens every collider, so abandoning blocked paths early does not help.
-    edges = [*ladder("x", "m", 15), ("m", "t"), ("y", "t"), *ladder("t", "o", 15)]
     queries = [("x", "y", "mo"), *shuffled(rng, [("x", "y", "o"), ("y", "x", "")])]
-    cases = large_queries(rng, edges, queries)
+    cases = large_queries(rng, two_ladders(), queries)
     expect_all(student.d_separated, cases).equal_to(reference.d_separated)
 
 
 @pytest.mark.part("d_separated_at_scale", function="d_separated", points=1)
 def test_hundreds_of_nodes(student, rng):
     """Answers rightly on a graph with hundreds of nodes."""
-    # Short arms around a hub keep a recursive search far from Python's recursion limit.
-    edges = [edge for source in "abcde" for edge in ladder(source, "h", 8)]
-    edges += [edge for sink in "vwxyz" for edge in ladder("h", sink, 8)]
-    edges += pairwise(["h", *range(30), "o"])
     cut = [("a", "h", 4, side) for side in "LR"]
     queries = [("ab", "cd", ""), ("a", "c", "o"), ("a", "cz", [*cut, "o"]), ("a", "yz", cut[:1])]
-    cases = large_queries(rng, edges, shuffled(rng, queries))
+    cases = large_queries(rng, hub(), shuffled(rng, queries))
     expect_all(student.d_separated, cases).equal_to(reference.d_separated)

@@ -13,8 +13,9 @@ def decreasing_powers(x, degree):
 
 
 @mistake("polynomial_features", hint="The column for x⁰ is missing. It serves as the intercept.")
-def no_constant_column(x, degree):
-    return x[:, None] ** np.arange(1, degree + 1)
+def no_constant_column(x, degree, *, stacked=False):
+    columns = x[:, None] ** np.arange(1, degree + 1)
+    return np.column_stack(list(columns.T)) if stacked else columns
 
 
 @mistake("polynomial_features", hint="The highest power is missing. Where does your range stop?")
@@ -92,6 +93,27 @@ def bumps_inherit_dtype(x, centers, width):
     return ones_then(np.exp(-((x[:, None] - centers) ** 2) / (2 * width**2))).astype(x.dtype)
 
 
+@mistake(
+    "rbf_features",
+    hint="The bumps grow away from their centres: the exponent has lost its minus sign.",
+)
+def exponent_without_minus(x, centers, width):
+    return ones_then(np.exp((x[:, None] - centers) ** 2 / (2 * width**2)))
+
+
+@mistake("rbf_features", hint="The distance to the centre is not squared in the exponent.")
+def distance_not_squared(x, centers, width, *, signed=False):
+    distances = x[:, None] - centers
+    return ones_then(np.exp(-(distances if signed else abs(distances)) / (2 * width**2)))
+
+
+@mistake(
+    "rbf_features", hint="The bumps are too wide: the 2 has been squared along with the width."
+)
+def two_squared_with_width(x, centers, width):
+    return ones_then(np.exp(-((x[:, None] - centers) ** 2) / (2 * width) ** 2))
+
+
 @alternative("rbf_features")
 def bumps_in_lists(x, centers, width):
     return [[1, *(math.exp(-0.5 * ((a - c) / width) ** 2) for c in centers)] for a in x]
@@ -135,6 +157,21 @@ def root_mean_square(X, y, w):
 )
 def residuals_broadcast(X, y, w):
     return np.mean((X @ w[:, None] - y) ** 2)
+
+
+@mistake(
+    "mse_loss", hint="This averages the sizes of the residuals. The loss averages their squares."
+)
+def absolute_error(X, y, w):
+    return np.mean(abs(X @ w - y))
+
+
+@mistake(
+    "mse_loss",
+    hint="This squares after adding up, so residuals of opposite sign cancel. Square each first.",
+)
+def squares_after_adding(X, y, w, *, divides_first=True):
+    return np.sum(X @ w - y) ** 2 / len(y) ** (2 if divides_first else 1)
 
 
 @alternative("mse_loss")
@@ -207,8 +244,16 @@ def entrywise_inverse(X, y):
     hint="This matches a small constant added to the diagonal. When X is in tiny units that "
     "constant is not small, and a matrix of full rank does not need it.",
 )
-def hidden_ridge(X, y):
-    return np.linalg.solve(X.T @ X + 1e-8 * np.eye(X.shape[1]), X.T @ y)
+def hidden_ridge(X, y, *, constant=1e-8):
+    return np.linalg.solve(X.T @ X + constant * np.eye(X.shape[1]), X.T @ y)
+
+
+@mistake(
+    "fit_normal_equations",
+    hint="This multiplies by XᵀX. To get w out of XᵀXw = Xᵀy, that product must be undone.",
+)
+def gram_not_inverted(X, y):
+    return X.T @ X @ X.T @ y
 
 
 @alternative("fit_normal_equations")

@@ -6,6 +6,10 @@ from autograder import alternative, mistake
 
 RELATIVE = "Whether a singular value is small depends on the largest one."
 NEVER_EXACT = "Roundoff leaves a tiny number where theory has zero, and then no error is raised."
+ONLY_IF_EXACT = (
+    "This matches falling back only on LinAlgError, or on a determinant of exactly zero. "
+    f"{NEVER_EXACT} Use your own test from part 1."
+)
 
 
 def singular_values(A):
@@ -27,8 +31,8 @@ def inverse_keeping(A, is_real=lambda s: s > 1e-10 * s[0]):
     hint="This matches asking whether the determinant is exactly zero, or whether inverting raises "
     f"an error. {NEVER_EXACT} What do the singular values say?",
 )
-def exactly_singular(X):
-    return np.linalg.det(X.T @ X) != 0
+def exactly_singular(X, *, by_sign=False):
+    return (np.linalg.slogdet(X.T @ X).sign if by_sign else np.linalg.det(X.T @ X)) != 0
 
 
 @mistake(
@@ -36,8 +40,10 @@ def exactly_singular(X):
     hint="This matches comparing a determinant or a singular value with a fixed number. Both "
     "change with the units of X, and invertibility does not. What could you compare with instead?",
 )
-def fixed_threshold(X):
-    return X.shape[0] >= X.shape[1] and singular_values(X.T @ X)[-1] > 1e-10
+def fixed_threshold(X, *, determinant=False, of_gram=True, threshold=1e-10):
+    if determinant:
+        return abs(np.linalg.det(X.T @ X)) > threshold
+    return X.shape[0] >= X.shape[1] and singular_values(X.T @ X if of_gram else X)[-1] > threshold
 
 
 @mistake(
@@ -100,8 +106,8 @@ def no_cutoff(A):
 
 
 @mistake("pseudoinverse", hint=f"This matches a cutoff that is a fixed number. {RELATIVE}")
-def absolute_cutoff(A):
-    return inverse_keeping(A, lambda s: s > 1e-10)
+def absolute_cutoff(A, *, cutoff=1e-10):
+    return inverse_keeping(A, lambda s: s > cutoff)
 
 
 @mistake(
@@ -126,8 +132,10 @@ def assumes_independent_columns(A):
     "pseudoinverse",
     hint="The third result of np.linalg.svd is already transposed: its rows are the vectors v.",
 )
-def takes_vt_for_v(A):
-    U, s, Vt = np.linalg.svd(A)
+def takes_vt_for_v(A, *, full=True):
+    U, s, Vt = np.linalg.svd(A, full_matrices=full)
+    if not full:
+        return Vt @ np.diag([1 / each if each > 1e-10 * s[0] else 0 for each in s]) @ U.T
     rank = np.linalg.matrix_rank(A)
     return (Vt[:, :rank] / s[:rank]) @ U[:, :rank].T
 
@@ -138,6 +146,14 @@ def takes_vt_for_v(A):
 )
 def values_not_inverted(A):
     return A.T.copy()
+
+
+@mistake(
+    "pseudoinverse",
+    hint="This fails on a matrix of zeros. Its cutoff is 0 too: is a value at the cutoff kept?",
+)
+def keeps_values_at_cutoff(A):
+    return inverse_keeping(A, lambda s: s >= 1e-10 * s[0])
 
 
 @alternative("pseudoinverse")
@@ -160,11 +176,7 @@ def loose_cutoff(A):
     return inverse_keeping(A, lambda s: s > 1e-4 * s[0]).tolist()
 
 
-@mistake(
-    "fit_least_squares",
-    hint="This matches falling back only on LinAlgError, or on a determinant of exactly zero. "
-    f"{NEVER_EXACT} Decide before you solve.",
-)
+@mistake("fit_least_squares", hint=ONLY_IF_EXACT)
 def falls_back_on_error(X, y):
     try:
         return np.linalg.solve(X.T @ X, X.T @ y)
@@ -172,11 +184,7 @@ def falls_back_on_error(X, y):
         return inverse_keeping(X) @ y
 
 
-@mistake(
-    "fit_least_squares",
-    hint="This matches inverting XᵀX unless its determinant is exactly zero or NumPy objects. "
-    f"{NEVER_EXACT} Use your own test from part 1.",
-)
+@mistake("fit_least_squares", hint=ONLY_IF_EXACT)
 def falls_back_on_zero_determinant(X, y):
     if np.linalg.det(X.T @ X) == 0:
         return inverse_keeping(X) @ y
@@ -213,13 +221,23 @@ def drops_redundant_columns(X, y):
     hint="This matches a small constant added to the diagonal. That solves a different problem, "
     "and a very different one when X is tiny.",
 )
-def small_ridge(X, y):
-    return np.linalg.solve(X.T @ X + 1e-8 * np.eye(X.shape[1]), X.T @ y)
+def small_ridge(X, y, *, always=True, constant=1e-8):
+    added = constant if always or not has_full_rank(X) else 0
+    return np.linalg.solve(X.T @ X + added * np.eye(X.shape[1]), X.T @ y)
 
 
 @mistake("fit_least_squares", hint=f"This matches a cutoff that is a fixed number. {RELATIVE}")
-def fit_with_absolute_cutoff(X, y):
-    return inverse_keeping(X, lambda s: s > 1e-10) @ y
+def fit_with_absolute_cutoff(X, y, *, of_gram=False, cutoff=1e-10):
+    A, b = (X.T @ X, X.T @ y) if of_gram else (X, y)
+    return inverse_keeping(A, lambda s: s > cutoff) @ b
+
+
+@mistake(
+    "fit_least_squares",
+    hint="This solves the normal equations even when XᵀX is singular. What should happen then?",
+)
+def no_fallback(X, y):
+    return np.linalg.solve(X.T @ X, X.T @ y)
 
 
 @alternative("fit_least_squares")
@@ -249,8 +267,9 @@ def null_vector(X):
     hint="With full_matrices=False, the SVD of a wide X leaves out the very directions that X "
     "flattens.",
 )
-def reduced_svd(X, w):
-    return None if has_full_rank(X) else w + np.linalg.svd(X, full_matrices=False)[2][-1]
+def reduced_svd(X, w, *, doubled=False):
+    step = np.linalg.svd(X, full_matrices=False)[2][-1]
+    return None if has_full_rank(X) else w + (1 + doubled) * step
 
 
 @mistake(
@@ -289,6 +308,15 @@ def never_none(X, w):
 @mistake("another_solution", hint="This handles n < d only. A tall X can flatten a direction too.")
 def none_unless_wide(X, w):
     return w + null_vector(X) if X.shape[0] < X.shape[1] else None
+
+
+@mistake(
+    "another_solution",
+    hint="This steps along the direction that X stretches most. Singular values come largest "
+    "first.",
+)
+def first_singular_vector(X, w, *, doubled=False):
+    return None if has_full_rank(X) else w + (1 + doubled) * np.linalg.svd(X)[2][0]
 
 
 @alternative("another_solution")

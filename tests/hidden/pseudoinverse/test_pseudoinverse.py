@@ -6,7 +6,14 @@ import pytest
 from autograder import expect_all
 from reference import pseudoinverse as reference
 
-from ..matrices import correlated, full_rank, singular, with_mixed_column, with_repeated_column
+from ..matrices import (
+    correlated,
+    deceptive,
+    full_rank,
+    singular,
+    with_mixed_column,
+    with_repeated_column,
+)
 from ..off_limits import ready_made_least_squares
 from .witness import why_not_another_solution
 
@@ -26,7 +33,7 @@ def wide(rng):
 def dependent(rng):
     """XᵀX is singular through a multiple, a mixture, a low rank, a duplicate, or zeros."""
     return [
-        with_repeated_column(rng, 3, 2, rng.uniform(0.3, 0.9)),
+        deceptive(rng),
         with_mixed_column(rng, 5, 3),
         singular(rng, 3, 3, 2),
         singular(rng, 3, 5, 2),
@@ -40,14 +47,15 @@ def rescaled(rng):
     """No absolute cutoff suits them all, and the last has a determinant that rounds to zero."""
     return [
         *(scale * full_rank(rng, 3, 2) for scale in (1e-6, 1e-20, 1e20)),
-        *(singular(rng, 3, 2, 1, scale) for scale in (1e20, 1e-20)),
+        deceptive(rng, 1e20),
+        singular(rng, 3, 2, 1, 1e-20),
         with_mixed_column(rng, 5, 3, 1e20),
         1e-6 * rng.normal(size=(100, 40)),
     ]
 
 
 def zeros(rng):
-    return np.zeros((rng.integers(3, 6), 2))
+    return np.zeros((rng.integers(3, 7), 2))
 
 
 @pytest.mark.part("gram_is_invertible", points=1)
@@ -74,7 +82,7 @@ def test_inverse_of_full_rank(student, rng):
 @pytest.mark.part("pseudoinverse", points=1.5)
 def test_inverse_of_low_rank(student, rng):
     """Treats singular values that are only roundoff as zero."""
-    cases = [(A,) for A in (*dependent(rng), zeros(rng))]
+    cases = [(A,) for A in (*dependent(rng), zeros(rng), zeros(rng).T.copy())]
     expect_all(student.pseudoinverse, cases).close_to(reference.pseudoinverse)
 
 
@@ -99,7 +107,8 @@ def test_unique_fit(student, rng):
 @pytest.mark.part("fit_least_squares", points=2)
 def test_shortest_fit(student, rng):
     """Picks the solution of minimum norm for wide X and for dependent columns."""
-    check_fits(student, rng, [*wide(rng), *dependent(rng), zeros(rng)])
+    small = singular(rng, 3, 2, 1, 0.02)  # here a small ridge is wrong by more than roundoff
+    check_fits(student, rng, [*wide(rng), *dependent(rng), small, zeros(rng)])
 
 
 @pytest.mark.part("fit_least_squares", points=1)

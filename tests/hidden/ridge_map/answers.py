@@ -11,6 +11,9 @@ IS_A_VARIANCE = "The argument is a variance: it is the square of the deviation a
 NEEDS_CONSTANT = (
     "The normalising constant is missing. The derivation may drop it; the code may not."
 )
+NEEDS_HALF = "The sum of squares counts double: the exponent of a Gaussian has a 2 below the line."
+NEEDS_TWO_PI = "The 2π is missing from the normalising constant."
+NEEDS_ROOT = "The normalising constant counts double. What does a logarithm do to a square root?"
 UNDERFLOWS = (
     "The densities are multiplied before the logarithm is taken, and their product rounds to zero. "
     "What is the logarithm of a product?"
@@ -45,10 +48,7 @@ def prior_variance_squared(w, prior_var):
     return log_density(w, prior_var**2)
 
 
-@mistake(
-    "log_prior",
-    hint="The normalising constant counts double. What does a logarithm do to a square root?",
-)
+@mistake("log_prior", hint=NEEDS_ROOT)
 def prior_constant_without_root(w, prior_var):
     return log_density(w, prior_var, constants=2 * len(w))
 
@@ -56,6 +56,16 @@ def prior_constant_without_root(w, prior_var):
 @mistake("log_prior", hint=UNDERFLOWS)
 def prior_underflows(w, prior_var):
     return np.log(np.prod(densities(w, prior_var)))
+
+
+@mistake("log_prior", hint=NEEDS_HALF)
+def prior_without_half(w, prior_var):
+    return log_density(w * 2**0.5, prior_var)
+
+
+@mistake("log_prior", hint=NEEDS_TWO_PI)
+def prior_without_two_pi(w, prior_var):
+    return log_density(w, prior_var) + len(w) / 2 * np.log(2 * np.pi)
 
 
 @alternative("log_prior")
@@ -108,6 +118,24 @@ def mean_log_likelihood(X, y, w, noise_var):
 @mistake("log_likelihood", hint=UNDERFLOWS)
 def likelihood_underflows(X, y, w, noise_var):
     return np.log(np.prod(densities(X @ w - y, noise_var)))
+
+
+@mistake("log_likelihood", hint=NEEDS_HALF)
+def likelihood_without_half(X, y, w, noise_var):
+    return log_density((X @ w - y) * 2**0.5, noise_var)
+
+
+@mistake("log_likelihood", hint=NEEDS_ROOT)
+def likelihood_constant_without_root(X, y, w, noise_var):
+    return log_density(X @ w - y, noise_var, constants=2 * len(y))
+
+
+@mistake(
+    "log_likelihood",
+    hint="This averages the squared residuals. Each example adds its own to the logarithm.",
+)
+def residuals_averaged(X, y, w, noise_var):
+    return log_density((X @ w - y) / len(y) ** 0.5, noise_var)
 
 
 @alternative("log_likelihood")
@@ -222,8 +250,21 @@ def lambda_added_everywhere(X, y, lam):
 
 
 @mistake("fit_ridge", hint="This is plain least squares: lam has no effect on your answer.")
-def lambda_ignored(X, y, lam):
-    return ridge(X, y, 0)
+def lambda_ignored(X, y, lam, *, shortest=False):
+    return np.linalg.pinv(X) @ y if shortest else ridge(X, y, 0)
+
+
+@mistake(
+    "fit_ridge",
+    hint="This subtracts λI, which rewards large weights. Check the signs in the gradient.",
+)
+def lambda_subtracted(X, y, lam):
+    return ridge(X, y, -lam)
+
+
+@mistake("fit_ridge", hint="The identity is n × n here, and XᵀX is d × d.")
+def identity_of_wrong_size(X, y, lam):
+    return np.linalg.solve(X.T @ X + lam * np.eye(len(X)), X.T @ y)
 
 
 @alternative("fit_ridge")
@@ -274,6 +315,15 @@ def noise_ignored(X, y, noise_var, prior_var):
 )
 def prior_counted_n_times(X, y, noise_var, prior_var):
     return ridge(X, y, len(y) * noise_var / prior_var)
+
+
+@mistake(
+    "fit_map",
+    hint="This matches a penalty of 1/(2τ²), the strength against the negative log-likelihood. "
+    "Against the sum of squares, the noise matters too.",
+)
+def map_strength_against_log_likelihood(X, y, noise_var, prior_var):
+    return ridge(X, y, 1 / (2 * prior_var))
 
 
 @alternative("fit_map")
