@@ -36,6 +36,7 @@ class _View(NamedTuple):
     of: Callable[[Any], Any] = lambda value: value
 
 
+_DTYPE = _View("{0}.dtype", lambda array: getattr(array, "dtype", None))
 _BARE_GRAPH = _View("(list({0}), list({0}.edges))", lambda G: (list(G), list(G.edges)))
 _WHOLE_GRAPH = _View(
     "(dict({0}.nodes), list({0}.edges(data=True)), {0}.graph)",
@@ -52,7 +53,10 @@ class _Ending(NamedTuple):
     shows: Callable[[Outcome], bool]
 
 
-def present(trial: Trial, name: str, case: Case, pictures: Sequence[Hook]) -> Counterexample | None:
+def present(
+    trial: Trial, name: str, case: Case, pictures: Sequence[Hook], *, ran_alone: bool
+) -> Counterexample | None:
+    """A call that `ran_alone` for all the time allowed is known to hang, and is not run again."""
     if len(case.packed) > MAX_SNIPPET:
         return None
     assert case.mismatch
@@ -75,8 +79,10 @@ def present(trial: Trial, name: str, case: Case, pictures: Sequence[Hook]) -> Co
             snippet = _WARNINGS[bool(stopped.timed_out)] + snippet
         if len(snippet) > MAX_SNIPPET:
             return None
-        trial.sandbox.allow(_HANG_SECONDS if stopped and stopped.timed_out else _PASTE_SECONDS)
-        if ending.shows(outcome := trial.sandbox.paste(snippet)):
+        hangs = bool(stopped and stopped.timed_out)
+        trial.sandbox.allow(_HANG_SECONDS if hangs else _PASTE_SECONDS)
+        outcome = case.got if hangs and ran_alone else trial.sandbox.paste(snippet)
+        if ending.shows(outcome):
             printed = clip(case.got.printed, _MAX_SHOWN)
             return Counterexample(
                 snippet, ending.got, ending.needed, printed, _picture(case, pictures)
@@ -153,7 +159,7 @@ def _changes(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_Ending]
     with suppress(AttributeError, TypeError, ValueError):  # it may have sent anything
         args, kwargs = case.got.arguments
         for (name, before), after in zip(passed.items(), [*args, *kwargs.values()], strict=True):
-            for view in () if identical(before, after) else _views(before):
+            for view in () if identical(before, after) else [*_views(before), _DTYPE]:
                 was, now = (str(view.of(value)) for value in (before, after))
                 if was != now:
                     shown = view.python.format(name)
@@ -176,7 +182,6 @@ def _views(value: Any) -> list[_View]:
         return [
             _View("{0}"),
             _View("np.asarray({0}).tolist()", lambda array: np.asarray(array).tolist()),
-            _View("{0}.dtype", lambda array: array.dtype),
         ]
     if isinstance(value, dict) and any(isinstance(each, nx.Graph) for each in value.values()):
         python = "{{key: nx.to_dict_of_dicts(graph) for key, graph in {0}.items()}}"

@@ -158,8 +158,11 @@ class _Diagnosis:
         if smallest is start and self._is_fixed(start):
             return  # showing it would give away a hidden test
         pictures = self._suite.hooks("picture", self._function)
+        alone = any(got is smallest.got for run in self._failed for _, got in run.calls[:1])
         with suppress(OverBudget), cpu_budget(_BUDGET_SECONDS):
-            part.counterexample = present(trial, self._function, smallest, pictures)
+            part.counterexample = present(
+                trial, self._function, smallest, pictures, ran_alone=alone
+            )
         if part.counterexample and not self._stopped:
             verdict = verdict_on(trial, self._function, smallest)
             part.message, part.location = verdict.message, verdict.location
