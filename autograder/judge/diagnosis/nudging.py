@@ -1,11 +1,10 @@
-"""Inputs that mean the same as a case's: floats moved by roundoff, graphs stored in another order.
+"""Inputs that mean the same as a case's, with the floats of its arrays moved by roundoff.
 
 Where these change a function's result, the result was chance, and tells nothing of its method.
 """
 
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from autograder.judge.values.cases import Case, pack
@@ -22,13 +21,6 @@ def nudged(case: Case) -> list[bytes]:
 def _nudge(value: Any, rng: np.random.Generator) -> Any:
     if isinstance(value, np.ndarray) and value.dtype == float and value.ndim:
         return np.multiply(value, 1 + np.finfo(float).eps * rng.integers(-1, 2, value.shape))
-    if isinstance(value, nx.Graph):
-        nodes, edges = list(value.nodes(data=True)), list(value.edges(data=True))
-        graph = type(value)()
-        graph.graph.update(value.graph)
-        graph.add_nodes_from(nodes[i] for i in rng.permutation(len(nodes)))
-        graph.add_edges_from(edges[i] for i in rng.permutation(len(edges)))
-        return graph
     if isinstance(value, dict):
         return {key: _nudge(item, rng) for key, item in value.items()}
     if isinstance(value, list | tuple):

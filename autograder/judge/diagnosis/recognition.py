@@ -76,6 +76,8 @@ class Recogniser:
             nearby = [_judged(case, *pair) for pair in zip(inputs, outcomes, strict=False)]
             self._nearby[id(case)] = inputs, [case, *nearby]
         inputs, own = self._nearby[id(case)]
+        if not inputs:
+            return False
         listed = [theirs, *(_run(mistake, case, packed) for packed in inputs)]
         if any(_alike(case, each) for each in listed):
             return True
@@ -170,8 +172,7 @@ def _is_erratic(nearby: Sequence[Case]) -> bool:
     wrong = [case for case in nearby if case.mismatch]
     if any(_breakdown(case) == "blew up" for case in wrong):
         return True
-    has_arrays = any(isinstance(arg, np.ndarray) for arg in nearby[0].arguments()[0])
-    return has_arrays and any(
+    return any(
         compare.numbers(case.got.value) is not None and not _same_value(case, nearby[0], _RTOL)
         for case in wrong
     )

@@ -75,6 +75,11 @@ def any_for_all(joint, xs, ys, given):
     return gap(joint, xs, ys, given).min() < 1e-9
 
 
+@mistake("is_independent", hint="This overlooks a weak dependence. How small may a real gap be?")
+def tolerance_too_wide(joint, xs, ys, given, *, tolerance=1e-3):
+    return gap(joint, xs, ys, given).max() < tolerance
+
+
 @alternative("is_independent")
 def by_conditionals(joint, xs, ys, given):
     p_z = marginal(joint, given)

@@ -80,16 +80,16 @@ def moves(G, node, falling, given, opened):
     return down + [(parent, False) for parent in G.predecessors(node) if may_rise]
 
 
-def roll(G, x, y, given, opened, key=lambda ball: ball):
-    """A shortest walk of the ball from x to y. Two balls with one `key` count as one visit."""
-    walks, seen = deque([([x], False)]), {key((x, False))}
+def roll(G, x, y, given, opened):
+    """A shortest walk of the ball from x to y."""
+    walks, seen = deque([([x], False)]), {(x, False)}
     while walks:
         walk, falling = walks.popleft()
         if walk[-1] == y:
             return walk
         for ball in moves(G, walk[-1], falling, given, opened):
-            if key(ball) not in seen:
-                seen.add(key(ball))
+            if ball not in seen:
+                seen.add(ball)
                 walks.append(([*walk, ball[0]], ball[1]))
     return None
 
@@ -212,6 +212,17 @@ def misses_last_triple(G, path, given):
     return any(valves(G, path[:-1], given))
 
 
+@mistake(
+    "path_is_blocked",
+    hint="This decides at the first collider. If that one is open, a later node may still block.",
+)
+def stops_at_first_collider(G, path, given):
+    for triple, closed in zip(inner_triples(path), valves(G, path, given), strict=True):
+        if closed or meets_head_to_head(G, *triple):
+            return closed
+    return False
+
+
 @mistake("d_separated", hint=DESCENDANTS_HINT)
 def ignores_descendants(G, xs, ys, given):
     return separates(G, xs, ys, given, no_relatives)
@@ -277,9 +288,16 @@ def only_first_of_xs(G, xs, ys, given):
     hint="This never enters a node twice. But where a path may go next depends on how it came "
     "in: is a visit from a parent the same as a visit from a child?",
 )
-def visited_without_direction(G, xs, ys, given, *, ancestor_set=True):
+def visited_without_direction(G, xs, ys, given, *, ancestor_set=True, stack=False, up_first=False):
     opened = with_ancestors(G, given) if ancestor_set else given
-    return not any(roll(G, x, y, given, opened, lambda ball: ball[0]) for x, y in product(xs, ys))
+    balls, seen = [(x, False) for x in xs], set()
+    while balls:
+        node, falling = balls.pop(-1 if stack else 0)
+        if node not in seen:
+            seen.add(node)
+            onward = moves(G, node, falling, given, opened)
+            balls += sorted(onward, key=lambda ball: ball[1] == up_first)
+    return ys.isdisjoint(seen)
 
 
 @mistake(
@@ -356,6 +374,19 @@ def marries_parents_with_arrows(G, xs, ys, given):
     for node in given:
         H.add_edges_from(list(combinations(H.predecessors(node), 2)))
     return ignores_colliders(H, xs, ys, given)
+
+
+@mistake(
+    "d_separated",
+    hint="This joins only some pairs of a node's parents. With three or more, every pair counts.",
+)
+def marries_some_parents(G, xs, ys, given, *, only_two=False):
+    H = G.subgraph(with_ancestors(G, xs | ys | given))
+    moral = nx.Graph(H)
+    for node in H:
+        if not only_two or H.in_degree(node) == 2:
+            moral.add_edges_from(pairwise(H.predecessors(node)))
+    return ignores_colliders(moral, xs, ys, given)
 
 
 @mistake("active_path", hint=DESCENDANTS_HINT)

@@ -65,6 +65,11 @@ def once(rng, shape):
     return [disguise(rng, *parse(shape))]
 
 
+def one_order(rng, shape):
+    """One disguise, in which it is fixed which node a set gives first."""
+    return [numbered(rng, *parse(shape))]
+
+
 def both_orders(rng, shape):
     """Two disguises, one stored and sorted in the reverse order of the other.
 

@@ -19,6 +19,7 @@ from .shapes import (
     numbered,
     odd_labels,
     once,
+    one_order,
     scrambled,
     shuffled,
 )
@@ -56,7 +57,7 @@ SEVERAL_PATHS = {
     "x>c<y x<f>y": ["x y f", "x y cf"],
     "x<a>m<b>y m>x m>y": ["x y m", "x y ma"],  # m is a collider on one path only
     "x>m>y x>y": ["x y m"],
-    "x>c<y z>c": ["x y c", "y z c", "z x c"],  # every two of three parents
+    "x>c<y z>c": ["x y cz", "y z cx", "z x cy"],  # every two of three parents
     "x>m>y p>m q>m": ["x y m"],  # m has several parents, but is a collider on no path to y
     "x>b>c>y x>c": ["x y c", "y x c"],  # both parents of c lie on a path on which it is a chain
     "x>m>y x>k<m": ["x y mk"],
@@ -200,7 +201,9 @@ def test_separation_on_several_paths(student, rng):
 @pytest.mark.part("d_separated", points=1)
 def test_separation_of_sets(student, rng):
     """Separates two sets only when every pair of their nodes is separated."""
-    expect_all(student.d_separated, set_queries(rng, SETS)).equal_to(reference.d_separated)
+    expect_all(student.d_separated, set_queries(rng, SETS, one_order)).equal_to(
+        reference.d_separated
+    )
 
 
 @pytest.mark.part("d_separated", points=1)
