@@ -6,6 +6,7 @@ from itertools import count
 
 from autograder.judge.diagnosis.counterexample import present
 from autograder.judge.diagnosis.generic import ENOUGH, generic_mistake
+from autograder.judge.diagnosis.ignoring import ignored_argument
 from autograder.judge.diagnosis.recognition import Recogniser
 from autograder.judge.diagnosis.shrinking import Shrinker, plainness
 from autograder.judge.suite import OverBudget, Suite, cpu_budget
@@ -117,6 +118,7 @@ class _Diagnosis:
     def _name_mistake(self) -> None:
         part, cases = self._part, list(self._cases)
         function = self._trial.sandbox.loaded.functions.get(self._function)
+        parameters = function.parameters if function else []
         recogniser = Recogniser(self._call)
         listed = exact = self._suite.hooks("mistake", self._name)
         fresh = cases
@@ -131,7 +133,10 @@ class _Diagnosis:
             if enough and is_clear and any(case.got.returned for case in cases):
                 part.mistake, part.hint = suspects[0].name, suspects[0].hint
                 return
-            generic = generic_mistake(cases, function.parameters if function else [])
+            generic = generic_mistake(cases, parameters)
+            if not (suspects or generic):
+                with suppress(OverBudget), cpu_budget(_BUDGET_SECONDS):
+                    generic = ignored_argument(cases, parameters, self._call)
             if enough and generic and not (suspects and replays_left):
                 part.mistake, part.hint = generic
                 return

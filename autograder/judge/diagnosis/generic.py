@@ -173,6 +173,8 @@ def _factor(pairs: Sequence[Pair], quantities: dict[str, np.ndarray]) -> Named |
         return "constant_factor", hint
     guesses = {f"multiplied by {what}": values for what, values in quantities.items()}
     guesses |= {f"divided by {what}": 1 / values for what, values in quantities.items()}
+    for what, values in quantities.items():
+        guesses[f"multiplied by {what} / ({what} − 1)"] = values / (values - 1)
     for (a, above), (b, below) in permutations(quantities.items(), 2):
         guesses[f"multiplied by {a} and divided by {b}"] = above / below
     for what, values in guesses.items():
@@ -206,7 +208,5 @@ def _quantities(cases: Sequence[Case], parameters: Sequence[str]) -> dict[str, n
             for what, value in values.items():
                 found.setdefault(f"`{what}`", []).append(value)
     return {
-        what: np.array(values, float)
-        for what, values in found.items()
-        if len(values) == len(cases) and all(values)
+        what: np.array(values, float) for what, values in found.items() if len(values) == len(cases)
     }

@@ -131,6 +131,13 @@ def loses_the_last_day(states, observations):
     return graph([], [*pairwise(states), *zip(states[:-1], observations, strict=False)])
 
 
+@mistake(
+    "hidden_markov", hint="The observations point at the states. A state generates its observation."
+)
+def observations_cause_states(states, observations):
+    return graph([], [*pairwise(states), *zip(observations, states, strict=True)])
+
+
 @alternative("hidden_markov")
 def path_with_leaves(states, observations):
     G = nx.path_graph(states, nx.DiGraph)
@@ -237,6 +244,13 @@ def one_constraint_for_each_table(G, sizes):
     return counted(G, sizes, fixed=0) - len(G)
 
 
+@mistake(
+    "free_parameters", hint="This counts each node's children. A table has an axis for each parent."
+)
+def children_for_parents(G, sizes):
+    return counted(G.reverse(), sizes)
+
+
 @alternative("free_parameters")
 def with_numpy_products(G, sizes):
     return sum((sizes[v] - 1) * np.prod([sizes[u] for u in G.predecessors(v)]) for v in G)
@@ -248,8 +262,10 @@ def most_parameters_first(networks, sizes):
 
 
 @mistake("bias_to_variance", hint="This counts edges. One edge can cost more than several others.")
-def orders_by_edges(networks, sizes):
-    return sorted(networks, key=lambda name: networks[name].size())
+def orders_by_edges(networks, sizes, *, ties_by_name=False):
+    return sorted(
+        sorted(networks) if ties_by_name else networks, key=lambda name: networks[name].size()
+    )
 
 
 @alternative("bias_to_variance")

@@ -141,6 +141,11 @@ def error_of_the_mean_fit(predictions, observations):
     return np.mean((predictions.mean(axis=0) - observations) ** 2, axis=0)
 
 
+@mistake("expected_error", hint="This averages the observations first, which hides their noise.")
+def error_against_mean_observation(predictions, observations):
+    return np.mean((predictions - observations.mean(axis=0)) ** 2, axis=0)
+
+
 @alternative("expected_error")
 def all_pairs_by_broadcasting(predictions, observations):
     return ((predictions[:, None] - observations[None]) ** 2).mean(axis=(0, 1))

@@ -56,9 +56,11 @@ def simple_paths(G, xs, ys):
     return (path for x, y in product(xs, ys) for path in nx.all_simple_paths(skeleton, x, y))
 
 
-def shortest_paths(G, x, y):
-    skeleton = G.to_undirected(as_view=True)
-    return nx.all_shortest_paths(skeleton, x, y) if nx.has_path(skeleton, x, y) else []
+def shortest_paths(G, x, y, just_one):
+    skeleton = G.to_undirected()
+    if not nx.has_path(skeleton, x, y):
+        return []
+    return [nx.shortest_path(skeleton, x, y)] if just_one else nx.all_shortest_paths(skeleton, x, y)
 
 
 def first_active(G, paths, given, relatives=nx.descendants):
@@ -251,8 +253,7 @@ def only_directed_paths(G, xs, ys, given):
 
 @mistake("d_separated", hint=SHORTEST_HINT)
 def only_shortest_paths(G, xs, ys, given, *, just_one=False):
-    found = (list(shortest_paths(G, x, y)) for x, y in product(xs, ys))
-    paths = (path for each in found for path in (each[:1] if just_one else each))
+    paths = (path for x, y in product(xs, ys) for path in shortest_paths(G, x, y, just_one))
     return first_active(G, paths, given) is None
 
 
@@ -261,9 +262,9 @@ def only_shortest_paths(G, xs, ys, given, *, just_one=False):
     hint="This is content with one blocked path. Information needs only one way through, so "
     "what must hold of the other paths?",
 )
-def one_blocked_path_is_enough(G, xs, ys, given):
+def one_blocked_path_is_enough(G, xs, ys, given, *, or_no_path=True):
     blocked = [any(valves(G, path, given)) for path in simple_paths(G, xs, ys)]
-    return any(blocked) or not blocked
+    return any(blocked) or (or_no_path and not blocked)
 
 
 @mistake(
@@ -400,8 +401,8 @@ def witness_is_directed(G, x, y, given):
 
 
 @mistake("active_path", hint=SHORTEST_HINT)
-def witness_among_shortest(G, x, y, given):
-    return first_active(G, shortest_paths(G, x, y), given)
+def witness_among_shortest(G, x, y, given, *, just_one=False):
+    return first_active(G, shortest_paths(G, x, y, just_one), given)
 
 
 @mistake(
@@ -436,6 +437,11 @@ def path_runs_backwards(G, x, y, given):
 )
 def empty_list_for_none(G, x, y, given):
     return first_active(G, simple_paths(G, [x], [y]), given) or []
+
+
+@mistake("active_path", hint="This returns False when no path is active. None is asked for.")
+def false_for_none(G, x, y, given):
+    return first_active(G, simple_paths(G, [x], [y]), given) or False
 
 
 @mistake(

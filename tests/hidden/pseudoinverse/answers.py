@@ -98,8 +98,8 @@ def exact_zero_cutoff(A):
 
 @mistake(
     "pseudoinverse",
-    hint="This divides by every singular value, even one that is zero or only roundoff. Such a "
-    "direction cannot be undone.",
+    hint="This tries to undo every direction, even one whose singular value is zero or only "
+    "roundoff. Such a direction cannot be undone.",
 )
 def no_cutoff(A):
     return inverse_keeping(A, lambda s: s >= 0)
@@ -237,6 +237,17 @@ def fit_with_absolute_cutoff(X, y, *, of_gram=False, cutoff=1e-10):
     hint="This solves the normal equations even when XᵀX is singular. What should happen then?",
 )
 def no_fallback(X, y):
+    return np.linalg.solve(X.T @ X, X.T @ y)
+
+
+@mistake(
+    "fit_least_squares",
+    hint="This matches comparing a determinant with a fixed number. For a huge X, even roundoff "
+    "passes that. Use your own test from part 1.",
+)
+def falls_back_on_small_determinant(X, y, *, threshold=1e-8):
+    if abs(np.linalg.det(X.T @ X)) < threshold:
+        return inverse_keeping(X) @ y
     return np.linalg.solve(X.T @ X, X.T @ y)
 
 

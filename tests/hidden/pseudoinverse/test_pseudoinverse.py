@@ -131,6 +131,6 @@ def test_other_weights(student, rng):
 @pytest.mark.part("another_solution", points=1)
 def test_other_weights_at_any_scale(student, rng):
     """Does the same when X is tiny or huge."""
-    designs = [*rescaled(rng), singular(rng, 2, 4, 2, 1e-6)]
-    cases = [(X, rng.normal(size=X.shape[1])) for X in designs]
+    cases = [(X, rng.normal(size=X.shape[1])) for X in rescaled(rng)]
+    cases.append((singular(rng, 2, 4, 2, 1e-6), rng.uniform(-0.4, 0.4, 4)))  # dropping w is no use
     expect_all(student.another_solution, cases).satisfies(why_not_another_solution)

@@ -12,6 +12,8 @@ NEEDS_CONSTANT = (
     "The normalising constant is missing. The derivation may drop it; the code may not."
 )
 NEEDS_HALF = "The sum of squares counts double: the exponent of a Gaussian has a 2 below the line."
+MULTIPLIES = "The squares are multiplied by the variance. Python reads a / 2 * b as (a / 2) * b."
+NEEDS_SQUARE = "np.linalg.norm gives the length of a vector, not its squared length."
 NEEDS_TWO_PI = "The 2π is missing from the normalising constant."
 NEEDS_ROOT = "The normalising constant counts double. What does a logarithm do to a square root?"
 UNDERFLOWS = (
@@ -66,6 +68,16 @@ def prior_without_half(w, prior_var):
 @mistake("log_prior", hint=NEEDS_TWO_PI)
 def prior_without_two_pi(w, prior_var):
     return log_density(w, prior_var) + len(w) / 2 * np.log(2 * np.pi)
+
+
+@mistake("log_prior", hint=NEEDS_SQUARE)
+def prior_norm_not_squared(w, prior_var):
+    return log_density(w / np.sqrt(np.linalg.norm(w) or 1), prior_var)
+
+
+@mistake("log_prior", hint=MULTIPLIES)
+def prior_multiplies_by_variance(w, prior_var):
+    return log_density(w * prior_var, prior_var)
 
 
 @alternative("log_prior")
@@ -136,6 +148,16 @@ def likelihood_constant_without_root(X, y, w, noise_var):
 )
 def residuals_averaged(X, y, w, noise_var):
     return log_density((X @ w - y) / len(y) ** 0.5, noise_var)
+
+
+@mistake("log_likelihood", hint=NEEDS_SQUARE)
+def residual_norm_not_squared(X, y, w, noise_var):
+    return prior_norm_not_squared(X @ w - y, noise_var)
+
+
+@mistake("log_likelihood", hint=MULTIPLIES)
+def likelihood_multiplies_by_variance(X, y, w, noise_var):
+    return log_density((X @ w - y) * noise_var, noise_var)
 
 
 @alternative("log_likelihood")

@@ -73,6 +73,7 @@ def pasted(function, body, part):
         ("fit_ridge", f"return {RIDGE} / len(y)", "varying_factor"),
         ("fit_ridge", f"print('w =', {RIDGE})", "printed_not_returned"),
         ("fit_ridge", "print('fitting', len(y), 'examples')", "returns_nothing"),
+        ("fit_map", "return fit_ridge(X, y, a)", "ignores_argument"),
         ("edgeless", "return nx.empty_graph(nodes)", "undirected"),
         ("bias_to_variance", "return sorted(networks)", None),
     ],
