@@ -75,6 +75,11 @@ def any_for_all(joint, xs, ys, given):
     return gap(joint, xs, ys, given).min() < 1e-9
 
 
+@mistake("is_independent", hint="This overlooks a weak dependence. How small may a real gap be?")
+def tolerance_too_wide(joint, xs, ys, given, *, tolerance=1e-3):
+    return gap(joint, xs, ys, given).max() < tolerance
+
+
 @alternative("is_independent")
 def by_conditionals(joint, xs, ys, given):
     p_z = marginal(joint, given)
@@ -126,6 +131,13 @@ def loses_the_last_day(states, observations):
     return graph([], [*pairwise(states), *zip(states[:-1], observations, strict=False)])
 
 
+@mistake(
+    "hidden_markov", hint="The observations point at the states. A state generates its observation."
+)
+def observations_cause_states(states, observations):
+    return graph([], [*pairwise(states), *zip(observations, states, strict=True)])
+
+
 @alternative("hidden_markov")
 def path_with_leaves(states, observations):
     G = nx.path_graph(states, nx.DiGraph)
@@ -163,6 +175,15 @@ def transition_transposed(initial, transition, emission, states, observations):
     return initial[states[0]] * math.prod(factors(transition.T, emission, states, observations))
 
 
+@mistake(
+    "hmm_joint", hint="The factor for the first observation is missing. Where does your loop start?"
+)
+def no_first_emission(initial, transition, emission, states, observations):
+    terms = factors(transition, emission, states, observations)
+    del terms[len(states) - 1]
+    return initial[states[0]] * math.prod(terms)
+
+
 @alternative("hmm_joint")
 def through_logarithms(initial, transition, emission, states, observations):
     terms = [initial[states[0]], *factors(transition, emission, states, observations)]
@@ -177,6 +198,19 @@ def entrywise_power(transition, emission, state, steps):
 @mistake("forecast", hint="This looks one day too far. At steps = 0 no transition happens.")
 def one_step_too_many(transition, emission, state, steps):
     return np.linalg.matrix_power(transition, steps + 1)[state] @ emission
+
+
+@mistake(
+    "forecast",
+    hint="This is the distribution of the state. One more step leads to the observation.",
+)
+def forecasts_the_state(transition, emission, state, steps):
+    return np.linalg.matrix_power(transition, steps)[state]
+
+
+@mistake("forecast", hint="This reads transition[to, from]. A row is the state you come from.")
+def forecast_transposed(transition, emission, state, steps):
+    return np.linalg.matrix_power(transition.T, steps)[state] @ emission
 
 
 @alternative("forecast")
@@ -201,6 +235,22 @@ def adds_parent_sizes(G, sizes):
     return counted(G, sizes, sum)
 
 
+@mistake(
+    "free_parameters",
+    hint="This takes 1 from each table. Each combination of the parents' values has a "
+    "distribution that must sum to 1.",
+)
+def one_constraint_for_each_table(G, sizes):
+    return counted(G, sizes, fixed=0) - len(G)
+
+
+@mistake(
+    "free_parameters", hint="This counts each node's children. A table has an axis for each parent."
+)
+def children_for_parents(G, sizes):
+    return counted(G.reverse(), sizes)
+
+
 @alternative("free_parameters")
 def with_numpy_products(G, sizes):
     return sum((sizes[v] - 1) * np.prod([sizes[u] for u in G.predecessors(v)]) for v in G)
@@ -212,8 +262,10 @@ def most_parameters_first(networks, sizes):
 
 
 @mistake("bias_to_variance", hint="This counts edges. One edge can cost more than several others.")
-def orders_by_edges(networks, sizes):
-    return sorted(networks, key=lambda name: networks[name].size())
+def orders_by_edges(networks, sizes, *, ties_by_name=False):
+    return sorted(
+        sorted(networks) if ties_by_name else networks, key=lambda name: networks[name].size()
+    )
 
 
 @alternative("bias_to_variance")

@@ -1,7 +1,7 @@
 """Wrong answers that must lose marks, and right answers that must not."""
 
 from collections import deque
-from itertools import pairwise, permutations, product
+from itertools import combinations, islice, pairwise, permutations, product
 
 import networkx as nx
 import numpy as np
@@ -56,9 +56,11 @@ def simple_paths(G, xs, ys):
     return (path for x, y in product(xs, ys) for path in nx.all_simple_paths(skeleton, x, y))
 
 
-def shortest_paths(G, x, y):
-    skeleton = G.to_undirected(as_view=True)
-    return nx.all_shortest_paths(skeleton, x, y) if nx.has_path(skeleton, x, y) else []
+def shortest_paths(G, x, y, just_one):
+    skeleton = G.to_undirected()
+    if not nx.has_path(skeleton, x, y):
+        return []
+    return [nx.shortest_path(skeleton, x, y)] if just_one else nx.all_shortest_paths(skeleton, x, y)
 
 
 def first_active(G, paths, given, relatives=nx.descendants):
@@ -80,16 +82,16 @@ def moves(G, node, falling, given, opened):
     return down + [(parent, False) for parent in G.predecessors(node) if may_rise]
 
 
-def roll(G, x, y, given, opened, key=lambda ball: ball):
-    """A shortest walk of the ball from x to y. Two balls with one `key` count as one visit."""
-    walks, seen = deque([([x], False)]), {key((x, False))}
+def roll(G, x, y, given, opened):
+    """A shortest walk of the ball from x to y."""
+    walks, seen = deque([([x], False)]), {(x, False)}
     while walks:
         walk, falling = walks.popleft()
         if walk[-1] == y:
             return walk
         for ball in moves(G, walk[-1], falling, given, opened):
-            if key(ball) not in seen:
-                seen.add(key(ball))
+            if ball not in seen:
+                seen.add(ball)
                 walks.append(([*walk, ball[0]], ball[1]))
     return None
 
@@ -121,6 +123,15 @@ def backward_chain_is_collider(G, a, b, c):
     if G.has_edge(b, c):
         return "chain" if G.has_edge(a, b) else "fork"
     return "collider"
+
+
+@mistake(
+    "triple_kind",
+    hint="A chain that runs from c to a is not recognised. A path can be read from either end.",
+)
+def backward_chain_has_no_kind(G, a, b, c):
+    kinds = {(True, False): "chain", (False, False): "fork", (True, True): "collider"}
+    return kinds.get((G.has_edge(a, b), G.has_edge(c, b)))
 
 
 @mistake(
@@ -196,6 +207,24 @@ def parents_anywhere_on_path(G, path, given):
     )
 
 
+@mistake(
+    "path_is_blocked", hint="The last inner node is never looked at. Where does your loop stop?"
+)
+def misses_last_triple(G, path, given):
+    return any(valves(G, path[:-1], given))
+
+
+@mistake(
+    "path_is_blocked",
+    hint="This decides at the first collider. If that one is open, a later node may still block.",
+)
+def stops_at_first_collider(G, path, given):
+    for triple, closed in zip(inner_triples(path), valves(G, path, given), strict=True):
+        if closed or meets_head_to_head(G, *triple):
+            return closed
+    return False
+
+
 @mistake("d_separated", hint=DESCENDANTS_HINT)
 def ignores_descendants(G, xs, ys, given):
     return separates(G, xs, ys, given, no_relatives)
@@ -223,8 +252,8 @@ def only_directed_paths(G, xs, ys, given):
 
 
 @mistake("d_separated", hint=SHORTEST_HINT)
-def only_shortest_paths(G, xs, ys, given):
-    paths = (path for x, y in product(xs, ys) for path in shortest_paths(G, x, y))
+def only_shortest_paths(G, xs, ys, given, *, just_one=False):
+    paths = (path for x, y in product(xs, ys) for path in shortest_paths(G, x, y, just_one))
     return first_active(G, paths, given) is None
 
 
@@ -233,9 +262,9 @@ def only_shortest_paths(G, xs, ys, given):
     hint="This is content with one blocked path. Information needs only one way through, so "
     "what must hold of the other paths?",
 )
-def one_blocked_path_is_enough(G, xs, ys, given):
+def one_blocked_path_is_enough(G, xs, ys, given, *, or_no_path=True):
     blocked = [any(valves(G, path, given)) for path in simple_paths(G, xs, ys)]
-    return any(blocked) or not blocked
+    return any(blocked) or (or_no_path and not blocked)
 
 
 @mistake(
@@ -260,9 +289,16 @@ def only_first_of_xs(G, xs, ys, given):
     hint="This never enters a node twice. But where a path may go next depends on how it came "
     "in: is a visit from a parent the same as a visit from a child?",
 )
-def visited_without_direction(G, xs, ys, given):
-    opened = with_ancestors(G, given)
-    return not any(roll(G, x, y, given, opened, lambda ball: ball[0]) for x, y in product(xs, ys))
+def visited_without_direction(G, xs, ys, given, *, ancestor_set=True, stack=False, up_first=False):
+    opened = with_ancestors(G, given) if ancestor_set else given
+    balls, seen = [(x, False) for x in xs], set()
+    while balls:
+        node, falling = balls.pop(-1 if stack else 0)
+        if node not in seen:
+            seen.add(node)
+            onward = moves(G, node, falling, given, opened)
+            balls += sorted(onward, key=lambda ball: ball[1] == up_first)
+    return ys.isdisjoint(seen)
 
 
 @mistake(
@@ -318,6 +354,42 @@ def answers_connected(G, xs, ys, given):
     return not separates(G, xs, ys, given)
 
 
+@mistake(
+    "d_separated",
+    hint="This treats every node alike: closed when observed. A collider works the other way "
+    "round.",
+)
+def ignores_colliders(G, xs, ys, given):
+    rest = nx.Graph(G.subgraph(set(G) - given))
+    return not any(nx.has_path(rest, x, y) for x, y in product(xs, ys))
+
+
+@mistake(
+    "d_separated",
+    hint="This matches joining the parents of an observed node by arrows. One parent then counts "
+    "as a parent of the other, and is joined to nodes that it should not be.",
+)
+def marries_parents_with_arrows(G, xs, ys, given):
+    kept, H = with_ancestors(G, xs | ys | given), G.copy()
+    H.remove_nodes_from(set(G) - kept)
+    for node in given:
+        H.add_edges_from(list(combinations(H.predecessors(node), 2)))
+    return ignores_colliders(H, xs, ys, given)
+
+
+@mistake(
+    "d_separated",
+    hint="This joins only some pairs of a node's parents. With three or more, every pair counts.",
+)
+def marries_some_parents(G, xs, ys, given, *, only_two=False):
+    H = G.subgraph(with_ancestors(G, xs | ys | given))
+    moral = nx.Graph(H)
+    for node in H:
+        if not only_two or H.in_degree(node) == 2:
+            moral.add_edges_from(pairwise(H.predecessors(node)))
+    return ignores_colliders(moral, xs, ys, given)
+
+
 @mistake("active_path", hint=DESCENDANTS_HINT)
 def witness_ignores_descendants(G, x, y, given):
     return first_active(G, simple_paths(G, [x], [y]), given, no_relatives)
@@ -329,8 +401,17 @@ def witness_is_directed(G, x, y, given):
 
 
 @mistake("active_path", hint=SHORTEST_HINT)
-def witness_among_shortest(G, x, y, given):
-    return first_active(G, shortest_paths(G, x, y), given)
+def witness_among_shortest(G, x, y, given, *, just_one=False):
+    return first_active(G, shortest_paths(G, x, y, just_one), given)
+
+
+@mistake(
+    "active_path",
+    hint="This gives up when the first path that it tries is blocked. Check where your loop "
+    "returns.",
+)
+def gives_up_after_one_path(G, x, y, given):
+    return first_active(G, islice(nx.all_simple_paths(G.to_undirected(), x, y), 1), given)
 
 
 @mistake(
@@ -356,6 +437,11 @@ def path_runs_backwards(G, x, y, given):
 )
 def empty_list_for_none(G, x, y, given):
     return first_active(G, simple_paths(G, [x], [y]), given) or []
+
+
+@mistake("active_path", hint="This returns False when no path is active. None is asked for.")
+def false_for_none(G, x, y, given):
+    return first_active(G, simple_paths(G, [x], [y]), given) or False
 
 
 @mistake(
