@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 Status = Literal["passed", "failed", "not_attempted", "error", "timeout", "manual", "grader_error"]
+Visibility = Literal["visible", "after_due_date", "after_published", "hidden"]  # as in Gradescope
 Detail = Literal["marks", "hints", "counterexamples"]
 
 
@@ -57,6 +58,7 @@ class PartResult(Struct, kw_only=True):
     working: Working | None = None
     answer: str | None = None  # a written answer, for a person to mark
     comment: str = ""  # from that person
+    visibility: Visibility = "visible"
 
     def shown(self, detail: Detail) -> "PartResult":
         """The part without what `detail` holds back from students."""
@@ -70,6 +72,7 @@ class PartResult(Struct, kw_only=True):
             status=self.status,
             answer=self.answer,
             comment=self.comment,
+            visibility=self.visibility,
         )
 
 

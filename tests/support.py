@@ -47,6 +47,18 @@ def guide_course(root):
     return root
 
 
+def course_of(root, solution, suite, settings=""):
+    """A built course with one assignment, `work`. `suite` holds its hidden files by name."""
+    files = {f"tests/hidden/work/{name}": text for name, text in suite.items()}
+    files["solutions/work/work.py"] = solution
+    files["course.yml"] = f"course_id: stats\nassignments:\n  work:\n{settings}\n"
+    write_tree(root, {name: text.encode() for name, text in files.items()})
+    desk = Desk(root, "work")
+    warnings = desk.run("build").stderr
+    assert not warnings, warnings
+    return desk
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 60
     while not condition():

@@ -49,8 +49,11 @@ def prepare(assignment: Assignment) -> Build:
     """Make and check an assignment's files, without writing any."""
     source = assignment.solution
     place = source.relative_to(assignment.course.root)
-    with Judges(assignment, confined=False) as judges:  # lists the parts; runs no student code
-        points = judges.parts()
+    with Judges(assignment, confined=False) as judges:  # runs no student code
+        points, faults = judges.parts(), judges.solution_faults()
+    for fault in faults:
+        if fault.cannot_cross:
+            raise AutograderError(f"{fault.test} cannot run across the sandbox: {fault.reason}")
     for part in points:
         if not NAME.fullmatch(part):
             raise AutograderError(f"the part {part!r} needs a name of letters, digits, _ and -")
@@ -67,6 +70,7 @@ def prepare(assignment: Assignment) -> Build:
             for number, cell in enumerate(solution.cells, 1)
             if "BEGIN HIDDEN TESTS" in cell.source
         ]
+        warnings += [f"it does not pass {fault.test}: {fault.reason}" for fault in faults[:5]]
         for name in answer_files(solution, stub, files):
             del files[name]
             warnings.append(f"{name} is not released, since only a removed answer refers to it")

@@ -13,7 +13,7 @@ from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.protocol.messages import Configure
 
 if TYPE_CHECKING:
-    from autograder.judge.markers import HiddenTest
+    from autograder.judge.suites.markers import HiddenTest
 
 
 def read_handout(assignment: Assignment) -> Submission:
@@ -53,7 +53,7 @@ def configure(
     course = assignment.course
     limits = course.settings.limits
     # Only a backstop, for when the judge itself has stopped looking.
-    seconds = 4 * sum(test.seconds or limits.test_seconds for test in tests)
+    seconds = 4 * sum(test.seconds or limits.test_seconds for test in tests) or 3600
     launcher.configure(
         Configure(
             limits=limits,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from autograder.derivation.declaration import Derivation
 from autograder.judge.requests import KnownAnswer
-from autograder.judge.suite import Suite
+from autograder.judge.suites.suite import Suite
 
 
 def known_answers(suite: Suite) -> list[KnownAnswer]:

@@ -3,31 +3,36 @@
 from contextlib import closing
 
 from autograder.judge.diagnosis.explain import explain
-from autograder.judge.handout import configure, read_handout
-from autograder.judge.markers import HiddenTest
+from autograder.judge.handout import configure
 from autograder.judge.model import Model
+from autograder.judge.no_result import no_result
 from autograder.judge.requests import Scope
-from autograder.judge.suite import Suite
+from autograder.judge.scoring import score, worth
+from autograder.judge.suites.markers import UNLABELLED, HiddenTest
+from autograder.judge.suites.suite import Suite
+from autograder.judge.suites.usage import names_used_by
 from autograder.judge.trial import Run, Trial
-from autograder.judge.values.compare import identical
-from autograder.judge.verdict import SuiteError, Verdict
+from autograder.judge.verdict import NeedsPrecedent, SuiteError, Verdict
 from autograder.judge.written import written_answer
 from autograder.notebook.submission import Submission
-from autograder.results import Check, PartResult, Result
+from autograder.results import PartResult, Result
 from autograder.sandbox.host.launcher import Launcher, SandboxError
 from autograder.sandbox.host.sandbox import Sandbox
 from autograder.sandbox.protocol.messages import Extent
 
+Marked = dict[str, tuple[PartResult, list[Run]]]
 _NO_RESULT = ("error", "timeout", "not_attempted")
 
 
 class Judge:
-    def __init__(self, suite: Suite, launcher: Launcher, secret: str, *, confined: bool) -> None:
+    def __init__(
+        self, suite: Suite, launcher: Launcher, secret: str, handout: Submission, *, confined: bool
+    ) -> None:
         self._suite, self._launcher, self._secret = suite, launcher, secret
-        self._handout = read_handout(suite.assignment)
-        self._functions = list(dict.fromkeys(test.function for test in suite.tests))
-        self._model = Model(suite, self._trial)
-        configure(launcher, suite.assignment, self._handout.cells, suite.tests, confined=confined)
+        self._handout = handout
+        self._graded = names_used_by(suite.assignment, suite.tests)
+        self.model = Model(suite, self._trial)
+        configure(launcher, suite.assignment, handout.cells, suite.tests, confined=confined)
 
     def grade(self, submission: Submission, scope: Scope) -> Result:
         names = scope.parts or list(self._suite.parts)
@@ -46,11 +51,11 @@ class Judge:
             if _mishap(trial, parts):
                 parts, trial, faults = self._try(submission, names, scope)
             if fault := _mishap(trial, parts) or self._handout_fault(trial, parts):
-                parts |= {name: _not_graded(parts[name], fault) for name in _lost(parts)}
+                parts |= {name: _not_graded(parts[name].max_score, fault) for name in _lost(parts)}
             elif trial.started and _lost(parts):
                 flags += _doubts(trial.started)
             notes += trial.notes
-            flags += faults
+            flags += [*trial.flags, *faults]
             flags += [
                 f"{name} could not be read, and waits for a person"
                 for name, part in parts.items()
@@ -65,28 +70,35 @@ class Judge:
         self, submission: Submission, names: list[str], scope: Scope
     ) -> tuple[dict[str, PartResult], Trial, list[str]]:
         key = f"{self._secret} {submission.digest()}"
-        with closing(self._trial(submission, key)) as trial:
-            marked = {}
-            for name in names:
-                marked[name] = self._mark(name, trial, scope)
-                if scope.audit and marked[name][0].status != "passed":
-                    break
-            # Last, so that nothing in it can change a mark.
-            faults = [] if scope.audit else explain(self._suite, trial, marked)
+        for may_start_again in (True, False):
+            with closing(self._trial(submission, key)) as trial:
+                trial.precedents = self.model.findings.precedents
+                trial.may_start_again = may_start_again
+                try:
+                    marked = self._mark(names, trial, scope)
+                except NeedsPrecedent:
+                    trial.close()
+                    self.model.rehearse(self._suite.tests, key, scope.salt)
+                    continue
+                # Last, so that nothing in it can change a mark.
+                trial.may_start_again = False
+                faults = [] if scope.audit else explain(self._suite, trial, marked)
+                break
+        self._confirm(marked, key, scope.salt)
         return {name: part for name, (part, _) in marked.items()}, trial, faults
 
     def _trial(self, submission: Submission, key: str, extent: Extent = "notebook") -> Trial:
-        return Trial(self._launcher, submission, self._handout.files, self._functions, key, extent)
+        return Trial(self._launcher, submission, self._handout.files, self._graded, key, extent)
 
     def _handout_fault(self, trial: Trial, parts: dict[str, PartResult]) -> str:
         for gap in trial.started.loaded.gaps if trial.started and _lost(parts) else ():
-            if self._model.shares(gap):
+            if self.model.shares(gap):
                 statement = gap.provided.partition("\n")[0]
                 return f"the handout's `{statement}` does not run on this grader ({gap.reason})"
         return ""
 
     def _points(self, part: str) -> float:
-        return round(sum(test.points for test in self._suite.parts[part]), 6)
+        return worth(self._suite.parts[part])
 
     def _written(self, submission: Submission) -> dict[str, PartResult]:
         cells = self._handout.cells
@@ -101,70 +113,69 @@ class Judge:
             if cell.manual_points is not None and cell.grade_id not in self._suite.parts
         }
 
-    def _mark(self, name: str, trial: Trial, scope: Scope) -> tuple[PartResult, list[Run]]:
-        tests, points = self._suite.parts[name], self._points(name)
-        runs: list[Run] = []
-        try:
-            for test in tests:
-                runs.append(run := self._run(test, trial, scope.salt))
-                verdict = run.verdict
-                if verdict and (
-                    scope.audit or verdict.forfeits_part or verdict.status == "timeout"
-                ):
-                    break
-        except SuiteError as error:
-            message = f"{test.name}: {error}"
-            return PartResult(score=0, max_score=points, status="grader_error", message=message), []
-
-        passed = {run.test for run in runs if not run.verdict}
-        part = PartResult(score=points, max_score=points, status="passed")
-        part.message = " ".join(run.remark for run in runs if run.remark)
-        part.working = next((run.working for run in runs if run.working), None)
-        if verdicts := [run.verdict for run in runs if run.verdict]:
-            verdict = max(verdicts, key=_importance)
-            if passed and not verdict.forfeits_part and _is_constant(runs):
-                verdict = Verdict(
-                    f"`{tests[0].function}` gave the same answer to every input, "
-                    "which earns nothing.",
-                    forfeits_part=True,
-                )
-            if verdict.forfeits_part or verdict.status == "manual":
-                passed = set()
-            part.score = round(sum(test.points for test in passed), 6)
-            part.status = (
-                "failed" if passed and verdict.status == "not_attempted" else verdict.status
-            )
-            part.message, part.mistake, part.hint = verdict.message, verdict.mistake, verdict.hint
-            part.location, part.working = verdict.location, verdict.working or part.working
-        if part.working:
-            part.answer = f"$${part.working.latex}$$"
-        elif part.status != "not_attempted":
-            part.checks = [Check(test.label, test.points, test in passed) for test in tests]
-        return part, runs
+    def _mark(self, names: list[str], trial: Trial, scope: Scope) -> Marked:
+        marked: Marked = {}
+        for name in names:
+            tests, runs = self._suite.parts[name], []
+            try:
+                for test in tests:
+                    runs.append(run := self._run(test, trial, scope.salt))
+                    verdict = run.verdict
+                    if verdict and (
+                        scope.audit or verdict.forfeits_part or verdict.status == "timeout"
+                    ):
+                        break
+                marked[name] = score(tests, runs), runs
+            except SuiteError as error:
+                marked[name] = _not_graded(worth(tests), f"{test.name}: {error}"), []
+            if scope.audit and marked[name][0].status != "passed":
+                break
+        return marked
 
     def _run(self, test: HiddenTest, trial: Trial, salt: str) -> Run:
-        """Sets the run's verdict if the student is at fault, and raises if the suite is."""
+        """Sets the run's verdict if the student may be at fault, and raises if the suite is."""
         run, raised = self._suite.run(test, trial, salt)
+        if trial.needs_precedent:
+            raise NeedsPrecedent
         if isinstance(raised, SuiteError | SandboxError):
             raise raised
-        if raised and not run.verdict:
-            if isinstance(raised.__cause__, Verdict):  # the student's own exception
+        if raised is not None and not run.verdict:
+            if run.last_error and run.last_error[0] is raised:  # the student's own exception
+                run.verdict = no_result(trial, *run.last_error[1:])
+                run.verdict.doubtful = True
+            elif isinstance(raised.__cause__, Verdict):
                 run.verdict = raised.__cause__
             else:
-                run.verdict = Verdict(f"It did not pass this check: {test.label}", doubtful=True)
-        if run.verdict and run.verdict.doubtful:
-            self._model.confirm(test, trial.key, salt, any_inputs=False)
-        elif run.verdict and run.verdict.status in _NO_RESULT and trial.started:
-            self._model.confirm(test, trial.key, salt, any_inputs=True)
+                check = "." if test.label == UNLABELLED else f": {test.label}"
+                run.verdict = Verdict(f"It did not pass this check{check}", doubtful=True)
+        run.last_error = None
         return run
+
+    def _confirm(self, marked: Marked, key: str, salt: str) -> None:
+        """A test that the solution fails too costs nobody a mark: it is the grader's error."""
+
+        def is_in_doubt(run: Run) -> bool:
+            if not run.verdict or (
+                run.test.name in self.model.findings.passed
+                and not (run.verdict.doubtful and run.rng)
+            ):
+                return False
+            return run.verdict.doubtful or (run.verdict.status in _NO_RESULT and run.used_sandbox)
+
+        doubted = [run.test for _, runs in marked.values() for run in runs if is_in_doubt(run)]
+        faults = self.model.faults(doubted, key, salt)
+        for test in doubted:
+            if fault := faults.get(test.name):
+                why = f"{test.name}: the solution does not pass it either ({fault.reason})"
+                marked[test.part] = _not_graded(self._points(test.part), why), []
 
 
 def _lost(parts: dict[str, PartResult]) -> list[str]:
     return [name for name, part in parts.items() if part.status in ("failed", *_NO_RESULT)]
 
 
-def _not_graded(part: PartResult, why: str) -> PartResult:
-    return PartResult(score=0, max_score=part.max_score, status="grader_error", message=why)
+def _not_graded(points: float, why: str) -> PartResult:
+    return PartResult(score=0, max_score=points, status="grader_error", message=why)
 
 
 def _mishap(trial: Trial, parts: dict[str, PartResult]) -> str:
@@ -177,15 +188,3 @@ def _doubts(sandbox: Sandbox) -> list[str]:
         return ["the notebook passed the limits on loading, and was not run in full"]
     own = [gap for gap in sandbox.loaded.gaps if not (gap.provided or gap.is_definition)]
     return [f"an answer depends on {gap.place}, which was skipped: {gap.reason}" for gap in own[:3]]
-
-
-def _importance(verdict: Verdict) -> tuple[bool, ...]:
-    return verdict.forfeits_part, verdict.status == "timeout", verdict.status != "not_attempted"
-
-
-def _is_constant(runs: list[Run]) -> bool:
-    calls = [call for run in runs for call in run.calls]
-    if len({packed for packed, _ in calls}) < 2 or not all(got.returned for _, got in calls):
-        return False
-    first, *others = (got.value for _, got in calls)
-    return all(identical(first, value) for value in others)

@@ -1,12 +1,17 @@
 """What a student is told when a call returned nothing usable."""
 
-import re
+from __future__ import annotations
 
-from autograder.judge.trial import Trial
+import re
+from typing import TYPE_CHECKING
+
 from autograder.judge.verdict import Verdict
 from autograder.results import Location
 from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol.messages import Error
+
+if TYPE_CHECKING:
+    from autograder.judge.trial import Trial
 
 
 def no_result(trial: Trial, function: str, got: Outcome) -> Verdict:
@@ -19,12 +24,14 @@ def no_result(trial: Trial, function: str, got: Outcome) -> Verdict:
         return Verdict(f"`{function}` {got.stopped}.", "error")
     error = got.error
     unwritten = error and error.types[0] == "NotImplementedError"
-    if function not in trial.sandbox.loaded.functions and not error:
-        return _missing(trial, function)
     if not error:
         return Verdict(f"`{function}` {got.problem}.")
-    if unwritten and error.function in (function, ""):
-        return _missing(trial, function, location(error))
+    if unwritten and error.function in (function.rpartition(".")[2], "__init__", ""):
+        if error.place:
+            name = f"{function}.__init__" if error.function == "__init__" else function
+            message = f"`{name}` still raises NotImplementedError."
+            return Verdict(message, "not_attempted", location=location(error))
+        return not_defined(trial, function)
     text = f"raised {error.types[0]}: {error.message}".rstrip(": .")
     if unwritten:
         text = f"calls `{error.function}`, which is not written yet"
@@ -34,10 +41,18 @@ def no_result(trial: Trial, function: str, got: Outcome) -> Verdict:
     return Verdict(f"`{function}` {text}.", "error", location=location(error))
 
 
-def _missing(trial: Trial, function: str, stub: Location | None = None) -> Verdict:
+def not_defined(trial: Trial, name: str) -> Verdict:
+    """For a name that does not exist, or is still the handout's stub."""
+    function = name.partition(".")[0]
+    if not trial.sandbox.loads:
+        return Verdict(
+            f"`{name}` could not be loaded: the notebook {trial.sandbox.hopeless}.", "error"
+        )
     if why := trial.sandbox.loaded.undefined.get(function):
+        if why.endswith(": NotImplementedError"):
+            return Verdict(f"`{function}` is not given a value yet.", "not_attempted")
         return Verdict(f"`{function}` could not be defined ({why}).", "error")
-    definition = re.compile(rf"^[ \t]*def {re.escape(function)}\(", re.MULTILINE)
+    definition = re.compile(rf"^[ \t]*(?:def|class) {re.escape(function)}[(:]", re.MULTILINE)
     first = 0 if trial.submission.is_script else 1
     for number, cell in enumerate(trial.submission.cells, first):
         if cell.kind == "markdown" and definition.search(cell.source):
@@ -50,15 +65,13 @@ def _missing(trial: Trial, function: str, stub: Location | None = None) -> Verdi
     found = [
         each[0] for code in trial.submission.code().values() for each in definition.finditer(code)
     ]
-    if stub or any(line.startswith("def") for line in found):
+    if any(not line[0].isspace() for line in found):
         if function in trial.sandbox.loaded.functions:
-            return Verdict(
-                f"`{function}` still raises NotImplementedError.", "not_attempted", location=stub
-            )
+            return Verdict(f"`{name}` still raises NotImplementedError.", "not_attempted")
         return Verdict(f"`{function}` no longer exists once the notebook has run.", "not_attempted")
     if found:
         return Verdict(f"`{function}` is not defined at the top level.", "not_attempted")
-    return Verdict(f"No function named `{function}` was found.", "not_attempted")
+    return Verdict(f"Nothing named `{function}` was found.", "not_attempted")
 
 
 def location(error: Error | None) -> Location | None:

@@ -1,27 +1,25 @@
 """The pytest plugin: the markers `part` and `off_limits`, and the fixtures `student` and `rng`.
 
-Under plain pytest, `student` is the solution notebook. pytest loads this module in every project,
-so it imports the judge only when a fixture is used.
+Under plain pytest, the student is the solution. pytest loads this module in every project, so it
+imports the judge only in a course.
 """
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Generator
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 import pytest
 
+from autograder.judge.suites import running
+
 if TYPE_CHECKING:
     import numpy as np
 
     from autograder.judge.toolkit.student import StudentCode
-    from autograder.judge.trial import Trial
-
-TRIAL: pytest.StashKey[Trial] = pytest.StashKey()  # on a test that is running
 
 
 def pytest_load_initial_conftests(args: list[str]) -> None:
@@ -34,7 +32,11 @@ def pytest_load_initial_conftests(args: list[str]) -> None:
 
 
 def expose_course(root: Path) -> None:
-    """Lets a suite import this course's `reference`, with or without an __init__.py."""
+    """Lets a suite import this course's `reference`, with or without an __init__.py, and the
+    student's modules."""
+    from autograder.judge.suites import imports
+
+    imports.install(root)
     if str(root) not in sys.path:
         sys.path.insert(0, str(root))
     if not (root / "reference" / "__init__.py").exists():  # or any other `reference` would win
@@ -45,16 +47,48 @@ def expose_course(root: Path) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     for marker in (
         "part(name, points=1, function=name, seconds=None): the part that a test counts towards",
-        "off_limits(*names): library functions that cost the part its marks",
+        "off_limits(*names): library functions or modules that cost the part its marks",
     ):
         config.addinivalue_line("markers", marker)
 
 
+def pytest_unconfigure() -> None:
+    running.close()
+
+
+def _suite_of(item: pytest.Item) -> Path | None:
+    return next((p for p in item.path.parents if p.match("tests/hidden/*")), None)
+
+
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
+    """Under plain pytest, does what the judge otherwise does around a test."""
+    if (
+        running.is_grading
+        or not (suite := _suite_of(item))
+        or not (suite.parents[2] / "course.yml").is_file()
+    ):
+        return (yield)
+    from autograder.judge.objects import surroundings
+    from autograder.judge.suites.markers import hidden_test
+
+    surroundings.install()
+    running.test = hidden_test(item)
+    running.tests = lambda: [hidden_test(i) for i in item.session.items if _suite_of(i) == suite]
+    running.resume(suite)
+    try:
+        return (yield)
+    finally:
+        if running.trial:
+            running.trial.end()
+        running.test = running.trial = None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call() -> Generator[None, None, None]:
     """A test cannot pass by catching a verdict, or by forgetting to ask for one."""
     yield
-    if trial := item.stash.get(TRIAL, None):
+    if (trial := running.trial) and (running.is_grading or running.test):
         from autograder.judge.verdict import SuiteError
 
         if trial.run.verdict:
@@ -64,60 +98,20 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
 
 
 @pytest.fixture
-def student(_autograder_trial: Trial) -> StudentCode:
-    """The student's functions, each called in the sandbox."""
+def student(request: pytest.FixtureRequest) -> StudentCode:
+    """The student's functions, classes and variables, which stay in the sandbox."""
     from autograder.judge.toolkit.student import StudentCode
 
-    return StudentCode(_autograder_trial)
+    if not (suite := _suite_of(request.node)):
+        pytest.fail("`student` is for tests in tests/hidden/<assignment>/", pytrace=False)
+    return StudentCode(running.trial_for(suite))
 
 
 @pytest.fixture
 def rng(request: pytest.FixtureRequest) -> np.random.Generator:
     """Seeded from the course secret, the submission's code and the test."""
-    if not request.node.get_closest_marker("part"):
-        import numpy as np
+    import numpy as np
 
-        return np.random.default_rng(0)
-    trial: Trial = request.node.stash.get(TRIAL, None) or request.getfixturevalue(
-        "_autograder_trial"
-    )
-    return trial.run.rng
-
-
-@pytest.fixture
-def _autograder_trial(request: pytest.FixtureRequest) -> Trial:
-    item = request.node
-    if TRIAL not in item.stash:
-        from autograder.judge.markers import hidden_test
-
-        hidden = next((p for p in item.path.parents if p.parent.name == "hidden"), None)
-        if hidden is None:
-            pytest.fail("`student` is for tests in tests/hidden/<assignment>/", pytrace=False)
-        item.stash[TRIAL] = request.getfixturevalue("_autograder_solutions")[hidden]
-        item.stash[TRIAL].begin(hidden_test(item))
-    trial: Trial = item.stash[TRIAL]
-    return trial
-
-
-@pytest.fixture(scope="session")
-def _autograder_solutions(request: pytest.FixtureRequest) -> Iterator[dict[Path, Trial]]:
-    """The solution of each suite, loaded when it is first needed."""
-    from autograder.course import Course
-    from autograder.judge.handout import configure, read_solution
-    from autograder.judge.markers import hidden_test
-    from autograder.judge.trial import Trial
-    from autograder.sandbox.host.launcher import Launcher
-
-    class Solutions(dict[Path, Trial]):
-        def __missing__(self, suite: Path) -> Trial:
-            assignment = Course.find(suite).assignment(suite.name)
-            solution = read_solution(assignment)
-            items = [item for item in request.session.items if suite in item.path.parents]
-            test = [hidden_test(item) for item in items if item.get_closest_marker("part")]
-            launcher = stack.enter_context(closing(Launcher()))
-            configure(launcher, assignment, solution.cells, test, confined=False)
-            trial = Trial(launcher, solution, {}, [each.function for each in test], "")
-            return self.setdefault(suite, stack.enter_context(closing(trial)))
-
-    with ExitStack() as stack:
-        yield Solutions()
+    if suite := _suite_of(request.node):
+        return running.trial_for(suite).run.draw()
+    return np.random.default_rng(0)

@@ -19,3 +19,11 @@ class KnownAnswer(Struct, frozen=True):
     part: str
     module: str = ""  # the source of the module that defines it
     markdown: str = ""
+
+
+class SolutionFault(Struct, frozen=True):
+    """A test that the instructor's own solution does not pass."""
+
+    test: str
+    reason: str
+    cannot_cross: bool  # a value could not be sent to the sandbox, or back

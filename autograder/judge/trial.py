@@ -9,16 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from autograder.judge.markers import HiddenTest
+from autograder.judge.objects import surroundings
+from autograder.judge.objects.handles import Handles, show
+from autograder.judge.suites.markers import HiddenTest
 from autograder.judge.values.cases import Case
-from autograder.judge.verdict import Verdict
+from autograder.judge.verdict import NeedsPrecedent, Verdict
 from autograder.notebook.submission import Submission
 from autograder.results import Working
 from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.host.sandbox import Outcome, Sandbox
 from autograder.sandbox.protocol.messages import Extent
+from autograder.sandbox.protocol.wire import WireError
 
 _MAX_KEPT = 10 << 20
+_MAX_BARE_CALLS = 100
+ANYWHERE = "*"  # among the precedents, what the solution met in any test
 
 
 @dataclass
@@ -26,13 +31,29 @@ class Run:
     """What happened in one run of one test."""
 
     test: HiddenTest
-    rng: np.random.Generator
+    seed: str
     cases: list[tuple[str, Case]] = field(default_factory=list)  # with the function's name
-    calls: list[tuple[bytes, Outcome]] = field(default_factory=list)  # bare calls too
+    calls: list[tuple[bytes, Outcome]] = field(default_factory=list)  # the first bare calls too
     unjudged: int = 0  # expectations that were begun and not finished
     verdict: Verdict | None = None  # it stands even if the test catches it
+    last_error: tuple[BaseException, str, Outcome] | None = None  # the student's, and from what
+    operations: set[str] = field(default_factory=set)  # those that need a precedent
+    cannot_cross: bool = False
+    used_sandbox: bool = False
     remark: str = ""  # for a test that passes
     working: Working | None = None
+    rng: np.random.Generator | None = None
+
+    def draw(self) -> np.random.Generator:
+        if self.rng is None:
+            self.rng = np.random.default_rng(
+                int.from_bytes(hashlib.sha256(self.seed.encode()).digest())
+            )
+        return self.rng
+
+    def keeps_call(self, is_top_level: bool) -> bool:
+        """Only a part of several tests can earn marks by always giving the same answer."""
+        return is_top_level and bool(self.test.function) and len(self.calls) < _MAX_BARE_CALLS
 
 
 class Trial:
@@ -46,9 +67,17 @@ class Trial:
         extent: Extent = "notebook",
     ) -> None:
         self.submission = submission
+        self.graded = graded
         self.notes: dict[str, None] = {}
+        self.flags: dict[str, None] = {}
         self.memo: dict[object, Any] = {}  # for work that several tests share
         self.key = key  # what the tests' inputs are drawn from
+        self.handles = Handles(self)
+        self.stand_ins: dict[str, Any] = {}  # the suite's own objects, in place of the student's
+        # By test, what the solution's objects were asked to do. None if this is the solution.
+        self.precedents: Mapping[str, set[str]] | None = None
+        self.met_in_collecting: set[str] = set()
+        self.may_start_again = self.needs_precedent = False
         self._limits = launcher.limits
         taken = {name.partition("/")[0] for name in provided}
         files = {
@@ -58,52 +87,66 @@ class Trial:
         self._launch = partial(Sandbox, launcher, submission.code(), files, graded, extent)
         self._sandbox: Sandbox | None = None
         self._rehearsed: set[bytes] | None = None
-        self.run: Run
+        self.run = Run(HiddenTest("", ""), "")
 
     @property
     def sandbox(self) -> Sandbox:
         """Started on first use, since a derivation needs none."""
+        self.run.used_sandbox = True
         if self._sandbox is None:
             self._sandbox = self._launch()
+            self._sandbox.ask, self._sandbox.show = self.handles.ask, show
             self._sandbox.allow(self.seconds)
             self.notes |= dict.fromkeys(self._sandbox.notes)
         return self._sandbox
 
     @property
     def seconds(self) -> float:
-        own = self.run.test.seconds if hasattr(self, "run") else None
-        return own or self._limits.test_seconds
+        return self.run.test.seconds or self._limits.test_seconds
 
     @cached_property
     def markdown(self) -> list[str]:
         return [cell.source for cell in self.submission.cells if cell.kind == "markdown"]
 
     def begin(self, test: HiddenTest, salt: str = "") -> Run:
-        seed = hashlib.sha256(f"{self.key} {test.name} {salt}".encode()).digest()
-        self.run = Run(test, np.random.default_rng(int.from_bytes(seed)))
+        self.run = Run(test, f"{self.key} {test.name} {salt}")
+        surroundings.install()
         if self._sandbox:
             self._sandbox.allow(self.seconds)
         return self.run
 
     def end(self) -> None:
-        """Lets go of results that are too large to keep for feedback."""
+        """Undoes the test's set-up, and lets go of results too large to keep for feedback."""
         if self._sandbox and self._sandbox.received > _MAX_KEPT:
             self.run.cases.clear()
             self.run.calls = [(packed, Outcome(problem="not kept")) for packed, _ in self.run.calls]
             if self.run.verdict:
                 self.run.verdict.__traceback__ = None
+        surroundings.clear()
+        if self._sandbox:
+            self._sandbox.end_test()
 
     @property
     def started(self) -> Sandbox | None:
         return self._sandbox
 
-    def call(self, function: str, packed: list[bytes]) -> list[Outcome]:
-        """Raises a verdict where there is nothing more to learn from the outcomes."""
+    def call(self, function: str, packed: list[bytes], target: int | None = None) -> list[Outcome]:
+        """On copies of the arguments. `target` numbers a function with no top-level name."""
         if self._rehearsed is not None:
             self._rehearsed.update(packed)
             return []
-        outcomes = self.sandbox.call(function, packed)
+        if surroundings.are_set():
+            surroundings.send(self.handles)
+        try:
+            outcomes = self.sandbox.call(function if target is None else target, packed)
+        except WireError as error:
+            raise self.cannot_cross(f"The test could not pass {error}.") from error
         self.run.calls += zip(packed, outcomes, strict=False)
+        self.run.cannot_cross |= any(got.problem.startswith("returned") for got in outcomes)
+        self.check_off_limits(function, outcomes)
+        return outcomes
+
+    def check_off_limits(self, function: str, outcomes: list[Outcome]) -> None:
         used = {name for got in outcomes for name in got.off_limits} & self.run.test.off_limits
         if used:
             raise self.fail(
@@ -113,7 +156,23 @@ class Trial:
                     forfeits_part=True,
                 )
             )
-        return outcomes
+
+    def permits(self, operation: str, *, anywhere: bool = False) -> bool:
+        """Whether the solution meets this operation too: in the same test, or `anywhere`."""
+        self.run.operations.add(operation)
+        if self.precedents is None:
+            return True
+        if operation in self.precedents.get(ANYWHERE if anywhere else self.run.test.name, ()):
+            return True
+        if self.may_start_again:
+            self.needs_precedent = True
+            raise NeedsPrecedent
+        return False
+
+    def cannot_cross(self, message: str) -> Verdict:
+        """It is the author's fault if it happens to the solution too."""
+        self.run.cannot_cross = True
+        return self.fail(Verdict(message, doubtful=True))
 
     @contextmanager
     def rehearsal(self) -> Iterator[set[bytes]]:

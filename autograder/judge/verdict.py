@@ -28,3 +28,11 @@ class Verdict(AssertionError):
 
 class SuiteError(Exception):
     """The suite or the reference is at fault."""
+
+
+class CrossingError(SuiteError):
+    """A test passed a value that cannot cross into the sandbox."""
+
+
+class NeedsPrecedent(BaseException):
+    """Grading starts again, once it is known what the solution does in the same test."""

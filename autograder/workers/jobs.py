@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from autograder.judge.requests import KnownAnswer, Scope
+from autograder.judge.requests import KnownAnswer, Scope, SolutionFault
 from autograder.notebook.submission import Submission
 from autograder.results import Result
 
@@ -43,3 +43,11 @@ class Setback(Struct, tag=True):
     """The worker gives up, through no fault of the student's. Another may do better."""
 
     reason: str
+
+
+class TrySolution(Struct, tag=True):
+    """Before there is a handout. The worker can grade nothing afterwards."""
+
+
+class SolutionFaults(Struct, tag=True):
+    faults: list[SolutionFault]

@@ -4,7 +4,7 @@ import os
 import select
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -14,16 +14,26 @@ from msgspec import msgpack
 
 from autograder.course import Assignment
 from autograder.errors import AutograderError
+from autograder.judge.requests import SolutionFault
 from autograder.results import PartResult, Result
 from autograder.sandbox.host.launcher import start_python
 from autograder.sandbox.protocol.channel import Channel, ChannelError
-from autograder.workers.jobs import Done, Job, Refusal, Setback, Setup, SuiteOutline
+from autograder.workers.jobs import (
+    Done,
+    Job,
+    Refusal,
+    Setback,
+    Setup,
+    SolutionFaults,
+    SuiteOutline,
+    TrySolution,
+)
 
 Key = TypeVar("Key")
 _TRIES = 3
 _LOST = "the grader's process ended each time that it tried"
 _MAX_QUEUED = 8  # jobs for one worker: enough to keep it busy while the caller saves results
-_REPLIES = msgpack.Decoder(SuiteOutline | Done | Refusal | Setback)
+_REPLIES = msgpack.Decoder(SuiteOutline | Done | Refusal | Setback | SolutionFaults)
 
 
 @dataclass
@@ -45,11 +55,17 @@ class _Worker:
     def fileno(self) -> int:
         return self.channel.socket.fileno()
 
-    def send(self, message: Setup | Job) -> None:
+    def send(self, message: Setup | Job | TrySolution) -> None:
         with suppress(BrokenPipeError, ConnectionResetError):  # the next read shows the loss
             self.channel.send(message)
 
-    def kill(self) -> None:
+    def reply(self) -> Any:
+        try:
+            return self.channel.receive()
+        except (EOFError, ChannelError):
+            return Setback(_LOST)
+
+    def close(self) -> None:
         """Its warm interpreter notices, and clears up."""
         self._process.kill()
         self._process.wait()
@@ -73,7 +89,7 @@ class Judges:
 
     def __exit__(self, *exception: object) -> None:
         while self._workers:
-            self._workers.pop().kill()
+            self._workers.pop().close()
 
     def outline(self) -> SuiteOutline:
         for _ in range(_TRIES):
@@ -88,6 +104,22 @@ class Judges:
     def parts(self) -> dict[str, float]:
         """The points for each part of the suite."""
         return self.outline().points
+
+    def solution_faults(self) -> list[SolutionFault]:
+        """The tests that the solution does not pass. It needs no handout."""
+        self.outline()
+        with closing(self._workers.pop()) as worker:
+            worker.send(TrySolution())
+            reply = worker.reply()
+        if isinstance(reply, SolutionFaults):
+            return reply.faults
+        if isinstance(reply, Refusal):
+            raise AutograderError(reply.message)
+        return [
+            SolutionFault(
+                self._assignment.name, reply.reason if isinstance(reply, Setback) else _LOST, False
+            )
+        ]
 
     def grade(self, submissions: Iterable[tuple[Key, Path]]) -> Iterator[tuple[Key, Result]]:
         """Results in the order in which they are finished."""
@@ -110,7 +142,7 @@ class Judges:
         finally:  # if the caller gave up early, results must not turn up in a later run
             for worker in [worker for worker in self._workers if worker.tasks]:
                 self._workers.remove(worker)
-                worker.kill()
+                worker.close()
 
     def _start(self) -> _Worker:
         self._workers.append(worker := _Worker(self._assignment, self._confined))
@@ -129,10 +161,7 @@ class Judges:
             worker.send(task.job)
 
     def _receive(self, worker: _Worker, waiting: deque[_Task]) -> tuple[Any, Result] | None:
-        try:
-            reply = worker.channel.receive()
-        except (EOFError, ChannelError):
-            reply = Setback(_LOST)
+        reply = worker.reply()
         if isinstance(reply, Setback):
             self._setback = reply.reason
             return self._replace(worker, waiting)
@@ -145,7 +174,7 @@ class Judges:
 
     def _replace(self, lost: _Worker, waiting: deque[_Task]) -> tuple[Any, Result] | None:
         self._workers.remove(lost)
-        lost.kill()
+        lost.close()
         waiting.extendleft(reversed(lost.tasks))
         if not lost.tasks:
             return None

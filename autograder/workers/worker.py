@@ -12,28 +12,43 @@ from typing import TYPE_CHECKING
 
 from msgspec import msgpack
 
-from autograder.course import Course
+from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
-from autograder.notebook.submission import read_submission
+from autograder.judge.requests import Scope
+from autograder.notebook.submission import Submission, read_submission
+from autograder.results import Result
 from autograder.sandbox.confine.confinement import die_with_parent
 from autograder.sandbox.host.launcher import Launcher, SandboxError
 from autograder.sandbox.protocol.channel import Channel
-from autograder.workers.jobs import Done, Job, Refusal, Setback, Setup, SuiteOutline
+from autograder.workers.isolation import in_fork, limit_memory
+from autograder.workers.jobs import (
+    Done,
+    Job,
+    Refusal,
+    Setback,
+    Setup,
+    SolutionFaults,
+    SuiteOutline,
+    TrySolution,
+)
 
 if TYPE_CHECKING:
-    from autograder.judge.suite import Suite
+    from autograder.judge.marking import Judge
+    from autograder.judge.suites.suite import Suite
+
+_Request = Setup | Job | TrySolution
 
 
 def main() -> None:
     die_with_parent()
     warnings.simplefilter("ignore")
-    pool = Channel(socket.socket(fileno=os.dup(0)), msgpack.Decoder(Setup | Job))
+    pool = Channel(socket.socket(fileno=os.dup(0)), msgpack.Decoder(_Request))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     with suppress(EOFError, BrokenPipeError):
         try:
             # The launcher comes first, so that it warms up while pytest is imported.
             with closing(Launcher()) as launcher:
-                from autograder.judge.suite import Suite
+                from autograder.judge.suites.suite import Suite
 
                 setup = pool.receive()
                 assert isinstance(setup, Setup)
@@ -45,21 +60,51 @@ def main() -> None:
             pool.send(Setback(str(error)))
 
 
-def _serve(pool: Channel[Setup | Job], suite: Suite, launcher: Launcher, confined: bool) -> None:
+def _serve(pool: Channel[_Request], suite: Suite, launcher: Launcher, confined: bool) -> None:
+    from autograder.judge.handout import read_handout, read_solution
     from autograder.judge.known_answers import known_answers
     from autograder.judge.marking import Judge
+    from autograder.judge.scoring import worth
 
-    course = suite.assignment.course
-    points = {name: round(sum(t.points for t in tests), 6) for name, tests in suite.parts.items()}
+    assignment, course = suite.assignment, suite.assignment.course
+    points = {name: worth(tests) for name, tests in suite.parts.items()}
     functions = {name: tests[0].function for name, tests in suite.parts.items()}
     pool.send(SuiteOutline(points, functions, known_answers(suite)))
+    if suite.imports_student:
+        _enter_a_folder_with_the_data(assignment, launcher.workspace / "suite")
+    limit_memory(course.settings.limits.memory_mb)
     judge = None
     gc.freeze()
     while True:
         job = pool.receive()
+        if isinstance(job, TrySolution):
+            judge = judge or Judge(
+                suite, launcher, "", read_solution(assignment), confined=confined
+            )
+            pool.send(SolutionFaults(list(judge.model.rehearse(suite.tests, "", "").values())))
+            continue
         assert isinstance(job, Job)
-        judge = judge or Judge(suite, launcher, course.secret(), confined=confined)
-        submission = job.submission or read_submission(
-            Path(os.fsdecode(job.path)), suite.assignment
+        judge = judge or Judge(
+            suite, launcher, course.secret(), read_handout(assignment), confined=confined
         )
-        pool.send(Done(judge.grade(submission, job.scope)))
+        submission = job.submission or read_submission(Path(os.fsdecode(job.path)), assignment)
+        grade = _grade_in_fork if suite.imports_student else Judge.grade
+        pool.send(Done(grade(judge, submission, job.scope)))
+
+
+def _grade_in_fork(judge: Judge, submission: Submission, scope: Scope) -> Result:
+    """The suite is imported afresh for each submission, and pytest keeps all that it collects."""
+    from autograder.judge.model import Findings
+
+    packed = in_fork(lambda: msgpack.encode((judge.grade(submission, scope), judge.model.findings)))
+    result, judge.model.findings = msgpack.decode(packed, type=tuple[Result, Findings])
+    return result
+
+
+def _enter_a_folder_with_the_data(assignment: Assignment, folder: Path) -> None:
+    """Such a suite was written to run beside the work, and opens files by their bare names."""
+    folder.mkdir()
+    sources = (assignment.course.root / "solutions" / assignment.name, assignment.suite)
+    for name, path in {path.name: path for source in sources for path in source.glob("*")}.items():
+        (folder / name).symlink_to(path)
+    os.chdir(folder)

@@ -9,7 +9,7 @@ from autograder.judge.diagnosis.generic import ENOUGH, generic_mistake
 from autograder.judge.diagnosis.ignoring import ignored_argument
 from autograder.judge.diagnosis.recognition import Recogniser
 from autograder.judge.diagnosis.shrinking import Shrinker, plainness
-from autograder.judge.suite import OverBudget, Suite, cpu_budget
+from autograder.judge.suites.suite import OverBudget, Suite, cpu_budget
 from autograder.judge.toolkit.expectation import verdict_on
 from autograder.judge.trial import Run, Trial
 from autograder.judge.values.cases import Case

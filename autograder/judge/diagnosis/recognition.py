@@ -110,7 +110,7 @@ def _run(mistake: Function, case: Case, packed: bytes) -> Case:
     got = Outcome()
     try:
         with redirect_stdout(io.StringIO()) as printed, np.errstate(all="ignore"):
-            got.value = wire.unpack(wire.pack(mistake(*args, **kwargs)))
+            got.value = wire.unpack(wire.pack(mistake(*args, **kwargs), lenient=True))
         got.printed = printed.getvalue()
         if wire.pack(arguments) == packed:
             return case.rule.judge(packed, arguments, case.needed, got)

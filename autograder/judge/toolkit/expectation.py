@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 from autograder.judge.no_result import no_result
-from autograder.judge.toolkit.student import StudentFunction
+from autograder.judge.suites import running
 from autograder.judge.trial import Trial
 from autograder.judge.values import compare
 from autograder.judge.values.cases import Arguments, Case, Rule, pack
 from autograder.judge.values.compare import Mismatch
 from autograder.judge.values.printed import prints_answer
 from autograder.judge.verdict import SuiteError, Verdict
+from autograder.sandbox.protocol.proxies import tie_of
 
 
 def expect(function: Any, /, *args: Any, **kwargs: Any) -> "Expectation":
@@ -28,9 +29,18 @@ def expect_all(function: Any, cases: Iterable[tuple[Any, ...]]) -> "Expectation"
 
 class Expectation:
     def __init__(self, function: Any, calls: list[Arguments]) -> None:
-        if not isinstance(function, StudentFunction):
+        if not running.trial:
             raise SuiteError("expect needs the student's function, as in expect(student.f, x)")
-        self._trial, self._name, self._calls = function.trial, function.name, calls
+        self._trial, self._calls = running.trial, calls
+        if not (tie_of(function) and callable(function)):
+            name = self._trial.run.test.function or self._trial.run.test.part
+            message = f"`{name}` is not a function: it is {compare.kind(function)}."
+            raise self._trial.fail(Verdict(message, doubtful=True))
+        handles = self._trial.handles
+        self._name = handles.name_of(function)
+        self._function = function  # kept, so that its number stays its own
+        is_named = handles.is_top_level(function) and self._name in self._trial.sandbox.functions
+        self._target = None if is_named else handles.number_of(function)
         self._may_change = False
         self._crashed_check = False
         self._judged = False
@@ -88,7 +98,8 @@ class Expectation:
             needed = list(map(rule.expected, self._calls))
         except Exception as error:
             raise SuiteError(f"the reference raised {type(error).__name__}: {error}") from error
-        cases = list(map(rule.judge, packed, self._calls, needed, trial.call(self._name, packed)))
+        outcomes = trial.call(self._name, packed, self._target)
+        cases = list(map(rule.judge, packed, self._calls, needed, outcomes))
         trial.run.cases += [(self._name, case) for case in cases]
         # A stop is told first: it ends the part, and the student should know why.
         failed = sorted((c for c in cases if c.mismatch), key=lambda case: not case.got.stopped)

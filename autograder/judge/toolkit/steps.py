@@ -20,7 +20,7 @@ def expect_step(student: StudentCode, derivation: Derivation, tag: str) -> None:
     if plain_tag(tag) not in equations:
         raise trial.fail(_untagged(trial, tag))
     try:
-        mark = mark_step(derivation, tag, equations, trial.run.rng)
+        mark = mark_step(derivation, tag, equations, trial.run.draw())
     except Exception as error:  # it must not be taken for a wrong answer
         raise SuiteError(f"marking the step raised {type(error).__name__}") from error
     trial.run.working = mark.working

@@ -1,63 +1,42 @@
 """The `student` fixture: what a hidden test sees of a submission."""
 
-import builtins
 from typing import Any
 
-import numpy as np
-
-from autograder.judge.no_result import no_result
+from autograder.judge.no_result import not_defined
 from autograder.judge.trial import Trial
-from autograder.judge.values.cases import pack
-from autograder.judge.verdict import Verdict
-
-
-class StudentFunction:
-    """Stands for a function in the sandbox."""
-
-    def __init__(self, trial: Trial, name: str) -> None:
-        self.trial, self.name = trial, name
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        (got,) = self.trial.call(self.name, [pack((args, kwargs))])
-        if got.returned:
-            return got.value
-        verdict = no_result(self.trial, self.name, got)
-        if not got.error or got.error.types[0] == "NotImplementedError":
-            raise self.trial.fail(verdict)
-        # Of a built-in type where there is one, so that pytest.raises works.
-        known = (_EXCEPTIONS[name] for name in got.error.types if name in _EXCEPTIONS)
-        error = next(known, RuntimeError)(got.error.message)
-        raise error from verdict
-
-
-_EXCEPTIONS: dict[str, type[Exception]] = {"LinAlgError": np.linalg.LinAlgError} | {
-    name: value
-    for name, value in vars(builtins).items()
-    if isinstance(value, type) and issubclass(value, Exception)
-    if not name.startswith("Unicode") and not name.endswith("Group")  # they need more than a text
-}
+from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol.proxies import tie_of
 
 
 class StudentCode:
-    """The `student` fixture: any attribute is the student's function of that name."""
+    """Any attribute is the student's function, class or variable of that name."""
 
     def __init__(self, trial: Trial) -> None:
-        self._trial = trial
+        vars(self)["_trial"] = trial
 
-    def __getattr__(self, name: str) -> StudentFunction:
+    _trial: Trial
+
+    def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        return StudentFunction(self._trial, name)
+        handles = self._trial.handles
+        if name in self._trial.graded and ("", name) not in handles.deleted:
+            return handles.require("", name)
+        if (value := handles.look_up("", name)) is wire.NO_VALUE:
+            error = AttributeError(f"the notebook has no {name!r}")
+            raise error from not_defined(self._trial, name)
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._trial.handles.assign("", name, value)
+
+    def __delattr__(self, name: str) -> None:
+        self._trial.handles.assign("", name)
 
     def value(self, name: str) -> Any:
-        """A copy of a top-level variable."""
-        trial = self._trial
-        got = trial.sandbox.read(name)
-        if got.returned:
-            return got.value
-        if got.error:
-            raise trial.fail(Verdict(f"No variable named `{name}` was found.", "not_attempted"))
-        problem = got.problem.replace("returned", "holds", 1)
-        raise trial.fail(
-            Verdict(f"`{name}` {problem}.") if problem else no_result(trial, name, got)
-        )
+        """A copy of a top-level variable, in built-in types where it has an equivalent."""
+        handles = self._trial.handles
+        value = handles.require("", name)
+        if tie_of(value) and (plain := handles.plain(value)) is not wire.NO_VALUE:
+            value = plain
+        return wire.unpack(wire.pack(value, lenient=True))

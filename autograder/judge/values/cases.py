@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from autograder.judge.values.compare import Mismatch, identical
-from autograder.judge.verdict import SuiteError
+from autograder.judge.verdict import CrossingError
 from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol import wire
 
@@ -60,6 +60,6 @@ class Case:
 
 def pack(arguments: Arguments) -> bytes:
     try:
-        return wire.pack(arguments)
+        return wire.pack(arguments, lenient="scalars")
     except wire.WireError as error:
-        raise SuiteError(f"a test passed the student's function {error}") from error
+        raise CrossingError(f"a test passed the student's function {error}") from error

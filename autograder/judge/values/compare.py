@@ -4,12 +4,19 @@ Messages name types and shapes but no values, which only a counterexample may sh
 """
 
 from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
 from itertools import product
 from math import inf
+from numbers import Number
 from typing import Any, Literal, NamedTuple
 
 import networkx as nx
 import numpy as np
+
+from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol.codecs import codec_of
+from autograder.sandbox.protocol.proxies import tie_of
 
 Stage = Literal["stopped", "raised", "missing", "type", "shape", "values", "changed"]
 _NUMERIC = (float, int, complex, np.ndarray, np.number)
@@ -32,6 +39,8 @@ class Mismatch(NamedTuple):
 
 
 def kind(value: object) -> str:
+    if tie_of(value):
+        return f"an object of type {type(value).__name__}, which is not plain data,"
     return _NAMES.get(type(value)) or f"a {type(value).__name__}"
 
 
@@ -40,6 +49,14 @@ def close(got: Any, needed: Any, rtol: float, atol: float, notes: set[str]) -> M
     scalars = type(got) is float and isinstance(needed, float)  # a usual case, and quick
     if scalars and abs(got - needed) <= atol + rtol * abs(needed) < inf:
         return None
+    if type(got) is not np.ndarray or type(needed) is not np.ndarray:
+        if tie_of(got):
+            return equal(got, needed)
+        if isinstance(needed, Fraction | Decimal):
+            needed = float(needed)
+        if aspects := _aspects(got, needed):
+            return _other_aspect(got, aspects, lambda a, b: close(a, b, rtol, atol, set()))
+        got, needed = _comparable(got, needed)
     if isinstance(needed, dict) and isinstance(got, dict):
         if got.keys() != needed.keys():
             return Mismatch("shape", "returned a dict with the wrong keys")
@@ -87,7 +104,7 @@ def numbers(value: Any) -> np.ndarray | None:
     """A number, or nested numbers, as an array of floats. Bools are not numbers here."""
     if type(value) is np.ndarray and value.dtype == float:
         return value
-    if not isinstance(value, (*_NUMERIC, list, tuple)):
+    if tie_of(value) or not isinstance(value, (*_NUMERIC, list, tuple)):
         return None
     if isinstance(value, list | tuple) and not _holds_only_numbers(value):
         return None
@@ -109,7 +126,16 @@ def _holds_only_numbers(items: list[Any] | tuple[Any, ...]) -> bool:
 
 
 def equal(got: Any, needed: Any) -> Mismatch | None:
-    got, needed = _plain(got), _plain(needed)
+    if tie_of(got):
+        is_same = tie_of(needed) and got == needed
+        return (
+            None
+            if is_same
+            else Mismatch("type", f"returned {kind(got)} where {kind(needed)} was needed")
+        )
+    if aspects := _aspects(got, needed):
+        return _other_aspect(got, aspects, equal)
+    got, needed = map(_plain, _comparable(got, needed))
     wrong = Mismatch("values", "returned the wrong answer")
     if isinstance(needed, np.ndarray):
         if needed.dtype.kind != "b":
@@ -131,6 +157,42 @@ def equal(got: Any, needed: Any) -> Mismatch | None:
     if isinstance(needed, nx.Graph):
         return _other_graph(got, needed, equal)
     return None if _same(got, needed) else wrong
+
+
+def _aspects(got: Any, needed: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    """What is compared of two frames, sparse matrices or the like, by name."""
+    own, theirs = codec_of(type(got)), codec_of(type(needed))
+    if own and theirs and own[1] is theirs[1] and own[1].aspects:
+        return own[1].aspects(got), own[1].aspects(needed)
+    return None
+
+
+def _other_aspect(
+    got: Any,
+    aspects: tuple[dict[str, Any], dict[str, Any]],
+    differs: Callable[[Any, Any], Mismatch | None],
+) -> Mismatch | None:
+    own, wanted = aspects
+    for name, value in wanted.items():
+        are_values = name.startswith("values")
+        if name not in own or (differs if are_values else equal)(own[name], value):
+            return Mismatch(
+                "values" if are_values else "shape", f"returned {kind(got)} with the wrong {name}"
+            )
+    return None
+
+
+def _comparable(got: Any, needed: Any) -> tuple[Any, Any]:
+    """A Series or a Fraction counts as an array or a number. A labelled table must be one."""
+    own, theirs = (found and found[1] for found in map(codec_of, (type(got), type(needed))))
+    if theirs and theirs.aspects:
+        return got, needed
+    if type(got) is type(needed) and isinstance(needed, Number):
+        return got, needed
+    return (
+        own.plain(got) if own and own.plain else got,
+        theirs.plain(needed) if theirs and theirs.plain else needed,
+    )
 
 
 def _entries(numbers: Any) -> list[Any]:
@@ -180,7 +242,9 @@ def identical(a: Any, b: Any) -> bool:
     """Whether an argument is as it was, whatever the order of its sets, nodes and edges."""
     if type(a) is not type(b):
         return False
-    if isinstance(a, np.ndarray):
+    if tie_of(a):
+        return a is b
+    if type(a) in (np.ndarray, np.matrix) and a.dtype.kind in "biufc":
         return a.dtype == b.dtype and np.array_equal(a, b, equal_nan=True)
     if isinstance(a, list | tuple):
         return len(a) == len(b) and all(map(identical, a, b))
@@ -189,6 +253,8 @@ def identical(a: Any, b: Any) -> bool:
     if isinstance(a, nx.Graph):
         views = ((g.graph, dict(g.nodes.data()), dict(g.adjacency())) for g in (a, b))
         return identical(*views)
+    if codec_of(type(a)) and not isinstance(a, Number):
+        return wire.pack(a) == wire.pack(b)
     return _same(a, b)
 
 

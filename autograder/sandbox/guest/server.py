@@ -1,108 +1,170 @@
-"""The loop inside a sandboxed process: load the notebook, then answer calls."""
+"""The loop inside a sandboxed process: load the notebook, then do as the judge asks."""
 
 import io
 import os
-import sys
-from collections.abc import Callable
+import pickle
+import threading
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
+from msgspec import msgpack
+
+from autograder.sandbox.guest.console import Console
 from autograder.sandbox.guest.failures import describe
 from autograder.sandbox.guest.loader import LoadedNotebook
+from autograder.sandbox.guest.services import Services
 from autograder.sandbox.guest.tripwire import Tripwire
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.channel import Channel
 from autograder.sandbox.protocol.messages import (
     OUT_OF_MEMORY,
+    ROOT,
     TEXT_LIMIT,
     Call,
     Load,
+    Moved,
+    Operate,
+    Parcel,
     Paste,
-    Read,
+    Reference,
     Reply,
     clip,
 )
+from autograder.sandbox.protocol.peer import Peer, perform
+from autograder.sandbox.protocol.proxies import tie_of
+
+Request = Load | Call | Paste | Operate | Reply
 
 
-class _Printed(io.TextIOBase):
-    """Keeps the start of what is printed, and drops the rest."""
-
-    encoding = "utf-8"
-    text = ""
-
-    def write(self, text: str) -> int:
-        if len(self.text) <= TEXT_LIMIT:
-            self.text += text[: TEXT_LIMIT + 1]
-        return len(text)
-
-    def fileno(self) -> int:
-        return 1
-
-
-class Server:
+class Server(Peer):
     def __init__(
-        self,
-        channel: Channel[Load | Call | Read | Paste],
-        notebook: LoadedNotebook,
-        tripwire: Tripwire,
+        self, channel: Channel[Request], notebook: LoadedNotebook, tripwire: Tripwire
     ) -> None:
-        self._channel = channel
-        self._notebook = notebook
-        self._tripwire = tripwire
-        self._printed = _Printed()
+        super().__init__()
+        self._channel, self._notebook, self._tripwire = channel, notebook, tripwire
+        self._console = Console()
         self._folder = str(Path.cwd())
+        self._turn = threading.RLock()  # of the student's threads, one at a time calls the test
+        self._depth = 0  # of such calls
+        self.give(Services(notebook.namespace, self.shared.end), ROOT)
 
     def run(self) -> None:
-        sys.stdin = io.StringIO()
-        sys.stdout = sys.stderr = self._printed
+        self._console.install()
         try:
             while True:
                 self.answer(self._channel.receive())
         except MemoryError:
             os._exit(OUT_OF_MEMORY)
 
-    def answer(self, request: Load | Call | Read | Paste) -> None:
+    def answer(self, request: Request) -> None:
         send, namespace = self._channel.send, self._notebook.namespace
-        if isinstance(request, Load):
-            send(self._notebook.load(request, send))
-        elif isinstance(request, Read):
-            send(self._evaluate(lambda: namespace[request.variable]))
+        if isinstance(request, Operate):
+            send(self._operate(request))
+        elif isinstance(request, Call):
+            key = request.function
+            batch = [self.contents(parcel) for parcel in request.arguments]
+            for arguments in batch:
+                function = namespace.get(key) if isinstance(key, str) else self.given(key)
+                send(self._call(function, arguments))
+        elif isinstance(request, Load):
+            loaded = self._notebook.load(request, send)
+            for name, function in loaded.functions.items():
+                if type(namespace[name]) is FunctionType:
+                    function.number = self.give(namespace[name])
+            send(loaded)
+            self._console.take(0)
         elif isinstance(request, Paste):
             before = dict(namespace)
-            send(self._evaluate(lambda: exec(request.source, namespace)))
+            send(self._call(exec, wire.pack(((request.source,), {})), namespace))
             namespace.clear()
             namespace.update(before)
-        else:
-            for arguments in request.arguments:
-                send(self._call(namespace.get(request.function), arguments))
 
-    def _call(self, function: Any, packed: bytes) -> Reply:
+    def _begin(self) -> None:
+        if not self._depth:
+            self._console.attach()
+            self._tripwire.tripped.clear()
+
+    def _call(self, function: Any, packed: bytes, *more: Any) -> Reply:
         if not callable(function):
             kind = clip(type(function).__name__)
-            return Reply(
-                problem=f"is not a function: a later statement gave it a value of type {kind}"
-            )
+            return Reply(problem=f"is not a function: it has a value of type {kind}")
+        self._begin()
         args, kwargs = arguments = wire.unpack(packed)
-        reply = self._evaluate(lambda: function(*args, **kwargs))
         try:
-            if (afterwards := wire.pack(arguments)) != packed:
-                reply.arguments = afterwards
-        except wire.WireError:
-            reply.arguments = b""
-        return reply
-
-    def _evaluate(self, compute: Callable[[], object]) -> Reply:
-        sys.stdout = sys.stderr = self._printed
-        self._printed.text = ""
-        self._tripwire.tripped.clear()
-        try:
-            reply = Reply(value=wire.pack(compute()))
+            reply = Reply(self.parcel(wire.pack(function(*args, *more, **kwargs), lenient=True)))
         except MemoryError:
             raise
         except wire.WireError as error:
             reply = Reply(problem=clip(f"returned {error}"))
         except BaseException as error:
             reply = Reply(error=describe(error, self._folder))
-        reply.printed = clip(self._printed.text)
+        try:
+            if (afterwards := wire.pack(arguments)) != packed:
+                reply.arguments = self.parcel(afterwards)
+        except Exception:
+            reply.arguments = Parcel(b"")
+        reply.output = self._console.take(TEXT_LIMIT)
         reply.off_limits = list(self._tripwire.tripped)
         return reply
+
+    def _operate(self, request: Operate) -> Reply:
+        self._begin()
+        reply, box = Reply(), []
+        try:
+            target = self.given(request.target)
+            box.append(perform(target, request.operation, *self.unwrap(request.arguments)))
+        except MemoryError:
+            raise
+        except BaseException as error:
+            box.append(error)
+            reply.error = describe(error, self._folder)
+        for as_it_can in (lambda value: value, wire.Opaque):  # a value too large is still an object
+            try:
+                box[0] = as_it_can(box[0])
+                reply.value, reply.problem = self.wrap(box), ""
+                break
+            except MemoryError:
+                raise
+            except Exception as error:
+                reply.problem = clip(f"left {error} in one of its arguments")
+        reply.output = self._console.take()
+        reply.off_limits = list(self._tripwire.tripped)
+        return reply
+
+    def ask(self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Student code uses something that the test lent it."""
+        tie = tie_of(proxy)
+        assert tie
+        if self.is_unpacking:
+            return NotImplemented  # keys with one hash are being compared
+        if operation == "__exit__":
+            args = (*args[:2], None)
+        with self._turn:
+            self._depth += 1
+            try:
+                parcel = self.wrap([(args, tuple(kwargs.items()))])
+                self._channel.send(Operate(tie.number, operation, parcel, self._console.take()))
+                while not isinstance(reply := self._channel.receive(), Reply):
+                    self.answer(reply)
+                assert reply.value
+                value = self.unwrap(reply.value)
+            finally:
+                self._depth -= 1
+        if reply.error:
+            raise value
+        return value
+
+    def resolve(self, reference: Reference) -> Any:
+        if not isinstance(reference, Moved):
+            return super().resolve(reference)
+        peer = self
+
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, inner: bytes) -> Any:
+                return peer.resolve(msgpack.decode(inner, type=Reference))
+
+        objects = Unpickler(io.BytesIO(reference.pickled)).load()
+        for offset, value in enumerate(objects):
+            self.give(value, reference.number - offset)
+        return objects[0]

@@ -25,7 +25,7 @@ from autograder.sandbox.confine import confinement
 from autograder.sandbox.guest import allowances
 from autograder.sandbox.guest.loader import LoadedNotebook
 from autograder.sandbox.guest.plan import Handout
-from autograder.sandbox.guest.server import Server
+from autograder.sandbox.guest.server import Request, Server
 from autograder.sandbox.guest.shell import GradingShell
 from autograder.sandbox.guest.tripwire import Tripwire
 from autograder.sandbox.protocol import wire
@@ -36,14 +36,13 @@ from autograder.sandbox.protocol.messages import (
     Configured,
     Fork,
     Load,
-    Paste,
-    Read,
+    Parcel,
     Ready,
     Reap,
     Reaped,
 )
 
-_REQUESTS = msgpack.Decoder(Load | Call | Read | Paste)
+_REQUESTS: msgpack.Decoder[Request] = msgpack.Decoder(Request)
 
 
 def main() -> None:
@@ -102,7 +101,7 @@ def _rehearse(shell: GradingShell) -> None:
         server = Server(Channel(ours, _REQUESTS), notebook, Tripwire([], ""))
         for _ in range(3):
             server.answer(Load({1: code}, ["f"], {}, "notebook"))
-            server.answer(Call("f", [wire.pack(((np.eye(2), 2), {}))] * 10))
+            server.answer(Call("f", [Parcel(wire.pack(((np.eye(2), 2), {})))] * 10))
     shell.user_ns.clear()
     shell.user_ns.update(namespace)
     shell.execution_count = 1

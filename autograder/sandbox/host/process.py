@@ -2,9 +2,9 @@
 
 import select
 import signal
-import time
 from collections.abc import Mapping
 from contextlib import suppress
+from time import monotonic, sleep
 
 import psutil
 from msgspec import msgpack
@@ -20,8 +20,8 @@ from autograder.sandbox.protocol.messages import (
     Call,
     Load,
     Loaded,
+    Operate,
     Paste,
-    Read,
     Ready,
     Reply,
     Starting,
@@ -31,10 +31,9 @@ MAX_THREADS = 64
 _NAP = 0.0005
 # A process that takes this long, plus so many times its allowance, is being starved.
 _WALL_SECONDS, _WALL_FACTOR = 10, 50
-_MAX_MESSAGE = 2 * (wire.MAX_TREE_BYTES + wire.MAX_ARRAY_BYTES) + (1 << 16)
-_MESSAGES: msgpack.Decoder[Ready | Starting | Loaded | Reply] = msgpack.Decoder(
-    Ready | Starting | Loaded | Reply
-)
+_MAX_MESSAGE = 2 * (wire.MAX_TREE_BYTES + wire.MAX_ARRAY_BYTES) + (1 << 24)
+_Incoming = Ready | Starting | Loaded | Reply | Operate
+_MESSAGES: msgpack.Decoder[_Incoming] = msgpack.Decoder(_Incoming)
 
 
 class StoppedError(Exception):
@@ -49,14 +48,14 @@ class Process:
     def __init__(self, launcher: Launcher, files: Mapping[str, bytes], preload: list[str]) -> None:
         self._launcher = launcher
         try:
-            self._folder = scratch.create(launcher.workspace, files)
+            self.folder = scratch.create(launcher.workspace, files)
         except OSError as error:
             raise SandboxError(
                 f"no working folder in {launcher.workspace.parent}: {error.strerror}"
             ) from error
         self._max_written = launcher.limits.scratch_mb << 20
         self._max_held = self._max_written + sum(map(len, files.values()))
-        self.pid, connection = launcher.fork(self._folder, preload)
+        self.pid, connection = launcher.fork(self.folder, preload)
         connection.setblocking(False)
         self._channel = Channel(connection, _MESSAGES, _MAX_MESSAGE)
         self._exit_code: int | None = None
@@ -87,7 +86,7 @@ class Process:
         if self.spent > self._deadline:
             raise self.stop("ran out of time", timed_out=True)
 
-    def send(self, request: Load | Call | Read | Paste) -> None:
+    def send(self, request: Load | Call | Paste | Operate | Reply) -> None:
         unsent = memoryview(frame(request))
         while unsent:
             try:
@@ -97,10 +96,10 @@ class Process:
             except (BrokenPipeError, ConnectionResetError):
                 raise self._ended() from None
 
-    def receive(self, expected: int = 1) -> Ready | Starting | Loaded | Reply:
+    def receive(self, expected: int = 1) -> _Incoming:
         """The next of `expected` messages. Many are left to pile up: waking for each is slow."""
         if expected > 8 and not self._channel.has_data():
-            time.sleep(_NAP)
+            sleep(_NAP)
             self._waited += _NAP
         try:
             return self._channel.receive(self._wait)
@@ -130,9 +129,9 @@ class Process:
         while not ready:
             if self._waited >= TICK:
                 self._look()
-            start = time.monotonic()
+            start = monotonic()
             ready = bool(self._poll.poll(TICK * 1000))
-            self._waited += time.monotonic() - start
+            self._waited += monotonic() - start
 
     def _has_answered(self) -> bool:
         return bool(self._poll.poll(0))
@@ -154,7 +153,7 @@ class Process:
                 raise self.stop(f"started more than {MAX_THREADS} threads")
             if hasattr(process, "io_counters"):  # this sees deleted files too; macOS lacks it
                 written = process.io_counters().write_bytes
-        if written > 4 * self._max_written or scratch.exceeds(self._folder, self._max_held):
+        if written > 4 * self._max_written or scratch.exceeds(self.folder, self._max_held):
             megabytes = self._launcher.limits.scratch_mb
             raise self.stop(f"filled its working folder (the limit is {megabytes} MB)")
 
@@ -180,5 +179,5 @@ class Process:
             self._spent_in_all = self.spent
             self._exit_code = self._launcher.reap(self.pid)
             self._channel.socket.close()
-            remove_tree(self._folder)
+            remove_tree(self.folder)
         return self._exit_code

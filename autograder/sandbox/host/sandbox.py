@@ -1,31 +1,39 @@
 """One submission's code, ready to be called. It is loaded again whenever its process dies."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from autograder.sandbox.host.launcher import Launcher
+from autograder.sandbox.host.lending import Ask, Lender
 from autograder.sandbox.host.loading import Loader
 from autograder.sandbox.host.process import Process, StoppedError
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.messages import (
+    ROOT,
     Call,
     Error,
     Extent,
+    Function,
+    Operate,
+    Output,
+    Parcel,
     Paste,
-    Read,
     Reply,
+    clip,
 )
 
 MAX_RECEIVED = 200 << 20  # bytes of the judge's memory, for the results of one test
+_OBJECT_BYTES = 500
 
 
-@dataclass
+@dataclass(slots=True)
 class Outcome:
     """What one call did: it returned `value`, unless one of the next three is set."""
 
-    value: Any = None
+    value: Any = None  # with an `error` from `operate`, the exception
     error: Error | None = None
     problem: str = ""
     stopped: StoppedError | None = None
@@ -36,6 +44,10 @@ class Outcome:
     @property
     def returned(self) -> bool:
         return not (self.error or self.problem or self.stopped)
+
+
+def _no_handles(*operation: Any) -> Any:
+    raise TypeError("this sandbox was opened without a way to use its objects")
 
 
 class Sandbox:
@@ -50,15 +62,32 @@ class Sandbox:
         self._loader = Loader(launcher, cells, files, graded, extent)
         self._process: Process | None = None
         self._seconds_left = launcher.limits.test_seconds
+        self._is_timing = self._has_operated = False
         self._mishap = ""
         self.received = 0
-        with suppress(StoppedError):
-            self._running()
+        self.ask: Ask = _no_handles  # decides what an operation on a handle does
+        self.show: Callable[[Output], None] = lambda output: None
+        self.lender = self._new_lender()  # a new one for each process
+        self.start()
         self.loaded, self.notes = self._loader.loaded, self._loader.notes
 
     @property
     def loads(self) -> bool:
         return not self._loader.hopeless
+
+    @property
+    def hopeless(self) -> str:
+        return self._loader.hopeless
+
+    @property
+    def functions(self) -> dict[str, Function]:
+        """The graded names in the process that is running now."""
+        return self._loader.loaded.functions if self._process else {}
+
+    def start(self) -> None:
+        """Loads the notebook, unless it is loaded or cannot be."""
+        with suppress(StoppedError):
+            self._running()
 
     @property
     def is_cut_down(self) -> bool:
@@ -70,67 +99,132 @@ class Sandbox:
         running = self._process.mishap if self._process else ""
         return self._mishap or self._loader.mishap or running
 
+    @property
+    def folder(self) -> Path:
+        return self._running().folder
+
     def allow(self, seconds: float) -> None:
         """Sets the time that the calls from now on may take together."""
-        self._seconds_left, self.received = seconds, 0
+        self._seconds_left, self.received, self._is_timing = seconds, 0, False
 
-    def call(self, function: str, arguments: list[bytes]) -> list[Outcome]:
+    def call(self, function: str | int, arguments: list[bytes]) -> list[Outcome]:
         """An outcome for each call, up to the first that stops the process."""
-        return list(self._ask(Call(function, arguments), len(arguments)))
-
-    def read(self, variable: str) -> Outcome:
-        (outcome,) = self._ask(Read(variable), 1)
-        return outcome
+        parcels = list(map(self.lender.parcel, arguments))
+        self._has_operated |= any(parcel.references for parcel in parcels)
+        return list(self._exchange(Call(function, parcels), len(arguments)))
 
     def paste(self, source: str) -> Outcome:
         """What the student would see on running `source` below their answers."""
-        (outcome,) = self._ask(Paste(source), 1)
+        (outcome,) = self._exchange(Paste(source), 1)
         return outcome
+
+    def operate(
+        self, target: int, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Outcome:
+        """As Python would: both sides see later changes to what is passed and returned."""
+        parcel = self.lender.wrap([(args, tuple(kwargs.items()))])
+        self._has_operated = True
+        (outcome,) = self._exchange(Operate(target, operation, parcel), 1)
+        return outcome
+
+    def service(self, name: str, *args: Any) -> Outcome:
+        """Calls a method of `guest.services.Services`."""
+        return self.operate(ROOT, "__method__", (name, *args), {})
+
+    def end_test(self) -> None:
+        self.lender.end_test()
+        if self._process and self._has_operated:
+            self.allow(1)
+            self.service("end_test")
+        self._has_operated = False
 
     def close(self) -> None:
         if self._process:
             self._mishap = self.mishap
             self._process.close()
             self._process = None
+            self.lender.end_test()
+            self.lender = self._new_lender()
 
-    def _ask(self, request: Call | Read | Paste, replies: int) -> Iterator[Outcome]:
+    def _new_lender(self) -> Lender:
+        return Lender(lambda *operation: self.ask(*operation))
+
+    def _running(self) -> Process:
+        if self._process is None:
+            self._process, self._is_timing = self._loader.load(), False
+        return self._process
+
+    def _exchange(self, request: Call | Paste | Operate, replies: int) -> Iterator[Outcome]:
         try:
             process = self._running()
-            process.allow(self._seconds_left)
-            before = process.spent
-            try:
-                process.send(request)
-                for expected in range(replies, 0, -1):
-                    outcome = self._outcome(process, expected)
-                    if expected == 1:  # however late the judge looked, the same total decides
-                        process.check_time()
-                    yield outcome
-            finally:
-                self._seconds_left -= process.spent - before
+            if not self._is_timing:
+                process.allow(self._seconds_left)
+                self._is_timing = True
+            process.send(request)
+            for expected in range(replies, 0, -1):
+                outcome = self._outcome(process, self._reply(process, expected), request)
+                if expected == 1:  # however late the judge looked, the same total decides
+                    process.check_time()
+                yield outcome
         except StoppedError as stopped:
             self.close()
             yield Outcome(stopped=stopped)
+        except GeneratorExit:
+            raise
+        except BaseException:  # the conversation was broken off, and cannot be taken up again
+            self.close()
+            raise
 
-    def _running(self) -> Process:
-        self._process = self._process or self._loader.load()
-        return self._process
+    def _reply(self, process: Process, expected: int) -> Reply:
+        """Meanwhile student code may use what the test lent it."""
+        while not isinstance(message := process.receive(expected), Reply):
+            if not isinstance(message, Operate):
+                raise process.garbled()
+            self._count(process, message.arguments)
+            if message.output:
+                self.show(message.output)
+            try:
+                reply = self.lender.serve(message)
+            except wire.WireError as error:
+                raise process.stop(f"passed the test {error}") from error
+            if process is not self._process:  # it died in a call that the test made in turn
+                raise StoppedError("ended the Python process")
+            process.check_time()
+            process.send(reply)
+            expected = 1
+        return message
 
-    def _outcome(self, process: Process, expected: int) -> Outcome:
-        reply = process.receive(expected)
-        if not isinstance(reply, Reply):
-            raise process.garbled()
-        self.received += sum(
-            wire.footprint(data) for data in (reply.value, reply.arguments) if data
-        )
-        if self.received > MAX_RECEIVED:
-            raise process.stop("returned too much data")
-        outcome = Outcome(None, reply.error, reply.problem, None, reply.printed)
-        outcome.off_limits = tuple(reply.off_limits)
+    def _count(self, process: Process, parcel: Parcel | None) -> None:
+        if parcel:
+            self.received += wire.footprint(parcel.data) + _OBJECT_BYTES * len(parcel.references)
+            if self.received > MAX_RECEIVED:
+                raise process.stop("returned too much data")
+
+    def _outcome(self, process: Process, reply: Reply, request: Call | Paste | Operate) -> Outcome:
+        self._count(process, reply.value)
+        self._count(process, reply.arguments)
+        outcome = Outcome(None, reply.error, reply.problem, off_limits=tuple(reply.off_limits))
+        if reply.output:
+            outcome.printed = clip(reply.output.printed)
+            self.received += len(reply.output.printed) + len(reply.output.complained)
+        lender, value = self.lender, reply.value or Parcel(b"")
         try:
-            if outcome.returned:
-                outcome.value = wire.unpack(reply.value or b"")
-            if reply.arguments is not None:
-                outcome.arguments = wire.unpack(reply.arguments) if reply.arguments else ()
+            if not isinstance(request, Operate):
+                if outcome.returned:
+                    outcome.value = lender.read(value)
+                if reply.arguments:
+                    outcome.arguments = lender.read(reply.arguments) if reply.arguments.data else ()
+                return outcome
+            if reply.problem:
+                raise process.stop(reply.problem)
+            outcome.value = lender.unwrap(value)
         except wire.WireError as error:
+            if isinstance(request, Operate):  # the two sides no longer agree on what they share
+                raise process.stop(f"returned {error}") from error
             outcome.problem = f"returned {error}"
+        else:
+            if reply.error and not issubclass(type(outcome.value), BaseException):
+                raise process.garbled()
+            if reply.output:
+                self.show(reply.output)
         return outcome

@@ -11,6 +11,9 @@ from autograder.course import Limits
 
 OUT_OF_MEMORY = 121  # an exit code, since there may be no room to say more
 TEXT_LIMIT = 2000
+MAX_PRINTED = 1 << 20
+MAX_OBJECTS = 200_000  # in one message
+ROOT = 0  # the number of the sandbox's `Services`
 Text = Annotated[str, Meta(max_length=TEXT_LIMIT + 100)]
 Few = Meta(max_length=200)
 Position = tuple[int, int]  # cell and line; line 0 stands for reading the cell
@@ -20,6 +23,74 @@ Extent = Literal["everything", "notebook", "influences", "answers", "definitions
 
 class Message(Struct, tag=True, array_like=True):
     pass
+
+
+# Objects, in either direction. Each side numbers its own.
+
+
+class Numbered(Struct, tag=True, array_like=True):
+    number: int
+
+
+class Yours(Numbered):
+    """One of the receiver's own, coming back."""
+
+
+class Mine(Numbered):
+    kind: int
+    hash: int | None
+
+
+class MyClass(Numbered):
+    pass
+
+
+class Thrown(Numbered):
+    kind: int
+    text: Text
+    args: bytes
+
+
+class Moved(Numbered):
+    """A library's object, pickled. Only the sandbox accepts it. Its numbers count down from -1."""
+
+    pickled: bytes
+
+
+Reference = Yours | Mine | MyClass | Thrown | Moved
+
+
+class ClassInfo(Struct, array_like=True):
+    number: int
+    name: Text
+    module: Text
+    ancestors: Annotated[list[int], Few]
+    specials: Annotated[list[Text], Few]
+    is_hashable: bool
+    is_error: bool
+
+
+class Parcel(Struct, array_like=True, omit_defaults=True):
+    data: bytes
+    references: Annotated[list[Reference], Meta(max_length=MAX_OBJECTS)] = []  # the objects in it
+    classes: Annotated[list[ClassInfo], Meta(max_length=1000)] = []  # those not described before
+    released: list[int] = []  # the receiver's objects for which the sender has no more use
+    dropped: list[int] = []  # values that are no longer shared
+
+
+class Output(Struct, array_like=True):
+    printed: Annotated[str, Meta(max_length=MAX_PRINTED + 100)] = ""
+    complained: Annotated[str, Meta(max_length=MAX_PRINTED + 100)] = ""  # to stderr
+    warnings: Annotated[list[tuple[Annotated[list[Text], Few], Text]], Few] = []  # classes, text
+
+
+class Operate(Message):
+    """Asks the owner of an object to apply a special method to it."""
+
+    target: int
+    operation: Text
+    arguments: Parcel  # a tuple of them, and one of (keyword, value) pairs
+    output: Output | None = None
 
 
 # From the judge to the warm interpreter. Nothing here is secret, or any student's.
@@ -62,12 +133,10 @@ class Load(Message):
 
 
 class Call(Message):
-    function: str
-    arguments: list[bytes]  # (args, kwargs) for each call; each gets its own reply
+    """Calls on copies of the arguments, as `expect` makes them. Each gets its own reply."""
 
-
-class Read(Message):
-    variable: str
+    function: str | int  # a name, or the number of an object
+    arguments: list[Parcel]  # (args, kwargs) for each
 
 
 class Paste(Message):
@@ -89,6 +158,7 @@ class Starting(Message):
 class Function(Struct, array_like=True):
     parameters: Annotated[list[Text], Few]
     calls: Annotated[list[Text], Few]  # other graded functions that it refers to
+    number: int = 0  # of the object, if it is a plain function
 
 
 class Gap(Struct, array_like=True):
@@ -116,11 +186,13 @@ class Error(Struct, array_like=True):
 
 
 class Reply(Message):
-    value: bytes | None = None
+    """To an `Operate` from either side, and to each call of a `Call`."""
+
+    value: Parcel | None = None  # after an error in an `Operate`, the exception
     error: Error | None = None
-    problem: Text = ""  # why there is neither: missing, not callable, not plain data
-    printed: Text = ""
-    arguments: bytes | None = None  # only if they may have changed; empty if past packing
+    problem: Text = ""  # why there is neither: missing, not callable, too large
+    output: Output | None = None
+    arguments: Parcel | None = None  # only if they may have changed; no data if past packing
     off_limits: Annotated[list[Text], Few] = []
 
 

@@ -1,123 +1,233 @@
-"""Plain data to bytes and back: all that ever passes between a test and a student's code.
+"""Values to bytes and back.
 
 A packed value is a MessagePack tree followed by the bytes of its arrays. Every container in the
-tree is a list that starts with a tag. `unpack` trusts nothing about its input.
+tree is a list that starts with a tag. What is no value stays out of the bytes, in a list of objects
+that goes with them. `unpack` trusts nothing about its input.
 """
 
 import numbers
 import sys
-from collections import deque
-from collections.abc import Iterable, Mapping, Set, ValuesView
-from decimal import Decimal
-from typing import Any
+from collections import UserString
+from collections.abc import Mapping, Sequence, Set, ValuesView
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from msgspec import msgpack
 
-MAX_DEPTH = 32
+from autograder.sandbox.protocol.codecs import UnsupportedError, codec_named, codec_of
+from autograder.sandbox.protocol.codecs.arrays import is_raw, raw_dtype
+from autograder.sandbox.protocol.codecs.base import keys, pairs, require
+
+MAX_DEPTH = 100
 MAX_TREE_BYTES = 2 << 20
 MAX_ARRAY_BYTES = 32 << 20
 MAX_INT_BITS = 1 << 17
 
-LIST, TUPLE, SET, FROZENSET, DICT, INT, COMPLEX, ARRAY, MATRIX, GRAPH = range(10)
-_SEQUENCES: dict[int, type] = {LIST: list, TUPLE: tuple}
-_SETS: dict[int, type] = {SET: set, FROZENSET: frozenset}
-_GRAPHS = ("Graph", "DiGraph", "MultiGraph", "MultiDiGraph")
+LIST, TUPLE, SET, FROZENSET, DICT, INT, COMPLEX, ARRAY, MATRIX = range(9)
+CODEC, OBJECT, SHARE, SHARED = range(9, 13)
 _ATOMS = frozenset({type(None), bool, float, str, bytes})
 _PLAIN = _ATOMS | {int}
-_DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bhiqBHIQefdFD"}
 _FLOAT = np.dtype(float)
 _FLOAT_NAME = _FLOAT.str
+NO_VALUE = object()
+Leniency = bool | Literal["scalars"]
 
 
 class WireError(Exception):
     """A value that cannot travel, or bytes that are no value. Reads on from "returned …"."""
 
 
-def pack(value: object) -> bytes:
-    packer = _Packer()
+class Packed(bytes):
+    """Bytes that refer to `objects`."""
+
+    objects: Sequence[Any]
+
+    @classmethod
+    def of(cls, data: bytes, objects: Sequence[Any]) -> bytes:
+        if not objects:
+            return data
+        packed = cls(data)
+        packed.objects = objects
+        return packed
+
+
+class Sharing(Protocol):
+    """Numbers the changeable values that both sides hold a copy of."""
+
+    def number_of(self, value: object) -> int | None: ...
+    def add(self, value: object) -> None: ...
+    def numbered(self, number: int) -> Any: ...
+
+
+@dataclass
+class Current:
+    """Packs as what a shared value now holds, not as its number."""
+
+    value: Any
+
+
+@dataclass
+class Opaque:
+    """Packs as an object, although it is a value."""
+
+    value: Any
+
+
+def pack(value: object, *, lenient: Leniency = False, sharing: Sharing | None = None) -> bytes:
+    """If `lenient`, NumPy's scalars become Python's and, unless it is "scalars", whatever else
+    amounts to a built-in container or number becomes one."""
+    packer = _Packer(lenient, sharing)
     try:
         tree = msgpack.encode(packer.flatten(value, MAX_DEPTH))
     except UnicodeEncodeError as error:
         raise WireError("text that is not valid Unicode") from error
+    except RecursionError as error:
+        raise WireError("data nested too deeply") from error
     if len(tree) > MAX_TREE_BYTES:
         raise WireError("too much data")
-    return b"".join([len(tree).to_bytes(4), tree, *packer.arrays])
+    return Packed.of(b"".join([len(tree).to_bytes(4), tree, *packer.arrays]), packer.objects)
 
 
-def unpack(data: bytes) -> Any:
+def unpack(data: bytes, sharing: Sharing | None = None) -> Any:
     end = 4 + int.from_bytes(data[:4])
     if end > 4 + MAX_TREE_BYTES or len(data) - end > MAX_ARRAY_BYTES:
         raise WireError("too much data")
     view = memoryview(data)
     try:
-        return _Unpacker(view[end:]).build(msgpack.decode(view[4:end]), MAX_DEPTH)
+        unpacker = _Unpacker(view[end:], objects_in(data), sharing)
+        return unpacker.build(msgpack.decode(view[4:end]), MAX_DEPTH)
     except WireError:
         raise
     except Exception as error:  # whatever a forged tree trips over
         raise WireError("malformed data") from error
 
 
+def objects_in(data: bytes) -> Sequence[Any]:
+    return data.objects if type(data) is Packed else ()
+
+
 def footprint(data: bytes) -> int:
-    """About the most memory that unpacking can take."""
+    """About the memory that unpacking takes."""
     return len(data) + 40 * min(int.from_bytes(data[:4]), len(data))
 
 
+def is_changeable(value: object) -> bool:
+    kind = type(value)
+    if kind in (list, dict, set, np.ndarray, np.matrix):
+        return True
+    _, codec = codec_of(kind) or ("", None)
+    return bool(codec and codec.update and not (codec.is_fixed and codec.is_fixed(value)))
+
+
+def plain_value(value: Any) -> Any:
+    """The built-in value that an object of some other class amounts to, or NO_VALUE."""
+    if isinstance(value, np.generic):
+        return value.item() if value.dtype.kind not in "Mm" else NO_VALUE
+    if isinstance(value, str | UserString):
+        return "".join(map(str, value))
+    for abstract, kind in _PLAIN_KINDS:
+        if isinstance(value, abstract):
+            is_endless = hasattr(value, "__len__") and len(value) > MAX_TREE_BYTES
+            return NO_VALUE if is_endless else kind(value)
+    for kind in getattr(type(value), "__mro__", ()):
+        if kind.__module__.startswith("networkx") and codec_of(kind):
+            return kind(value)
+    return np.asarray(value) if hasattr(type(value), "__array__") else NO_VALUE
+
+
+_PLAIN_KINDS: tuple[tuple[Any, Any], ...] = (
+    (numbers.Integral, int),
+    (numbers.Real, float),
+    (numbers.Complex, complex),
+    (bytes, bytes),
+    (tuple, tuple),
+    (frozenset, frozenset),
+    (Set, set),
+    (Mapping, dict),
+    (Sequence | ValuesView, list),
+)
+
+
 class _Packer:
-    def __init__(self) -> None:
+    def __init__(self, lenient: Leniency, sharing: Sharing | None) -> None:
+        self.lenient, self.sharing = lenient, sharing
         self.arrays: list[bytes] = []
-        self.array_bytes = 0
-        self.items = 0
+        self.objects: list[Any] = []
+        self.positions: dict[int, int] = {}
+        self.array_bytes = self.items = 0
 
     def flatten(self, value: Any, depth: int) -> Any:
         kind = type(value)
         if kind in _ATOMS or (kind is int and value.bit_length() < 64):
             return value
-        if depth == 0:
+        if depth <= 0:
             raise WireError(f"data nested more than {MAX_DEPTH} deep")
-        if kind is np.ndarray and value.dtype is _FLOAT and value.size < 1 << 12:  # the usual case
-            self.arrays.append(data := value.tobytes())
-            self.array_bytes += len(data)
-            if self.array_bytes > MAX_ARRAY_BYTES:
-                raise WireError("too much data")
-            return [ARRAY, _FLOAT_NAME, *value.shape]
-        if kind is np.float64:
-            return float(value)
-        if kind is dict and not value:
-            return [DICT]
-        if isinstance(value, np.ndarray):
-            return self._array(value, depth)
-        if isinstance(value, tuple):
+        if kind is tuple:
             return self._tagged(TUPLE, value, depth)
-        if isinstance(value, list | range | deque | ValuesView):
-            return self._tagged(LIST, value, depth)
-        if isinstance(value, getattr(sys.modules.get("networkx"), "Graph", ())):
-            return self._graph(value, depth)
-        if isinstance(value, Set):
-            tag = FROZENSET if isinstance(value, frozenset) else SET
-            # In a fixed order, so that an unchanged argument packs to the same bytes.
-            return [tag, *sorted(self._tagged(tag, value, depth)[1:], key=repr)]
-        if isinstance(value, Mapping):
-            return self._tagged(DICT, [item for pair in value.items() for item in pair], depth)
-        return self._scalar(value, depth)
+        if self.sharing is None or not is_changeable(value):
+            return self._whole(value, kind, depth)
+        if (number := self.sharing.number_of(value)) is not None:
+            return [SHARED, number]
+        if (tree := self._whole(value, kind, depth))[0] == OBJECT:
+            return tree
+        self.sharing.add(value)
+        return [SHARE, tree]
 
-    def _scalar(self, value: Any, depth: int) -> Any:
-        if isinstance(value, np.bool_):
-            return bool(value)
-        if isinstance(value, str):
-            return "".join(value)
-        if isinstance(value, numbers.Integral):
-            number = int(value)
-            if number.bit_length() > MAX_INT_BITS:
-                raise WireError("too large an integer")
-            return number if number.bit_length() < 64 else [INT, hex(number)]
-        if isinstance(value, numbers.Real | Decimal):
+    def _whole(self, value: Any, kind: type, depth: int) -> Any:
+        if kind is np.ndarray and value.dtype is _FLOAT:  # the usual case
+            return [ARRAY, _FLOAT_NAME, *self._keep(value)]
+        if kind is list:
+            return self._tagged(LIST, value, depth)
+        if kind is dict:
+            return self._tagged(DICT, [item for pair in value.items() for item in pair], depth)
+        if kind is np.float64 and self.lenient:
             return float(value)
-        if isinstance(value, numbers.Complex):
-            return [COMPLEX, float(value.real), float(value.imag)]
-        if hasattr(type(value), "__array__"):  # a pandas Series, say
-            return self.flatten(np.asarray(value), depth - 1)
-        raise WireError(f"an object of type {type(value).__name__}, which is not plain data")
+        if kind is set or kind is frozenset:
+            tag = SET if kind is set else FROZENSET
+            # In a fixed order, so that an unchanged argument packs to the same bytes.
+            return self._tagged(tag, sorted(value, key=_rank), depth)
+        if (kind is np.ndarray or kind is np.matrix) and is_raw(value.dtype):
+            return [ARRAY if kind is np.ndarray else MATRIX, value.dtype.str, *self._keep(value)]
+        if kind is int:
+            if value.bit_length() > MAX_INT_BITS:
+                raise WireError("too large an integer")
+            return [INT, hex(value)]
+        if kind is complex:
+            return [COMPLEX, value.real, value.imag]
+        if kind is Current:
+            return self._whole(value.value, type(value.value), depth)
+        return self._object(value.value) if kind is Opaque else self._other(value, kind, depth)
+
+    def _other(self, value: Any, kind: type, depth: int) -> Any:
+        found = codec_of(kind)
+        if self.lenient and not type(kind).__module__.startswith("autograder."):  # not a proxy
+            keeps_type = self.lenient == "scalars" or (
+                found and not isinstance(value, dict | Sequence)
+            )
+            if isinstance(value, np.generic) or not keeps_type:
+                plain = plain_value(value)
+                if plain is not NO_VALUE and type(plain) is not kind:
+                    return self.flatten(plain, depth - 1)
+        if found is None:
+            return self._object(value)
+        name, codec = found
+        try:
+            parts = codec.parts(value)
+        except UnsupportedError:
+            return self._object(value)
+        modes = self.lenient, self.sharing
+        if not codec.is_container:
+            self.lenient, self.sharing = False, None
+        try:
+            return self._tagged(CODEC, [name, *parts], depth)
+        finally:
+            self.lenient, self.sharing = modes
+
+    def _object(self, value: object) -> list[int]:
+        if self.positions.setdefault(id(value), len(self.objects)) == len(self.objects):
+            self.objects.append(value)
+        return [OBJECT, self.positions[id(value)]]
 
     def _tagged(self, tag: int, items: Any, depth: int) -> list[Any]:
         self.items += len(items)
@@ -126,66 +236,64 @@ class _Packer:
         flatten, depth = self.flatten, depth - 1
         return [tag, *[item if type(item) in _ATOMS else flatten(item, depth) for item in items]]
 
-    def _array(self, array: np.ndarray, depth: int) -> Any:
-        if self.array_bytes + array.nbytes > MAX_ARRAY_BYTES:
-            raise WireError("too much data")
-        if array.dtype.str not in _DTYPES:
-            if array.dtype.kind not in "iufc":
-                return self.flatten(array.tolist(), depth - 1)
-            array = array.astype({"f": float, "c": complex}.get(array.dtype.kind, np.int64))
+    def _keep(self, array: np.ndarray) -> tuple[int, ...]:
         self.array_bytes += array.nbytes
-        self.arrays.append(np.asarray(array).tobytes())
-        return [MATRIX if isinstance(array, np.matrix) else ARRAY, array.dtype.str, *array.shape]
+        if self.array_bytes > MAX_ARRAY_BYTES:
+            raise WireError("too much data")
+        self.arrays.append(array.tobytes())
+        return array.shape
 
-    def _graph(self, graph: Any, depth: int) -> list[Any]:
-        """Edges are pairs of positions in the node list; attributes travel only if present."""
-        position = {node: index for index, node in enumerate(graph)}
-        if graph.is_directed() and not graph.is_multigraph():  # quicker than its edge view
-            edges = [(a, *end) for a, ends in graph.adjacency() for end in ends.items()]
-        else:
-            edges = list(graph.edges(data=True))
-        attributes = (list(graph._node.values()), [edge[2] for edge in edges])
-        return [
-            GRAPH,
-            graph.is_directed() + 2 * graph.is_multigraph(),
-            self._tagged(LIST, position, depth),
-            [position[end] for edge in edges for end in edge[:2]],
-            *[self._tagged(LIST, data, depth) if any(data) else None for data in attributes],
-            self._tagged(LIST, [graph.graph], depth) if graph.graph else None,
-        ]
+
+def _rank(item: object) -> str:
+    """Orders a set's items without running any code of theirs."""
+    if type(item) is tuple or type(item) is frozenset:
+        ranks = map(_rank, item)
+        return " ".join(ranks if type(item) is tuple else sorted(ranks))
+    if type(item) is int and item.bit_length() >= 64:
+        return hex(item)
+    return repr(item) if type(item) in _PLAIN or codec_of(type(item)) else str(id(item))
 
 
 class _Unpacker:
-    def __init__(self, arrays: memoryview) -> None:
-        self.arrays = arrays
+    def __init__(self, arrays: memoryview, objects: Sequence[Any], sharing: Any) -> None:
+        self.arrays, self.objects, self.sharing = arrays, objects, sharing
         self.used = 0
 
     def build(self, tree: Any, depth: int) -> Any:
         kind = type(tree)
         if kind in _PLAIN:
             return tree
-        if kind is not list or depth == 0:
+        if kind is not list or depth <= 0:
             raise WireError("malformed data")
         tag, *body = tree
         if tag in (ARRAY, MATRIX):
-            array = self._array(_DTYPES[body[0]], body[1:])
+            array = self._array(_FLOAT if body[0] == _FLOAT_NAME else raw_dtype(body[0]), body[1:])
             return array.view(np.matrix) if tag == MATRIX else array
-        if tag == GRAPH:
-            return self._graph(depth, *body)
+        if tag == SHARE:
+            require(body[0][0] not in (SHARE, SHARED, OBJECT))
+            self.sharing.add(value := self.build(body[0], depth))
+            return value
+        items = [self.build(i, depth - 1) if type(i) not in _PLAIN else i for i in body]
+        if tag == TUPLE:
+            return tuple(items)
+        if tag == LIST:
+            return items
+        if tag == DICT:
+            return pairs(items) if items else {}
+        if tag == CODEC:
+            return codec_named(body[0]).build(*items[1:])
+        if tag == OBJECT:
+            return self.objects[body[0]]
+        if tag == SHARED:
+            return self.sharing.numbered(body[0])
         if tag == INT and len(body[0]) <= MAX_INT_BITS // 4 + 3:
             return int(body[0], 16)
         if tag == COMPLEX:
             return complex(float(body[0]), float(body[1]))
-        items = [self.build(i, depth - 1) if type(i) not in _PLAIN else i for i in body]
-        if tag in _SEQUENCES:
-            return _SEQUENCES[tag](items)
-        if tag == DICT:
-            return dict(zip(_keys(items[::2]), items[1::2], strict=True))
-        return _SETS[tag](_keys(items))
+        return {SET: set, FROZENSET: frozenset}[tag](keys(items))
 
     def _array(self, dtype: np.dtype, shape: list[int]) -> np.ndarray:
-        if len(shape) > MAX_DEPTH:
-            raise WireError("malformed data")
+        require(len(shape) <= 32 and dtype.itemsize)
         entries = 1
         for length in shape:
             if type(length) is not int or length < 0:
@@ -196,28 +304,6 @@ class _Unpacker:
             raise WireError("malformed data")
         array = np.ndarray(shape, dtype, self.arrays, self.used).copy()  # checks the length
         self.used += array.nbytes
+        if dtype.kind == "U":
+            require(array.reshape(-1).view(f"{dtype.str[0]}u4").max(initial=0) <= sys.maxunicode)
         return array
-
-    def _graph(self, depth: int, kind: int, labels: Any, ends: list[int], *attributes: Any) -> Any:
-        import networkx  # only now: with it, each fork of the warm interpreter takes longer
-
-        nodes = _keys(self.build(labels, depth))
-        node_data, edge_data, graph_data = (self.build(tree, depth) for tree in attributes)
-        columns: list[Iterable[Any]] = [map(nodes.__getitem__, ends[side::2]) for side in (0, 1)]
-        graph = getattr(networkx, _GRAPHS[kind])()
-        graph.add_nodes_from(nodes)
-        graph.add_edges_from(zip(*columns, *([edge_data] if edge_data else []), strict=True))
-        for node, data in zip(nodes, node_data or (), strict=False):
-            graph.nodes[node].update(data)
-        if graph_data:
-            graph.graph.update(graph_data[0])
-        return graph
-
-
-def _keys(items: list[Any]) -> list[Any]:
-    """Refuses keys chosen to share a hash, which would make building a set take minutes."""
-    if len(items) > 256:
-        hashes = np.fromiter(map(hash, items), np.int64, len(items))
-        if np.unique(hashes, return_counts=True)[1].max() > 64:
-            raise WireError("malformed data")
-    return items

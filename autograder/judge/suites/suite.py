@@ -2,10 +2,12 @@
 
 import signal
 import sys
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -14,14 +16,22 @@ import pytest
 from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.judge import plugin
-from autograder.judge.markers import HiddenTest, hidden_test
+from autograder.judge.objects import surroundings
+from autograder.judge.suites import running
+from autograder.judge.suites.markers import (
+    COLLECTING,
+    HiddenTest,
+    by_place,
+    hidden_tests,
+)
+from autograder.judge.suites.usage import imports_student
 from autograder.judge.toolkit.hooks import Hook, Role, find_hooks
 from autograder.judge.trial import Run, Trial
-from autograder.judge.verdict import SuiteError
+from autograder.judge.verdict import NeedsPrecedent, SuiteError, Verdict
 
 # They write files, print or add to the cost of each test, and a judge has no use for them.
 _UNUSED_PLUGINS = """cacheprovider terminal logging faulthandler junitxml pastebin doctest stepwise
-    unraisableexception threadexception warnings setuponly setupplan subtests terminalprogress"""
+    unraisableexception threadexception warnings setuponly setupplan terminalprogress"""
 
 
 class OverBudget(BaseException):
@@ -50,8 +60,13 @@ class Suite:
         self.assignment = assignment
         self.parts: dict[str, list[HiddenTest]] = defaultdict(list)
         self.modules: list[ModuleType] = []
+        self.imports_student = False  # then it is collected again for each submission
         self._hooks: list[Hook] = []
-        self._items: dict[HiddenTest, pytest.Item] = {}
+        self._places: dict[HiddenTest, tuple[str, int]] = {}
+        self._items: dict[tuple[str, int], pytest.Item] = {}
+        self._collected_for: object = None  # the objects of one process
+        self._unusable: tuple[Run, BaseException | None] | None = None
+        self._session: pytest.Session
         self._serve = serve
         self._raised: BaseException | None = None
         self._served = False
@@ -68,7 +83,9 @@ class Suite:
         options = [f"-pno:{name}" for name in _UNUSED_PLUGINS.split()]
         options += ["--disable-plugin-autoload", "--assert=plain", "--capture=no", "-c/dev/null"]
         options += [f"--rootdir={root}", f"--confcutdir={assignment.suite.parent}"]
-        pytest.main([*options, place], plugins=[plugin, suite])
+        options += ["-opython_files=test_*.py *_test.py test.py tests.py *_tests.py"]
+        surroundings.install()
+        pytest.main([*options, str(assignment.suite)], plugins=[plugin, suite])
         error = suite._raised
         if isinstance(error, AutograderError) or (suite._served and error):
             raise error
@@ -77,42 +94,85 @@ class Suite:
 
     @property
     def tests(self) -> list[HiddenTest]:
-        return list(self._items)
+        return list(self._places)
 
     def hooks(self, role: Role, target: str | None = None) -> list[Hook]:
         return [h for h in self._hooks if h.role == role and target in (None, h.target)]
 
     def run(self, test: HiddenTest, trial: Trial, salt: str) -> tuple[Run, BaseException | None]:
         """Runs one test, and returns what it raised."""
-        item, run = self._items[test], trial.begin(test, salt)
-        item.stash[plugin.TRIAL], self._raised = trial, None
+        running.trial = trial
+        if self.imports_student and self._collected_for is not trial.sandbox.lender:
+            self._collect_for(trial)
+        run, self._raised = trial.begin(test, salt), None
+        if (item := self._items.get(self._places[test])) is None:
+            before, raised = self._unusable or (run, None)
+            run.verdict, run.last_error, run.used_sandbox = before.verdict, before.last_error, True
+            return run, raised or AssertionError("the test was not collected")
         try:
             with cpu_budget(60 + 10 * trial.seconds):
                 # Fixtures of wider scope last for as long as the tests stay in their module.
                 item.session._setupstate.teardown_exact(item)
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
+        except (Exception, OverBudget, NeedsPrecedent) as error:  # in such a fixture's teardown
+            self._raised = self._raised or error
         finally:
-            del item.stash[plugin.TRIAL]
             trial.end()
         raised, self._raised = self._raised, None
-        return run, raised
+        return run, raised or run.verdict
+
+    def _collect_for(self, trial: Trial) -> None:
+        """Imports the suite's modules afresh, so that their top level meets this submission."""
+        session, hidden = self._session, str(self.assignment.suite.parent)
+        self._collected_for = trial.sandbox.lender
+        run, self._raised, self._items = trial.begin(COLLECTING), None, {}
+        with suppress(Exception):  # of fixtures that were made for another
+            session._setupstate.teardown_exact(None)
+        run.verdict = None
+        plugins = [p for p in session.config.pluginmanager.get_plugins() if type(p) is ModuleType]
+        for name, module in list(sys.modules.items()):
+            is_the_suites = type(module) is ModuleType and _is_in(module, hidden)
+            if is_the_suites and module not in plugins:
+                del sys.modules[name]
+        try:
+            with cpu_budget(60 + 10 * trial.seconds):
+                for conftest in filter(lambda module: _is_in(module, hidden), plugins):
+                    conftest.__loader__.exec_module(conftest)  # type: ignore[union-attr]
+                self._items = by_place(session.perform_collect())
+        except (Exception, OverBudget, NeedsPrecedent, SystemExit) as error:
+            self._raised = error
+        self._unusable, trial.met_in_collecting = (run, self._raised), run.operations
+        trial.end()
+
+    @pytest.fixture
+    def tmp_path(self) -> Path:
+        """In the sandbox's working folder, where the student's code may read and write too."""
+        assert running.trial
+        return Path(tempfile.mkdtemp(prefix="test", dir=running.trial.sandbox.folder))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: Any) -> pytest.TestReport:
         """Formatting a traceback would take longer than the test."""
-        if call.excinfo:
-            self._raised = self._raised or call.excinfo.value
-        outcome: Any = "failed" if call.excinfo else "passed"
+        caught = getattr(item, "_excinfo", None)  # by unittest
+        excinfo = caught.pop(0) if caught else call.excinfo
+        if excinfo:
+            self._raised = self._raised or excinfo.value
+        outcome: Any = "failed" if excinfo else "passed"
         return pytest.TestReport(item.nodeid, ("", 0, ""), {}, outcome, None, call.when)
 
     def pytest_exception_interact(self, call: Any) -> None:
-        self._raised = self._raised or call.excinfo.value
+        error = call.excinfo.value if call.excinfo else None
+        is_wrapped = isinstance(error, pytest.Collector.CollectError) and error.__cause__
+        self._raised = self._raised or (error.__cause__ if error and is_wrapped else error)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         if not self._raised:
             try:
+                self._session = session
                 self._study(session.items)
+                running.close()
+                running.is_grading = True
                 self._served = True
                 self._serve(self)
             except Exception as error:  # pytest would only print it
@@ -120,27 +180,35 @@ class Suite:
         return True
 
     def _study(self, items: list[pytest.Item]) -> None:
-        if not items:
-            raise SuiteError("it holds no tests")
-        for item in items:
-            self._items[test := hidden_test(item)] = item
+        self._items = by_place(items)
+        for place, test in hidden_tests(items).items():
+            self._places[test] = place
             self.parts[test.part].append(test)
+        if not self._places:
+            raise SuiteError("it holds no tests")
         self.modules = list(dict.fromkeys(getattr(item, "module") for item in items))  # noqa: B009
         package = self.modules[0].__package__
         for path in sorted(self.assignment.suite.glob("*.py")):
             if path.stem.isidentifier() and path.stem not in ("__init__", "conftest"):
                 self.modules.append(import_module(f"{package}.{path.stem}".lstrip(".")))
+        self.imports_student = bool(running.trial) or imports_student(self.assignment)
         self._hooks = find_hooks(self.modules)
         for hook in self.hooks("mistake") + self.hooks("alternative"):
             if hook.target not in self.parts:
                 raise SuiteError(f"{hook.name} is listed for {hook.target}, which is no part")
 
 
+def _is_in(module: ModuleType, folder: str) -> bool:
+    return str(vars(module).get("__file__")).startswith(f"{folder}/")
+
+
 def describe(error: BaseException | None) -> str:
     """One line for the instructor."""
     if error is None:
         return "pytest could not collect it; run pytest on it to see why"
-    if isinstance(error, pytest.Collector.CollectError) and error.__cause__:
-        error = error.__cause__
     text = " ".join(str(error).split())[:300]
-    return text if isinstance(error, SuiteError) else f"{type(error).__name__}: {text}".rstrip(": ")
+    return (
+        text
+        if isinstance(error, SuiteError | Verdict)
+        else f"{type(error).__name__}: {text}".rstrip(": ")
+    )

@@ -1,0 +1,262 @@
+"""Decides what an operation on a student's object does.
+
+An operator or a method could be handed an expected value, as in `abs(got - 3.14)`, and answer
+whatever passes. So one that carries a value goes to the sandbox only if the solution's objects meet
+it too. Otherwise it is worked out here, on the object's plain value.
+"""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from contextlib import suppress
+from functools import cache, lru_cache
+from itertools import islice
+from types import CodeType, FrameType, FunctionType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from autograder.judge.no_result import no_result, not_defined
+from autograder.judge.objects import surroundings
+from autograder.judge.objects.subclasses import subclass
+from autograder.judge.verdict import Verdict
+from autograder.sandbox.protocol import proxies, wire
+from autograder.sandbox.protocol.messages import Output
+from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.wire import NO_VALUE
+
+if TYPE_CHECKING:
+    from autograder.judge.trial import Trial
+    from autograder.sandbox.host.sandbox import Outcome
+
+MAX_LENGTH = 1 << 26  # `list` makes room for as many items as an object claims to have
+
+
+class Handles:
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        self._roots: dict[int, str] = {}  # the names that the test asked for, by object
+        self._owners: dict[int, str] = {}  # the class from which each method was taken
+        self._functions: dict[str, Any] = {}
+        self._lender: object = None
+        self.deleted: set[tuple[str, str]] = set()  # by the test, as `mock.patch` does in passing
+
+    def look_up(self, module: str, name: str) -> Any:
+        """A top-level name's value, or NO_VALUE. The module "" is the notebook."""
+        trial, sandbox = self._trial, self._trial.sandbox
+        if name in trial.stand_ins:
+            return trial.stand_ins[name]
+        sandbox.start()
+        if self._lender is not sandbox.lender:
+            self._lender = sandbox.lender
+            self._roots.clear()
+            self._functions = {
+                each: sandbox.lender.proxy(_function_mirror(), known.number)
+                for each, known in sandbox.functions.items()
+                if known.number
+            }
+        value = None if module else self._functions.get(name)
+        if value is None:
+            found = self.service(name, "look_up", module, name)
+            value = found[0] if type(found) is tuple and found else NO_VALUE
+        if tie := tie_of(value):
+            tie.label = self._roots[tie.number] = name
+        return value
+
+    def require(self, module: str, name: str) -> Any:
+        value = self.look_up(module, name)
+        if value is NO_VALUE:
+            raise self._trial.fail(not_defined(self._trial, name))
+        return value
+
+    def assign(self, module: str, name: str, *value: Any) -> None:
+        self.service(name, "assign", module, name, *value)
+        self._functions.pop(name, None)
+        (self.deleted.discard if value else self.deleted.add)((module, name))
+
+    def is_top_level(self, proxy: Any) -> bool:
+        tie = tie_of(proxy)
+        return bool(tie and tie.label and self._roots.get(tie.number) == tie.label)
+
+    def name_of(self, proxy: Any) -> str:
+        """As feedback calls it: `fit_ridge`, `Ridge.predict`, or the name of its class."""
+        tie = tie_of(proxy)
+        assert tie
+        if self.is_top_level(proxy) or (tie.label and tie.number not in self._owners):
+            return tie.label or ""
+        if tie.label:
+            return f"{self._owners[tie.number]}.{tie.label}"
+        return _class_name(proxy)
+
+    def number_of(self, proxy: Any) -> int:
+        tie = tie_of(proxy)
+        assert tie
+        if tie.owner is not self._trial.sandbox.lender:
+            message = f"A `{_class_name(proxy)}` object was lost when the notebook's process ended."
+            raise self._trial.fail(Verdict(message, "error"))
+        return tie.number
+
+    def ask(self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if operation == "__getattr__":
+            value = self._send(proxy, operation, args, kwargs)
+            if tie := tie_of(value):
+                tie.label, self._owners[tie.number] = args[0], _class_name(proxy)
+            return value
+        if operation == "__call__":
+            return self._call(proxy, args, kwargs)
+        if operation in ("__eq__", "__ne__"):
+            return self._compare(proxy, operation, args[0])
+        if operation in proxies.OPERATORS:
+            key = operation if tie_of(args[0]) else f"{operation} {_place_in_test()}"
+            if not self._trial.permits(key):
+                return self._on_plain_value(proxy, operation, args, kwargs)
+        elif operation == "__contains__" and not self._trial.permits(operation):
+            plain = self.plain(proxy)
+            return args[0] in (iter(proxy) if plain is NO_VALUE else plain)
+        elif operation == "__array__":
+            return self._array(proxy)
+        elif operation == "__subclass__":
+            return subclass(self, *args)
+        elif operation == "__exit__":  # it must not swallow the test's own failure
+            swallows = self._send(proxy, operation, (*args[:2], None), kwargs)
+            return swallows is True and args[1] is not None and self._may_swallow(args[1])
+        value = self._send(proxy, operation, args, kwargs)
+        if operation == "__len__" and not (type(value) is int and value <= MAX_LENGTH):
+            raise self._trial.fail(
+                Verdict(f"A `{_class_name(proxy)}` claims an impossible length.")
+            )
+        return value
+
+    def _may_swallow(self, error: BaseException) -> bool:
+        return self._trial.permits(f"swallows {type(error).__name__}")
+
+    def _call(self, proxy: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        tie = tie_of(proxy)
+        assert tie
+        carries_values = (args or kwargs) and not self.is_top_level(proxy)
+        if carries_values and not self._trial.permits(f"call {tie.label}", anywhere=True):
+            with suppress(AttributeError):
+                if tie.label and tie_of(owner := proxy.__self__):
+                    return self._on_plain_value(owner, tie.label, args, kwargs)
+            raise self._unexpected(self._owners.get(tie.number) or _class_name(proxy))
+        return self._send(proxy, "__call__", args, kwargs)
+
+    def _compare(self, proxy: Any, operation: str, other: Any) -> Any:
+        if tie_of(other):
+            if proxy is not other and not self._trial.permits("=="):
+                other = self.plain(other)
+            else:
+                return self._send(proxy, operation, (other,), {})
+        if other is NO_VALUE or (plain := self.plain(proxy)) is NO_VALUE:
+            return NotImplemented
+        return plain == other if operation == "__eq__" else plain != other
+
+    def _on_plain_value(self, proxy: Any, method: str, args: tuple[Any, ...], kwargs: Any) -> Any:
+        plain = self.plain(proxy)
+        if plain is NO_VALUE or not (method in proxies.OPERATORS or hasattr(plain, method)):
+            raise self._unexpected(_class_name(proxy))
+        if not hasattr(plain, method):
+            return NotImplemented
+        if method in proxies.OPERATORS and type(plain) is int and isinstance(args[0], float):
+            plain = float(plain)  # the float's own method has had its turn
+        return getattr(plain, method)(*args, **kwargs)
+
+    def _unexpected(self, kind: str) -> Verdict:
+        trial = self._trial
+        trial.flags[f"{trial.run.test.part} returns a {kind} where the solution does not"] = None
+        message = f"An object of type `{kind}` came back where this check needs another type."
+        return trial.fail(Verdict(message))
+
+    def _array(self, proxy: Any) -> Any:
+        if (plain := self.plain(proxy)) is not NO_VALUE:
+            return plain
+        holder = np.empty((), object)
+        holder[()] = proxy
+        return holder
+
+    def plain(self, proxy: Any) -> Any:
+        self.number_of(proxy)
+        found = self.service(_class_name(proxy), "plain", proxy)
+        if type(found) is not tuple or (found and tie_of(found[0])):
+            raise self._trial.cannot_cross(f"A `{_class_name(proxy)}` holds too much data.")
+        return found[0] if found else NO_VALUE
+
+    def service(self, name: str, method: str, *args: Any) -> Any:
+        """`name` is what feedback blames if it fails."""
+        try:
+            got = self._trial.sandbox.service(method, *args)
+        except wire.WireError as error:
+            raise self._trial.cannot_cross(f"The test could not pass {error}.") from error
+        return self._result(name, got, method)
+
+    def _send(
+        self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        trial, number = self._trial, self.number_of(proxy)
+        if surroundings.are_set():
+            surroundings.send(self)
+        is_kept = operation == "__call__" and trial.run.keeps_call(self.is_top_level(proxy))
+        try:
+            packed = wire.pack((args, kwargs)) if is_kept else b""
+            got = trial.sandbox.operate(number, operation, args, kwargs)
+        except wire.WireError as error:
+            raise trial.cannot_cross(f"The test could not pass {error}.") from error
+        if is_kept:
+            trial.run.calls.append((packed, got))
+        if got.returned and not got.off_limits:
+            return got.value
+        return self._result(self.name_of(proxy), got, operation)
+
+    def _result(self, name: str, got: Outcome, operation: str) -> Any:
+        trial = self._trial
+        trial.check_off_limits(name, [got])
+        if got.returned:
+            return got.value
+        if got.error is None:
+            raise trial.fail(no_result(trial, name, got))
+        error: BaseException = got.value
+        # These could pass a test that expects any error, or end a loop of checks early.
+        for kind in (NotImplementedError, StopIteration):
+            is_usual = kind is StopIteration and operation == "__next__"
+            if issubclass(type(error), kind) and not is_usual and not trial.permits(kind.__name__):
+                raise trial.fail(no_result(trial, name, got))
+        trial.run.last_error = error, name, got
+        raise error
+
+
+def show(output: Output) -> None:
+    """Into the test's own streams, where `capsys` and `pytest.warns` look."""
+    if sys.stdout is not sys.__stdout__:
+        sys.stdout.write(output.printed)
+    if sys.stderr is not sys.__stderr__:
+        sys.stderr.write(output.complained)
+    for names, text in output.warnings:
+        known = {kind.__name__: kind for kind in _descendants(Warning)}
+        warnings.warn(text, next((known[n] for n in names if n in known), UserWarning), 2)
+
+
+def _descendants(kind: type[Warning]) -> list[type[Warning]]:
+    below = [c for c in type.__subclasses__(kind) if not tie_of(c)]
+    return [kind, *(each for child in below for each in _descendants(child))]
+
+
+def _class_name(proxy: Any) -> str:
+    return str((proxy if type(proxy) is proxies.Mirror else type(proxy)).__name__)
+
+
+@cache
+def _function_mirror() -> type:
+    return proxies.mirror(proxies.describe_class(FunctionType, 0, []), [], None)
+
+
+def _place_in_test() -> str:
+    frame: FrameType | None = sys._getframe(1)
+    while frame and str(frame.f_globals.get("__name__")).startswith("autograder."):
+        frame = frame.f_back
+    return _place(frame.f_code, frame.f_lasti) if frame else ""
+
+
+@lru_cache(maxsize=1024)
+def _place(code: CodeType, offset: int) -> str:
+    return f"{code.co_filename} {next(islice(code.co_positions(), offset // 2, None))}"

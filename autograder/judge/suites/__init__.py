@@ -1,0 +1,1 @@
+"""Hidden suites under pytest: finding their tests, and giving them the student's modules."""

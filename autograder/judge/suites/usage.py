@@ -1,0 +1,100 @@
+"""Reads from a suite's source which of the student's modules and names it uses."""
+
+import ast
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from autograder.course import Assignment
+from autograder.errors import AutograderError
+from autograder.files import is_clutter
+from autograder.judge.handout import read_solution
+from autograder.judge.suites.markers import HiddenTest
+from autograder.notebook.statements import Statement, split
+
+_MAX_NAMES = 190
+
+
+def module_names(assignment: Assignment) -> set[str]:
+    """The assignment's own name, and those of the notebooks, modules and packages beside it."""
+    folder = assignment.course.root / "solutions" / assignment.name
+    paths = [p for p in folder.glob("*") if not is_clutter(p.name)]
+    names = {p.stem for p in paths if p.suffix in (".py", ".ipynb") or any(p.glob("*.py"))}
+    is_a_library = assignment.name in sys.stdlib_module_names or any(
+        imported(statement.node) == [assignment.name]
+        for statement in solution_statements(assignment)
+    )
+    names = (
+        names - {assignment.name} if is_a_library else names | {assignment.name.replace("-", "_")}
+    )
+    return {name for name in names if name.isidentifier()} - sys.stdlib_module_names
+
+
+def solution_statements(assignment: Assignment, module: str = "") -> list[Statement]:
+    """The top level of one of the solution's modules, or of its notebook."""
+    with suppress(AutograderError):
+        if not module:
+            cells = list(read_solution(assignment).code().values())
+        else:
+            cells = [path.read_text("utf-8-sig") for path in module_files(assignment, module)[:1]]
+        return [statement for cell in cells for statement in split(cell) if statement.node]
+    return []
+
+
+def module_files(assignment: Assignment, module: str) -> list[Path]:
+    """A module's file, or a package's files with its __init__.py first."""
+    place = assignment.course.root.joinpath("solutions", assignment.name, *module.split("."))
+    files = [place.with_suffix(".py"), place / "__init__.py", *sorted(place.rglob("*.py"))]
+    return [path for path in dict.fromkeys(files) if path.is_file()]
+
+
+def imported(node: ast.AST | None) -> list[str]:
+    """The top-level packages that a statement imports."""
+    if isinstance(node, ast.ImportFrom):
+        return [] if node.level else [str(node.module).partition(".")[0]]
+    return [a.name.partition(".")[0] for a in node.names] if isinstance(node, ast.Import) else []
+
+
+def imports_student(assignment: Assignment) -> bool:
+    modules = module_names(assignment)
+    return any(not modules.isdisjoint(imported(node)) for node in _nodes(assignment.suite))
+
+
+def names_used_by(assignment: Assignment, tests: Iterable[HiddenTest]) -> list[str]:
+    """What the sandbox must define, however little of a notebook it has time to run."""
+    modules, nodes = module_names(assignment), _nodes(assignment.suite)
+    owners = {"student"} | {
+        alias.asname or alias.name
+        for node in nodes
+        if isinstance(node, ast.Import)
+        for alias in node.names
+        if alias.name in modules
+    }
+    names = [test.function for test in tests if test.function]
+    for node in nodes:
+        match node:
+            case ast.Call(ast.Attribute(ast.Name("student"), "value"), [ast.Constant(str(name))]):
+                names.append(name)
+            case ast.Attribute(ast.Name(owner), name) if owner in owners:
+                names.append(name)
+            case ast.ImportFrom(module, aliases, 0) if module in modules:
+                names += [alias.name for alias in aliases]
+    if "*" in names:
+        names += [n for s in solution_statements(assignment) if not s.is_import for n in s.binds]
+    return [name for name in dict.fromkeys(names) if name != "*"][:_MAX_NAMES]
+
+
+@cache
+def _nodes(suite: Path) -> list[ast.AST]:
+    kinds = (ast.Import, ast.ImportFrom, ast.Attribute, ast.Call)
+    return [node for tree in _trees(suite) for node in ast.walk(tree) if isinstance(node, kinds)]
+
+
+def _trees(suite: Path) -> Iterator[ast.AST]:
+    for path in sorted([*suite.rglob("*.py"), *suite.parent.glob("conftest.py")]):
+        source = path.read_bytes()
+        if b"student" in source or path.name != "answers.py":
+            with suppress(SyntaxError, ValueError):  # pytest says what is wrong with it
+                yield ast.parse(source)

@@ -1,0 +1,99 @@
+"""What the judge may ask of the sandbox as a whole."""
+
+import random
+import types
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from autograder.sandbox.guest.shell import close_figures
+from autograder.sandbox.protocol import wire
+
+
+class Services:
+    def __init__(self, namespace: dict[str, Any], end_sharing: Callable[[], None]) -> None:
+        self._namespace, self._end_sharing = namespace, end_sharing
+        self._patched: dict[tuple[str, str], Any] = {}
+
+    def look_up(self, module: str, name: str) -> tuple[Any, ...]:
+        """The one thing of that name, or nothing. The module "" is the notebook."""
+        if not module:
+            return (self._namespace[name],) if name in self._namespace else ()
+        owner = import_module(module)
+        if not hasattr(owner, name) and hasattr(owner, "__path__"):
+            try:
+                import_module(f"{module}.{name}")
+            except ModuleNotFoundError as error:
+                if error.name != f"{module}.{name}":
+                    raise
+        return (getattr(owner, name),) if hasattr(owner, name) else ()
+
+    def assign(self, module: str, name: str, *value: Any) -> None:
+        """With no value, deletes it."""
+        names = vars(import_module(module)) if module else self._namespace
+        if value:
+            names[name] = value[0]
+        else:
+            names.pop(name, None)
+
+    def patch(self, module: str, name: str, *value: Any) -> None:
+        """A library's attribute, as the test has patched its own. With no value, puts it back."""
+        owner = import_module(module)
+        original = self._patched.setdefault((module, name), getattr(owner, name, None))
+        setattr(owner, name, value[0] if value else original)
+
+    def seed(self, library: str, state: Any) -> None:
+        if library == "random":
+            random.setstate(state)
+        elif library == "numpy":
+            np.random.set_state(state)
+        else:
+            import_module("torch").set_rng_state(state)
+
+    def pyplot(self, function: str) -> Any:
+        return getattr(import_module("matplotlib.pyplot"), function)()
+
+    def plain(self, value: Any) -> tuple[Any, ...]:
+        """The built-in value that an object amounts to, or nothing."""
+        plain = wire.plain_value(value)
+        kind: Any = type(value)
+        if (
+            plain is wire.NO_VALUE
+            and hasattr(kind, "__float__")
+            and kind.__eq__ is not object.__eq__
+        ):
+            plain = float(value)
+        return () if plain is wire.NO_VALUE else (plain,)
+
+    def subclass(
+        self, name: str, bases: tuple[type, ...], body: dict[str, Any], kinds: dict[str, str]
+    ) -> type:
+        """`kinds` says which members are a test's functions, and how each is bound."""
+        binders: dict[str, Any] = {
+            "staticmethod": staticmethod,
+            "classmethod": classmethod,
+            "property": property,
+        }
+        for member, kind in kinds.items():
+            body[member] = binders.get(kind, lambda method: method)(_method(body[member]))
+        return types.new_class(name, bases, exec_body=lambda namespace: namespace.update(body))
+
+    def members(self, kind: type) -> list[str]:
+        return dir(kind)
+
+    def inherited(self, parent: type, instance: Any, name: str) -> Any:
+        """What `super()` finds in a class whose next ancestor is `parent`."""
+        lineage = type(instance).__mro__
+        return getattr(super(lineage[lineage.index(parent) - 1], instance), name)
+
+    def end_test(self) -> None:
+        for module, name in list(self._patched):
+            self.patch(module, name)
+        close_figures()
+        self._end_sharing()
+
+
+def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *args, **kwargs: function(*args, **kwargs)

@@ -1,0 +1,77 @@
+"""What a codec is, and the register of them."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Source = Callable[[Any], str]
+
+
+class UnsupportedError(Exception):
+    """This one value is beyond its codec, and travels as an object instead."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Codec:
+    parts: Callable[[Any], Sequence[Any]]  # simpler values
+    build: Callable[..., Any]  # from those
+    source: Callable[[Any, Source], str] | None = None  # Python for it, if `repr` will not do
+    imports: str = ""  # what that needs
+    plain: Callable[[Any], Any] | None = None  # what it counts as beside a value of another type
+    aspects: Callable[[Any], dict[str, Any]] | None = None  # what is compared, by name
+    take: Callable[[Any, int, list[int]], Any] | None = None  # some positions along one axis
+    update: Callable[[Any, Any], object] | None = None  # makes the first like the second, in place
+    is_container: bool = False  # its parts are the objects that it holds, not a description
+    is_fixed: Callable[[Any], bool] | None = None  # this one is never updated
+    is_held: Callable[[Any], bool] | None = None  # compiled code may refer to it unseen
+
+
+_BY_NAME: dict[str, Codec] = {}
+_BY_TYPE: dict[type, tuple[str, Codec] | None] = {}
+
+
+def register(names: str, codec: Codec) -> None:
+    """Each name is a package and an exact class in it, such as `pandas.Series`."""
+    _BY_NAME.update(dict.fromkeys(names.split(), codec))
+
+
+def codec_named(name: str) -> Codec:
+    return _BY_NAME[name]
+
+
+def codec_of(kind: type) -> tuple[str, Codec] | None:
+    """A subclass has none, since it would lose its type."""
+    if kind in _BY_TYPE:
+        return _BY_TYPE[kind]
+    package = str(kind.__module__).partition(".")[0].lstrip("_")
+    name = f"{package}.{kind.__name__}"
+    if type(kind).__module__.startswith("autograder.") or name not in _BY_NAME:
+        return None  # not remembered: classes of students come and go
+    return _BY_TYPE.setdefault(kind, (name, _BY_NAME[name]))
+
+
+def require(holds: object) -> None:
+    if not holds:
+        raise ValueError("malformed parts")
+
+
+def keys(items: Sequence[Any]) -> Sequence[Any]:
+    """Refuses keys chosen to share a hash, which would make building a set take minutes."""
+    if len(items) > 256:
+        require(max(Counter(map(hash, items)).values()) <= 64)
+    return items
+
+
+def pairs(items: Sequence[Any]) -> dict[Any, Any]:
+    return dict(zip(keys(items[::2]), items[1::2], strict=True))
+
+
+def refill(old: Any, new: Any) -> None:
+    """`update` for the built-in containers and their like."""
+    old.clear()
+    if isinstance(old, dict):
+        for key, value in new.items():
+            old[key] = value
+    else:
+        (old.update if isinstance(old, set) else old.extend)(new)

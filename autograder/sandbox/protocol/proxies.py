@@ -1,0 +1,253 @@
+"""Stand-ins for the objects and classes on the other side of the boundary.
+
+Each class there has a mirror here, with the same special methods, and a proxy is an instance of it.
+So `isinstance`, `except` and `callable` work as usual, and everything else is passed to the owner.
+"""
+
+import builtins
+import sys
+import sysconfig
+import types
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from autograder.sandbox.protocol.messages import ClassInfo
+
+_ARITHMETIC = "add sub mul matmul truediv floordiv mod pow divmod and or xor lshift rshift"
+OPERATORS = frozenset(
+    {f"__{side}{name}__" for name in _ARITHMETIC.split() for side in ("", "r", "i")}
+    | {"__lt__", "__le__", "__gt__", "__ge__"}
+)
+_OTHERS = """abs neg pos invert round floor ceil trunc bool int float complex index len iter next
+    reversed contains getitem setitem delitem call enter exit hash"""
+SPECIALS = OPERATORS | {f"__{name}__" for name in _OTHERS.split()}  # a class may have these
+ALWAYS = frozenset(
+    {"__eq__", "__ne__", "__str__", "__repr__", "__format__", "__copy__", "__deepcopy__"}
+)
+
+_KEPT_HERE = frozenset(
+    {"__array__", "__copy__", "__deepcopy__", "__cause__", "__context__", "__notes__"}
+    | {"__suppress_context__", "__traceback__"}
+)
+# Through these a library would hand its other operands over, or act on the owner's word.
+_NEVER = ("__array_", "__torch_", "__pandas_", "__dlpack", "__cuda_", "__reduce", "__fspath__")
+_CLASS_DUNDERS = frozenset({"__doc__", "__annotations__", "__members__", "__dataclass_fields__"})
+_DATA_TYPES = (bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset, object)
+_OUR_MACHINERY = ("autograder", "_pytest", "pytest", "pluggy", "unittest", "bdb", "__main__")
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+
+
+class Owner(Protocol):
+    """The way to the side where the objects are."""
+
+    def ask(
+        self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any: ...
+    def release(self, number: int) -> None: ...
+
+
+@dataclass(slots=True)
+class Tie:
+    owner: Owner
+    number: int
+    hash: int | None = None
+    label: str | None = None  # the attribute under which it was last reached
+    text: str | None = None  # of an exception, so that showing it needs no one's help
+
+
+def tie_of(value: object) -> Tie | None:
+    """None unless `value` is a proxy or a mirror."""
+    kind = type(value)
+    if kind is Mirror:
+        tie: Tie | None = type.__getattribute__(value, "__dict__").get("_tie")
+        return tie
+    return object.__getattribute__(value, "__dict__").get("_tie") if type(kind) is Mirror else None
+
+
+def _forward(operation: str) -> Callable[..., Any]:
+    def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        tie = tie_of(self)
+        assert tie
+        return tie.owner.ask(self, operation, args, kwargs)
+
+    return method
+
+
+_get, _set, _delete, _text = map(_forward, ("__getattr__", "__setattr__", "__delattr__", "__str__"))
+
+
+class Proxy:
+    def __getattribute__(self, name: str) -> Any:
+        if name.startswith("__") or name in ("args", "with_traceback", "add_note"):
+            if name == "__class__":
+                return type.__getattribute__(type(self), "_claims") or type(self)
+            if name in _KEPT_HERE or (name[0] != "_" and issubclass(type(self), BaseException)):
+                return object.__getattribute__(self, name)
+            if name.startswith(_NEVER):
+                raise AttributeError(name)
+        return _get(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        (object.__setattr__ if name in _KEPT_HERE else _set)(self, name, value)
+
+    def __hash__(self) -> int:
+        tie = tie_of(self)
+        return tie.hash if tie and tie.hash is not None else id(self) >> 4
+
+    def __str__(self) -> str:
+        tie = tie_of(self)
+        return tie.text if tie and tie.text is not None else _text(self)
+
+    def __array__(self, dtype: Any = None, copy: object = None) -> np.ndarray:
+        return np.asarray(_forward("__array__")(self), dtype)
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return _forward("__deepcopy__")(self)
+
+    def __del__(self) -> None:
+        if tie := tie_of(self):
+            tie.owner.release(tie.number)
+
+    def __init_subclass__(cls) -> None:
+        """A library's own must not run for a mirror."""
+
+    __delattr__ = _delete
+    __eq__, __ne__, __repr__ = map(_forward, ("__eq__", "__ne__", "__repr__"))
+    __format__, __copy__, __dir__ = map(_forward, ("__format__", "__copy__", "__dir__"))
+
+
+class Mirror(type):
+    def __new__(
+        cls, name: str, bases: tuple[type, ...], body: dict[str, Any], **options: Any
+    ) -> Any:
+        if "_lineage" in body:
+            return super().__new__(cls, name, bases, body)
+        parent = next(base for base in bases if type(base) is Mirror)  # a test derives from one
+        return _forward("__subclass__")(parent, name, bases, body)
+
+    def __init__(cls, *args: Any, **options: Any) -> None:
+        pass
+
+    def mro(cls) -> list[type]:
+        """With the ancestors' mirrors, and those of its libraries' classes that are loaded here."""
+        itself, proxy, *built_in = type.mro(cls)
+        mirrors, libraries = type.__dict__["__dict__"].__get__(cls)["_lineage"]
+        return [itself, *mirrors, proxy, *libraries, *built_in]
+
+    def __getattribute__(cls, name: str) -> Any:
+        is_here = name.startswith("__") and name not in _CLASS_DUNDERS
+        return type.__getattribute__(cls, name) if is_here else _get(cls, name)
+
+    def __eq__(cls, other: object) -> bool:
+        return cls is other or other is type.__getattribute__(cls, "_real")
+
+    def __hash__(cls) -> int:
+        return type.__hash__(type.__getattribute__(cls, "_real") or cls)
+
+    def __bool__(cls) -> bool:
+        return True
+
+    __setattr__, __delattr__ = _set, _delete
+    __call__, __getitem__, __iter__ = map(_forward, ("__call__", "__getitem__", "__iter__"))
+    __len__, __contains__ = map(_forward, ("__len__", "__contains__"))
+
+
+def mirror(info: ClassInfo, ancestors: Sequence[type], tie: Tie | None) -> type:
+    """`ancestors` are mirrors, in the order of the owner's MRO."""
+    real = _library_class(info.module, info.name)
+    known = [real, *(type.__getattribute__(ancestor, "_real") for ancestor in ancestors)]
+    classes = list(dict.fromkeys(c for each in known if each for c in each.__mro__[:-1]))
+    errors = [c for c in classes if _is_built_in_error(c)]
+    if info.is_error:
+        errors = [c for c in errors if issubclass(c, Exception | SystemExit)] or [RuntimeError]
+    bases = [c for c in errors if info.is_error and not any(c in e.__mro__[1:] for e in errors)]
+    others = [c for c in classes if not _is_built_in_error(c)]
+    in_python = [c for c in others if c.__flags__ & (1 << 9)]  # Py_TPFLAGS_HEAPTYPE
+
+    body: dict[str, Any] = {name: _forward(name) for name in SPECIALS.intersection(info.specials)}
+    body["__hash__"] = Proxy.__hash__ if info.is_hashable else None
+    body |= {"__module__": info.module, "__qualname__": info.name, "_real": real, "_tie": tie}
+    name = info.name.rpartition(".")[2]
+    for libraries in (in_python, []):
+        claims = next((c for c in others if c not in libraries), None)
+        own = _shadows(libraries) | body | {"_lineage": (ancestors, libraries), "_claims": claims}
+        try:
+            made: type = Mirror(name, (Proxy, *bases), own)
+        except TypeError:  # a library's class is laid out differently; it can only be claimed
+            if not libraries:
+                raise
+        else:
+            break
+    return made
+
+
+def _shadows(libraries: Sequence[type]) -> dict[str, Any]:
+    """No code of a library may run here on an object whose attributes the other side chooses."""
+    names = {n for c in libraries for n, v in vars(c).items() if n.startswith("__") and callable(v)}
+    return {
+        name: _forward(name) if name in SPECIALS else lambda *args, **kwargs: NotImplemented
+        for name in names - vars(Proxy).keys() - {"__new__", "__init__", "__getattr__"}
+    } | ({"__getattr__": _no_attribute} if "__getattr__" in names else {})
+
+
+def _no_attribute(self: object, name: str) -> None:
+    raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+
+def as_value(made: type) -> type:
+    """The class to hand out for a mirror: the real one only if calling that is harmless."""
+    real: type | None = type.__getattribute__(made, "_real")
+    if real is None:
+        return made
+    is_data = real in _DATA_TYPES or real is type(None) or issubclass(real, np.generic)
+    is_error = _is_built_in_error(real) and issubclass(real, Exception | SystemExit)
+    return real if is_data or is_error else made
+
+
+def new_proxy(made: type, tie: Tie) -> Any:
+    base = next(c for c in made.__mro__ if c is object or _is_built_in_error(c))
+    proxy: Any = base.__new__(made)  # type: ignore[call-overload]
+    object.__getattribute__(proxy, "__dict__")["_tie"] = tie
+    return proxy
+
+
+def describe_class(kind: type, number: int, ancestors: list[int]) -> ClassInfo:
+    members: dict[str, Any] = {}
+    for ancestor in reversed(kind.__mro__[:-1]):
+        members.update(vars(ancestor))
+    specials = [name for name in SPECIALS if members.get(name) is not None]
+    is_hashable = members.get("__hash__", True) is not None
+    name, module = str(kind.__qualname__)[:200], str(kind.__module__)[:200]
+    return ClassInfo(
+        number, name, module, ancestors, specials, is_hashable, issubclass(kind, BaseException)
+    )
+
+
+def is_library(module: object) -> bool:
+    """Whether a module that is loaded here, by this name, is Python's own or an installed one."""
+    loaded = sys.modules.get(module) if isinstance(module, str) else None
+    if loaded is None or str(module).partition(".")[0] in _OUR_MACHINERY:
+        return False
+    file = vars(loaded).get("__file__")
+    if file is None:
+        return type(loaded) is types.ModuleType
+    return bool(file.startswith(_STANDARD_LIBRARY)) or "-packages/" in file
+
+
+def _library_class(module: str, name: str) -> type | None:
+    """Nothing is imported for it."""
+    names = vars(sys.modules[module]) if is_library(module) else {}
+    if module == "builtins":
+        names = names | _UNNAMED
+    found = names.get(name)
+    return found if isinstance(found, type) and not issubclass(found, type) else None
+
+
+_UNNAMED = {kind.__name__: kind for kind in vars(types).values() if isinstance(kind, type)}
+
+
+def _is_built_in_error(kind: type) -> bool:
+    return issubclass(kind, BaseException) and vars(builtins).get(kind.__name__) is kind

@@ -1,0 +1,129 @@
+"""Keeps the two copies of a list, array or frame alike for as long as both sides hold it.
+
+Each side notes the shared values when a message arrives, and sends those that have changed with its
+next one. A value that one side no longer refers to is dropped, so usually none is left.
+"""
+
+import sys
+from collections.abc import Callable, Iterable
+from copy import copy
+from operator import is_
+from typing import Any
+
+import numpy as np
+
+from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol.codecs import codec_of
+from autograder.sandbox.protocol.codecs.arrays import overwrite
+from autograder.sandbox.protocol.codecs.base import refill, require
+
+# Items looked at in one test, after which nothing is kept alike from one message to the next.
+_BUDGET = 20_000_000
+
+
+class SharedValues:
+    def __init__(self) -> None:
+        self._values: dict[int, Any] = {}
+        self._numbers: dict[int, int] = {}  # by id
+        self._noted: dict[int, list[Any] | bytes] = {}
+        self._originals: dict[int, tuple[Any, Any]] = {}
+        self._spent = 0
+        self.count = 0
+
+    def number_of(self, value: object) -> int | None:
+        return self._numbers.get(id(value))
+
+    def numbered(self, number: int) -> Any:
+        return self._values[number]
+
+    def add(self, value: object) -> None:
+        require(wire.is_changeable(value))
+        self._values[self.count], self._numbers[id(value)] = value, self.count
+        self.count += 1
+
+    def forget_since(self, count: int) -> None:
+        """After a message that could not be sent."""
+        self.drop(range(count, self.count))
+        self.count = count
+
+    def drop(self, numbers: Iterable[int]) -> None:
+        for number in numbers:
+            self._numbers.pop(id(self._values.pop(number, None)), None)
+
+    def note(self) -> None:
+        self._noted = {number: _state(value) for number, value in self._values.items()}
+
+    def changes(self) -> tuple[tuple[int, wire.Current], ...]:
+        changed = []
+        for number, before in self._noted.items():
+            now = _state(self._values[number])
+            is_list = isinstance(now, list)
+            self._spent += 30 + (len(now) if is_list else len(now) >> 7)
+            if len(now) != len(before) or not (
+                all(map(is_, now, before)) if is_list else now == before
+            ):
+                changed.append((number, wire.Current(self._values[number])))
+        return tuple(changed)
+
+    def apply(self, changes: Iterable[tuple[int, Any]], *, undoable: bool) -> None:
+        for number, new in changes:
+            old = self._values[number]
+            require(type(old) is type(new))
+            if undoable and id(old) not in self._originals:
+                self._originals[id(old)] = old, old.copy() if hasattr(old, "copy") else copy(old)
+            _updater(old)(old, new)
+
+    def unused(self) -> list[int]:
+        """Drops what only this table refers to: containers first, which frees their items."""
+        self._noted = {}
+        dropped = []
+        for number in reversed(list(self._values)):
+            value = self._values[number]
+            if self._spent > _BUDGET or (sys.getrefcount(value) <= _OURS and not _is_held(value)):
+                del self._values[number], self._numbers[id(value)]
+                dropped.append(number)
+        return dropped
+
+    def end(self) -> None:
+        """Takes back what the other side changed, so that no test inherits it."""
+        for old, original in self._originals.values():
+            _updater(old)(old, original)
+        for table in (self._values, self._numbers, self._noted, self._originals):
+            table.clear()
+        self._spent = 0
+
+
+def _references_of_our_own() -> int:
+    table: dict[int, Any] = {0: []}
+    value = table[0]
+    return sys.getrefcount(value)
+
+
+_OURS = _references_of_our_own()
+
+
+def _is_held(value: object) -> bool:
+    found = codec_of(type(value))
+    return bool(found and found[1].is_held and found[1].is_held(value))
+
+
+def _state(value: Any) -> list[Any] | bytes:
+    """The objects that a container holds, and the bytes of anything else."""
+    if isinstance(value, dict):
+        return [*value, *value.values()]
+    if isinstance(value, np.ndarray) and value.dtype.kind == "O":
+        return list(value.flat)
+    found = codec_of(type(value))
+    if (found is None and not isinstance(value, np.ndarray)) or (found and found[1].is_container):
+        return list(value)
+    try:
+        return bytes(wire.pack(value))
+    except wire.WireError:
+        return b""  # it has grown, which sending it will report
+
+
+def _updater(value: object) -> Callable[[Any, Any], object]:
+    if isinstance(value, np.ndarray):
+        return overwrite
+    found = codec_of(type(value))
+    return (found and found[1].update) or refill
