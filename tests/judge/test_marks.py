@@ -109,7 +109,10 @@ def test_fault_in_the_suite_is_a_grader_error(desk, body):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("def test_x(): pass", "has no @pytest.mark.part"), ("x = = 1", "SyntaxError")],
+    [
+        ("import pytest\n@pytest.mark.part(1)\ndef test_x(): pass", "needs a marker of the form"),
+        ("x = = 1", "SyntaxError"),
+    ],
 )
 def test_unusable_suite_is_one_line(desk, text, cause):
     (desk.root / SUITE).write_text(text)

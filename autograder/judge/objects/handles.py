@@ -242,7 +242,7 @@ def _descendants(kind: type[Warning]) -> list[type[Warning]]:
 
 
 def _class_name(proxy: Any) -> str:
-    return str((proxy if type(proxy) is proxies.Mirror else type(proxy)).__name__)
+    return str((proxy if type(proxy) is proxies.MirrorClass else type(proxy)).__name__)
 
 
 @cache

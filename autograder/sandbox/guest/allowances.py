@@ -43,7 +43,9 @@ class _ThreadSemaphore:
     SEM_VALUE_MAX = _multiprocessing.SemLock.SEM_VALUE_MAX
     name = handle = None
 
-    def __init__(self, kind: int, value: int, maxvalue: int, *naming: object) -> None:
+    def __init__(
+        self, kind: int, value: int, maxvalue: int, name: object = None, unlink: object = None
+    ) -> None:
         self.kind, self.maxvalue = kind, maxvalue
         self._semaphore = threading.Semaphore(value)
         self._owner: int | None = None

@@ -112,8 +112,11 @@ class Server(Peer):
         self._begin()
         reply, box = Reply(), []
         try:
-            target = self.given(request.target)
-            box.append(perform(target, request.operation, *self.unwrap(request.arguments)))
+            arguments = [self.unwrap(request.arguments)]
+        except wire.WireError as error:
+            return Reply(problem=clip(f"could not be given its arguments ({error.__cause__})"))
+        try:
+            box.append(perform(self.given(request.target), request.operation, *arguments.pop()))
         except MemoryError:
             raise
         except BaseException as error:

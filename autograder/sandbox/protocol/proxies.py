@@ -61,10 +61,14 @@ class Tie:
 def tie_of(value: object) -> Tie | None:
     """None unless `value` is a proxy or a mirror."""
     kind = type(value)
-    if kind is Mirror:
+    if kind is MirrorClass:
         tie: Tie | None = type.__getattribute__(value, "__dict__").get("_tie")
         return tie
-    return object.__getattribute__(value, "__dict__").get("_tie") if type(kind) is Mirror else None
+    return (
+        object.__getattribute__(value, "__dict__").get("_tie")
+        if type(kind) is MirrorClass
+        else None
+    )
 
 
 def _forward(operation: str) -> Callable[..., Any]:
@@ -119,13 +123,15 @@ class Proxy:
     __format__, __copy__, __dir__ = map(_forward, ("__format__", "__copy__", "__dir__"))
 
 
-class Mirror(type):
+class MirrorClass(type):
     def __new__(
         cls, name: str, bases: tuple[type, ...], body: dict[str, Any], **options: Any
     ) -> Any:
         if "_lineage" in body:
             return super().__new__(cls, name, bases, body)
-        parent = next(base for base in bases if type(base) is Mirror)  # a test derives from one
+        parent = next(
+            base for base in bases if type(base) is MirrorClass
+        )  # a test derives from one
         return _forward("__subclass__")(parent, name, bases, body)
 
     def __init__(cls, *args: Any, **options: Any) -> None:
@@ -175,7 +181,7 @@ def mirror(info: ClassInfo, ancestors: Sequence[type], tie: Tie | None) -> type:
         claims = next((c for c in others if c not in libraries), None)
         own = _shadows(libraries) | body | {"_lineage": (ancestors, libraries), "_claims": claims}
         try:
-            made: type = Mirror(name, (Proxy, *bases), own)
+            made: type = MirrorClass(name, (Proxy, *bases), own)
         except TypeError:  # a library's class is laid out differently; it can only be claimed
             if not libraries:
                 raise

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from msgspec import msgpack
 
-from autograder.judge.diagnosis.counterexample import source
+from autograder.judge.diagnosis.literals import source
 from autograder.judge.values import compare
 from autograder.sandbox.protocol import wire
 
