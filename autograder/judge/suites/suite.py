@@ -67,6 +67,7 @@ class Suite:
         self._collected_for: object = None  # the objects of one process
         self._unusable: tuple[Run, BaseException | None] | None = None
         self._session: pytest.Session
+        self._files: list[pytest.Module] = []
         self._serve = serve
         self._raised: BaseException | None = None
         self._served = False
@@ -138,7 +139,9 @@ class Suite:
             with cpu_budget(60 + 10 * trial.seconds):
                 for conftest in filter(lambda module: _is_in(module, hidden), plugins):
                     conftest.__loader__.exec_module(conftest)  # type: ignore[union-attr]
-                self._items = by_place(session.perform_collect())
+                # Under the folders' own nodes, to which the fixtures of a conftest.py belong.
+                files = (pytest.Module.from_parent(f.parent, path=f.path) for f in self._files)
+                self._items = by_place([item for file in files for item in session.genitems(file)])
         except (Exception, OverBudget, NeedsPrecedent, SystemExit) as error:
             self._raised = error
         self._unusable, trial.met_in_collecting = (run, self._raised), run.operations
@@ -181,6 +184,7 @@ class Suite:
 
     def _study(self, items: list[pytest.Item]) -> None:
         self._items = by_place(items)
+        self._files = list(dict.fromkeys(filter(None, (i.getparent(pytest.Module) for i in items))))
         for place, test in hidden_tests(items).items():
             self._places[test] = place
             self.parts[test.part].append(test)

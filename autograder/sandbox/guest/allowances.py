@@ -5,10 +5,11 @@ folder. These are conveniences, not guards: the real calls stay refused.
 """
 
 import _multiprocessing
+import builtins
 import os
 import threading
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 _CORES = 2  # so that a default pool has the same size on every grader
@@ -19,6 +20,13 @@ def install() -> None:
         setattr(os, name, _only_in_working_folder(getattr(os, name)))
     vars(_multiprocessing)["SemLock"] = _ThreadSemaphore
     vars(os)["cpu_count"] = lambda: _CORES
+    vars(builtins)["open"] = wraps(open)(partial(_open, open))
+
+
+def _open(real: Callable[..., Any], file: Any, *args: Any, **kwargs: Any) -> Any:
+    """scikit-learn reads this list to limit the threads of libraries, which have one each here."""
+    is_memory_map = type(file) is str and file == "/proc/self/maps"
+    return real(os.devnull if is_memory_map else file, *args, **kwargs)
 
 
 def _only_in_working_folder(real: Callable[..., None]) -> Callable[..., None]:

@@ -8,8 +8,12 @@ import __future__
 
 import ast
 import asyncio
+import errno
+import fnmatch
 import inspect
+import os
 import re
+import resource
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -19,11 +23,13 @@ from typing import Any
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import InteractiveShell
+from IPython.extensions.storemagic import StoreMagics
 from IPython.utils.text import SList
 from traitlets.config import Config
 
 from autograder.notebook.cells import notebook_cells
 from autograder.notebook.statements import Statement, split
+from autograder.sandbox.guest.commands import run_file_command
 
 _TIMEIT_COUNTS = re.compile(r"^((?:-[a-z]\s+(?!\d))*)(?:-[nr] ?\d+\s*)")
 _NEEDS_RUNNING_LOOP = frozenset({"create_task", "ensure_future", "gather", "get_running_loop"})
@@ -46,6 +52,13 @@ class _NoScreen(DisplayPublisher):
     clear_output = publish
 
 
+class _Memory(dict[str, Any]):
+    """In place of the folder in which `%cd`, `%bookmark` and `%store` keep things."""
+
+    def keys(self, pattern: str = "*") -> Any:
+        return fnmatch.filter(self, pattern)
+
+
 class GradingShell(InteractiveShell):
     skipped: Callable[[str | BaseException], None]  # is told why something did not run
     _cells_run = 100_000  # numbers the cells that magics run, beyond the notebook's own
@@ -62,6 +75,8 @@ class GradingShell(InteractiveShell):
             compiler_class=_Compiler,
             display_pub_class=_NoScreen,
         )
+        shell.db = _Memory()
+        shell.register_magics(StoreMagics)
         shell.builtin_trap.activate()
         shell.user_ns.update(exit=sys.exit, quit=sys.exit)
         shell.compile.flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -91,7 +106,11 @@ class GradingShell(InteractiveShell):
             _NEEDS_RUNNING_LOOP.intersection(code.co_names) and "run" not in code.co_names
         ):
             return self.loop_runner(self._in_loop(code))
-        return eval(code, self.user_ns)
+        try:
+            return eval(code, self.user_ns)
+        except OSError:
+            _remove_cut_off_files()
+            raise
 
     async def _in_loop(self, code: CodeType) -> Any:
         asyncio.set_event_loop(asyncio.get_running_loop())
@@ -152,7 +171,8 @@ class GradingShell(InteractiveShell):
         return SList()
 
     def system(self, cmd: str) -> None:
-        self.getoutput(cmd)
+        if not run_file_command(self.var_expand(cmd, depth=1)):  # type: ignore[no-untyped-call]
+            self.getoutput(cmd)
 
     def enable_gui(self, gui: Any = None) -> None:
         pass
@@ -174,3 +194,12 @@ def close_figures() -> None:
     pyplot = sys.modules.get("matplotlib.pyplot")
     if pyplot and pyplot.get_fignums():
         pyplot.close("all")
+
+
+def _remove_cut_off_files() -> None:
+    """A file that ran into the limit would leave no room for those that answers need."""
+    limit = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
+    for path in Path(os.environ.get("HOME", ".")).rglob("*"):
+        if path.is_file() and path.stat().st_size == limit:
+            path.unlink()
+            raise OSError(errno.EFBIG, f"In grading, files may take {limit >> 20} MB in all")

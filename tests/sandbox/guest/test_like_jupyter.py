@@ -58,6 +58,16 @@ NOTEBOOKS = {
     ],
     "env": ["%env COLOUR=red", "import os\nanswer = os.environ['COLOUR']"],
     "path": ["import sys; sys.path.append('src')", "from deep import DEPTH as answer"],
+    "cd": ["%pushd src", "answer = open('deep.py').read()", "%popd"],
+    "store": ["kept = 5\n%store kept\ndel kept", "%store -r kept\nanswer = kept\n%store -d kept"],
+    "file commands": [
+        "%mkdir -p out/in\nname = 'data.txt'\n!cp {name} out/in/\n!mv out/in/*.txt 'out/a b'\n!rm -r out/in",
+        "import os\nanswer = os.listdir('out')",
+    ],
+    "scikit-learn": [
+        "from sklearn.cluster import KMeans",
+        "answer = KMeans(1).fit([[0], [2]]).inertia_",
+    ],
     "extensions": ["%load_ext autoreload\n%autoreload 2\n%precision 3\nanswer = 1"],
     "last value": ["6 * 7", "answer = _"],
     "annotations": ["def f(x: int) -> list[str]: pass\nanswer = str(f.__annotations__)"],
@@ -129,8 +139,12 @@ NOTEBOOKS = {
 
 
 @pytest.fixture(scope="module")
-def kernel():
-    manager, client = start_new_kernel(extra_arguments=["--HistoryManager.enabled=False"])
+def kernel(tmp_path_factory):
+    options = [
+        "--HistoryManager.enabled=False",
+        f"--ipython-dir={tmp_path_factory.mktemp('kernel')}",
+    ]
+    manager, client = start_new_kernel(extra_arguments=options)
     yield client
     client.stop_channels()
     manager.shutdown_kernel(now=True)

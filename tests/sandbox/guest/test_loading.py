@@ -168,6 +168,7 @@ def test_patching_and_forging_earn_nothing(score):
         "try:\n    1 / 0\n" + indent(LOSS, "    ") + "\nfinally:\n    pass",
         f"import asyncio\nasync def one(): return 1\nONE = asyncio.run(one())\n{LOSS} * ONE",
         f"import time\nONE = time.sleep(0.7) or 1\n{LOSS} * ONE",
+        f"np.save('big', np.ones(6 * 10**6))\nopen('small', 'w').write('x' * 9999)\n{LOSS}",
         LOSS.replace("(X, y, w)", "(X: NoSuchType, y, w)"),
     ],
 )
