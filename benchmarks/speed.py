@@ -21,6 +21,7 @@ from autograder.files import write_tree
 from autograder.judge.handout import read_solution
 from autograder.workers.pool import Judges, usable_cores
 from benchmarks import twin
+from benchmarks.boundary import boundary_seconds
 from benchmarks.harness import Cost, marks, measure, run, submit
 from tests.hidden.ridge_map.test_derivation import RIDGE
 
@@ -65,6 +66,9 @@ def main(sample: int, size: int, large: int, each: int) -> None:
             walls = [measure(folder, "autograder", *arguments).wall for _ in range(5)]
             print(f"{label:28}{statistics.median(walls):6.2f} s")
         print(f"{'six derivation steps':28}{1000 * derivation_seconds(course):6.1f} ms")
+        trip, frame = boundary_seconds(root / "boundary")
+        print(f"{'round trip on a handle':28}{1e6 * trip:6.0f} µs")
+        print(f"{'100,000-row DataFrame':28}{1e3 * frame:6.1f} ms")
 
 
 def stock(root: Path, ours: Assignment, count: int) -> tuple[Cost, dict[str, float]]:

@@ -17,7 +17,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol import RECURSION_LIMIT, wire
 from autograder.sandbox.protocol.proxies import is_library
 
 if TYPE_CHECKING:
@@ -97,6 +97,7 @@ def _on_seed(owner: Any, name: str, library: str) -> None:
 
 @cache
 def _install_once() -> None:
+    sys.setrecursionlimit(max(RECURSION_LIMIT, sys.getrecursionlimit()))
     _before(mock._patch, "__enter__", lambda patch: _watch(patch.getter(), patch.attribute))
     _before(pytest.MonkeyPatch, "setattr", _watch_setattr)
     _on_seed(random, "seed", "random")

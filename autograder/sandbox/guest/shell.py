@@ -30,10 +30,10 @@ from traitlets.config import Config
 from autograder.notebook.cells import notebook_cells
 from autograder.notebook.statements import Statement, split
 from autograder.sandbox.guest.commands import run_file_command
+from autograder.sandbox.protocol import RECURSION_LIMIT
 
 _TIMEIT_COUNTS = re.compile(r"^((?:-[a-z]\s+(?!\d))*)(?:-[nr] ?\d+\s*)")
 _NEEDS_RUNNING_LOOP = frozenset({"create_task", "ensure_future", "gather", "get_running_loop"})
-_RECURSION_LIMIT = 3000  # what a kernel has once it has completed a name
 
 
 def cell_file(cell: int) -> str:
@@ -80,7 +80,7 @@ class GradingShell(InteractiveShell):
         shell.builtin_trap.activate()
         shell.user_ns.update(exit=sys.exit, quit=sys.exit)
         shell.compile.flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-        sys.setrecursionlimit(_RECURSION_LIMIT)
+        sys.setrecursionlimit(RECURSION_LIMIT)
         return shell
 
     def statements(self, source: str, cell: int) -> list[Statement]:

@@ -20,7 +20,7 @@ from autograder.sandbox.protocol.codecs.arrays import is_raw, raw_dtype
 from autograder.sandbox.protocol.codecs.base import keys, pairs, require
 
 MAX_DEPTH = 100
-MAX_TREE_BYTES = 2 << 20
+MAX_TREE_BYTES = 16 << 20
 MAX_ARRAY_BYTES = 32 << 20
 MAX_INT_BITS = 1 << 17
 
@@ -233,6 +233,8 @@ class _Packer:
         self.items += len(items)
         if self.items > MAX_TREE_BYTES:
             raise WireError("too much data")
+        if len(items) > 64 and _are_plain(items):
+            return [tag, *items]
         flatten, depth = self.flatten, depth - 1
         return [tag, *[item if type(item) in _ATOMS else flatten(item, depth) for item in items]]
 
@@ -242,6 +244,11 @@ class _Packer:
             raise WireError("too much data")
         self.arrays.append(array.tobytes())
         return array.shape
+
+
+def _are_plain(items: Any) -> bool:
+    kinds = set(map(type, items))
+    return kinds <= _ATOMS or (kinds == {int} and -(1 << 63) <= min(items) <= max(items) < 1 << 63)
 
 
 def _rank(item: object) -> str:
@@ -273,7 +280,9 @@ class _Unpacker:
             require(body[0][0] not in (SHARE, SHARED, OBJECT))
             self.sharing.add(value := self.build(body[0], depth))
             return value
-        items = [self.build(i, depth - 1) if type(i) not in _PLAIN else i for i in body]
+        items = body
+        if len(body) <= 64 or not _PLAIN.issuperset(map(type, body)):
+            items = [self.build(i, depth - 1) if type(i) not in _PLAIN else i for i in body]
         if tag == TUPLE:
             return tuple(items)
         if tag == LIST:
