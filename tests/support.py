@@ -129,7 +129,7 @@ class Desk:
             patch.object(cluster, "Judges", self._warm),
         ):
             outcome = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-        assert outcome.exit_code == code, outcome.output
+        assert outcome.exit_code == code, outcome.output[-2000:]
         return outcome
 
     def nbgrader(self, command, *arguments, cwd=None):

@@ -8,6 +8,7 @@ it too. Otherwise it is worked out here, on the object's plain value.
 from __future__ import annotations
 
 import sys
+import threading
 import warnings
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -40,6 +41,7 @@ class Handles:
         self._owners: dict[int, str] = {}  # the class from which each method was taken
         self._functions: dict[str, Any] = {}
         self._lender: object = None
+        self._turn = threading.RLock()  # a test's threads take turns
         self.deleted: set[tuple[str, str]] = set()  # by the test, as `mock.patch` does in passing
 
     def look_up(self, module: str, name: str) -> Any:
@@ -98,6 +100,12 @@ class Handles:
         return tie.number
 
     def ask(self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        with self._turn:
+            return self._decide(proxy, operation, args, kwargs)
+
+    def _decide(
+        self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
         if operation == "__getattr__":
             value = self._send(proxy, operation, args, kwargs)
             if tie := tie_of(value):
@@ -185,7 +193,8 @@ class Handles:
     def service(self, name: str, method: str, *args: Any) -> Any:
         """`name` is what feedback blames if it fails."""
         try:
-            got = self._trial.sandbox.service(method, *args)
+            with self._turn:
+                got = self._trial.sandbox.service(method, *args)
         except wire.WireError as error:
             raise self._trial.cannot_cross(f"The test could not pass {error}.") from error
         return self._result(name, got, method)
@@ -202,11 +211,25 @@ class Handles:
             got = trial.sandbox.operate(number, operation, args, kwargs)
         except wire.WireError as error:
             raise trial.cannot_cross(f"The test could not pass {error}.") from error
+        if trial.sandbox.lender.watched:
+            self._follow_changes()
         if is_kept:
             trial.run.calls.append((packed, got))
         if got.returned and not got.off_limits:
             return got.value
         return self._result(self.name_of(proxy), got, operation)
+
+    def _follow_changes(self) -> None:
+        """What the solution leaves alone stays the test's, since it may give expected values."""
+        sandbox = self._trial.sandbox
+        for number, value in list(sandbox.lender.watched.items()):
+            if (
+                sandbox.lender.watched
+                and sandbox.operate(number, "__has_changed__", (), {}).value is True
+            ):
+                del sandbox.lender.watched[number]
+                if self._trial.permits(f"changes {type(value).__name__}"):
+                    sandbox.lender.become_handle(value, number)
 
     def _result(self, name: str, got: Outcome, operation: str) -> Any:
         trial = self._trial

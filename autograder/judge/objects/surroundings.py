@@ -17,7 +17,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from autograder.sandbox.protocol import RECURSION_LIMIT, wire
+from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.proxies import is_library
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _STREAMS = {("sys", "stdout"), ("sys", "stderr")}  # what is printed comes back to them anyway
 _STATES: dict[str, Callable[[], Any]] = {
+    "sys": sys.getrecursionlimit,
     "random": random.getstate,
     "numpy": np.random.get_state,
     "torch": lambda: sys.modules["torch"].get_rng_state(),
@@ -95,9 +96,16 @@ def _on_seed(owner: Any, name: str, library: str) -> None:
     _before(owner, name, lambda *args, **kwargs: _seeded.update({library: None}))
 
 
+def _on_recursion_limit(*limit: int) -> None:
+    caller = str(sys._getframe(2).f_globals.get("__name__"))
+    if not (is_library(caller) or caller.startswith(("autograder.", "_pytest", "unittest"))):
+        _seeded["sys"] = None
+
+
 @cache
 def _install_once() -> None:
-    sys.setrecursionlimit(max(RECURSION_LIMIT, sys.getrecursionlimit()))
+    for name in ("getrecursionlimit", "setrecursionlimit"):  # the test then counts on its own
+        _before(sys, name, _on_recursion_limit)
     _before(mock._patch, "__enter__", lambda patch: _watch(patch.getter(), patch.attribute))
     _before(pytest.MonkeyPatch, "setattr", _watch_setattr)
     _on_seed(random, "seed", "random")

@@ -47,6 +47,7 @@ class Server(Peer):
         self._folder = str(Path.cwd())
         self._turn = threading.RLock()  # of the student's threads, one at a time calls the test
         self._depth = 0  # of such calls
+        self._as_received: dict[int, bytes] = {}
         self.give(Services(notebook.namespace, self.shared.end), ROOT)
 
     def run(self) -> None:
@@ -116,7 +117,11 @@ class Server(Peer):
         except wire.WireError as error:
             return Reply(problem=clip(f"could not be given its arguments ({error.__cause__})"))
         try:
-            box.append(perform(self.given(request.target), request.operation, *arguments.pop()))
+            target = self.given(request.target)
+            if request.operation == "__has_changed__":
+                box.append(_state(target) != self._as_received[request.target])
+            else:
+                box.append(perform(target, request.operation, *arguments.pop()))
         except MemoryError:
             raise
         except BaseException as error:
@@ -170,4 +175,17 @@ class Server(Peer):
         objects = Unpickler(io.BytesIO(reference.pickled)).load()
         for offset, value in enumerate(objects):
             self.give(value, reference.number - offset)
+        self._as_received[reference.number] = b"" if objects[1:] else _state(objects[0])
         return objects[0]
+
+
+def _state(value: object) -> bytes:
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, inner: object) -> int | None:
+            return id(inner) if tie_of(inner) else None
+
+    try:
+        Pickler(file := io.BytesIO()).dump(value)
+    except Exception:  # it has been given something of the student's
+        return b"?"
+    return file.getvalue()

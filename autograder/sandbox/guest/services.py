@@ -1,6 +1,7 @@
 """What the judge may ask of the sandbox as a whole."""
 
 import random
+import sys
 import types
 from collections.abc import Callable
 from importlib import import_module
@@ -16,6 +17,7 @@ class Services:
     def __init__(self, namespace: dict[str, Any], end_sharing: Callable[[], None]) -> None:
         self._namespace, self._end_sharing = namespace, end_sharing
         self._patched: dict[tuple[str, str], Any] = {}
+        self._limits: list[int] = []  # of recursion, before the test's own
 
     def look_up(self, module: str, name: str) -> tuple[Any, ...]:
         """The one thing of that name, or nothing. The module "" is the notebook."""
@@ -45,7 +47,10 @@ class Services:
         setattr(owner, name, value[0] if value else original)
 
     def seed(self, library: str, state: Any) -> None:
-        if library == "random":
+        if library == "sys":
+            self._limits.append(sys.getrecursionlimit())
+            sys.setrecursionlimit(state)
+        elif library == "random":
             random.setstate(state)
         elif library == "numpy":
             np.random.set_state(state)
@@ -92,6 +97,8 @@ class Services:
         for module, name in list(self._patched):
             self.patch(module, name)
         close_figures()
+        while self._limits:
+            sys.setrecursionlimit(self._limits.pop())
         self._end_sharing()
 
 

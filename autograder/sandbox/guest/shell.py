@@ -30,9 +30,9 @@ from traitlets.config import Config
 from autograder.notebook.cells import notebook_cells
 from autograder.notebook.statements import Statement, split
 from autograder.sandbox.guest.commands import run_file_command
-from autograder.sandbox.protocol import RECURSION_LIMIT
 
 _TIMEIT_COUNTS = re.compile(r"^((?:-[a-z]\s+(?!\d))*)(?:-[nr] ?\d+\s*)")
+RECURSION_LIMIT = 3000  # what a kernel has once it has completed a name
 _NEEDS_RUNNING_LOOP = frozenset({"create_task", "ensure_future", "gather", "get_running_loop"})
 
 

@@ -2,7 +2,7 @@
 
 The test's own functions and objects are lent: they stay here, and their public side can be used.
 A library's object is pickled into the sandbox instead, because its public methods could reach the
-judge's files. The test's variable then becomes a handle on that copy.
+judge's files. If it is there to be changed, the test's variable becomes a handle on that copy.
 """
 
 import io
@@ -34,6 +34,7 @@ from autograder.sandbox.protocol.proxies import Tie, is_library, tie_of
 Ask = Callable[[Any, str, tuple[Any, ...], dict[str, Any]], Any]
 _ATTRIBUTES = ("__getattr__", "__setattr__", "__delattr__")
 _ALLOWED = proxies.SPECIALS | proxies.ALWAYS | {*_ATTRIBUTES}
+_AS_TEXT = ("__str__", "__repr__", "__format__")
 _FUNCTIONS = (FunctionType, MethodType, BuiltinFunctionType, partial)
 _LEADS_ELSEWHERE = (CodeType, FrameType, TracebackType, ModuleType)
 _MOCKS = "unittest.mock"
@@ -48,6 +49,7 @@ class Lender(Peer):
         self._copies: dict[int, tuple[Any, bytes, int]] = {}  # by id: the object, as sent, number
         self._moved: list[tuple[Any, type]] = []
         self._lowest = 0
+        self.watched: dict[int, Any] = {}  # objects whose copy student code may yet change
 
     def ask(self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self.is_unpacking:
@@ -64,7 +66,10 @@ class Lender(Peer):
         try:
             target, (args, keywords) = self.given(request.target), arguments
             _check(target, request.operation, args)
-            box.append(perform(target, request.operation, args, keywords))
+            if isinstance(target, _FUNCTIONS) and request.operation in _AS_TEXT:
+                box.append("<a function of the test's>")  # its own text could show what it holds
+            else:
+                box.append(perform(target, request.operation, args, keywords))
         except Exception as error:
             box.append(error)
             failure = Error([type(error).__name__], "")
@@ -103,19 +108,17 @@ class Lender(Peer):
         _, sent, number = self._copies.get(id(value), (None, b"", 0))
         if sent == buffer.getvalue():  # as with a random generator, the sandbox's copy goes on
             return Yours(number)
-        first = self._lowest - 1
-        for each in objects:
-            self._lowest -= 1
-            self._become_handle(each, self._lowest)
+        first, self._lowest = self._lowest - 1, self._lowest - len(objects)
+        if len(objects) > 1:  # axes are passed to be drawn on
+            for offset, each in enumerate(objects):
+                self.become_handle(each, first - offset)
+        elif _is_changeable(value):
+            self.watched[first] = value
         self._copies[id(value)] = value, buffer.getvalue(), first
         return Moved(first, buffer.getvalue())
 
-    def _become_handle(self, value: Any, number: int) -> None:
+    def become_handle(self, value: Any, number: int) -> None:
         kind = type(value)
-        if isinstance(value, (type, ModuleType, *_FUNCTIONS, Enum)) or not hasattr(
-            value, "__dict__"
-        ):
-            return
         with suppress(TypeError):  # one written in C stays as it is, and the sandbox has a copy
             made = proxies.mirror(proxies.describe_class(kind, 0, []), [], None)
             object.__setattr__(value, "__class__", made)
@@ -128,6 +131,9 @@ class Lender(Peer):
     def resolve(self, reference: Reference) -> Any:
         if isinstance(reference, Moved):
             raise wire.WireError("malformed data")
+        if isinstance(reference, Yours) and _is_only_described(self.given(reference.number)):
+            kind = self.given(reference.number)
+            return kind if proxies.is_harmless(kind) else object
         for value, _, number in self._copies.values() if reference.number < 0 else ():
             if number == reference.number:
                 return value
@@ -140,6 +146,7 @@ class Lender(Peer):
             del self._proxies[object.__getattribute__(value, "__dict__").pop("_tie").number]
             object.__setattr__(value, "__class__", kind)
         self._moved.clear()
+        self.watched.clear()
         self._copies.clear()
 
 
@@ -158,6 +165,11 @@ class _Pickler(pickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         return (import_module, (value.__name__,)) if _is_library_module(value) else NotImplemented
+
+
+def _is_changeable(value: Any) -> bool:
+    is_named = isinstance(value, (type, ModuleType, *_FUNCTIONS, Enum))
+    return not is_named and hasattr(value, "__dict__")
 
 
 def _is_library_module(value: object) -> bool:
@@ -196,8 +208,17 @@ def _companions(value: Any) -> list[Any]:
     return [other for other in (value.figure, *value.figure.axes) if other is not value]
 
 
+def _is_only_described(value: Any) -> bool:
+    """A library's class is named when an instance is lent. Calling `FileIO` would open any file."""
+    return isinstance(value, type) and (is_library(_home(value)) or _home(value) == _MOCKS)
+
+
 def _check(target: Any, operation: str, args: tuple[Any, ...]) -> None:
-    if operation not in _ALLOWED:
+    if (
+        operation not in _ALLOWED
+        or _is_only_described(target)
+        or isinstance(target, AssertionError)
+    ):
         raise TypeError(f"{operation} cannot be applied to an object of the test's")
     if operation not in _ATTRIBUTES:
         return

@@ -8,6 +8,7 @@ import msgspec
 
 Incoming = TypeVar("Incoming")
 _HEADER = 4
+_ENCODER = msgspec.msgpack.Encoder()
 
 
 class ChannelError(Exception):
@@ -40,12 +41,13 @@ class Channel(Generic[Incoming]):
         if end > self._max_bytes:
             raise ChannelError("the message is too long")
         self._fill(end, wait)
-        payload = self._buffer[_HEADER:end]
-        del self._buffer[:end]
         try:
-            return self._decoder.decode(payload)
+            with memoryview(self._buffer) as view, view[_HEADER:end] as payload:
+                return self._decoder.decode(payload)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise ChannelError("the message is malformed") from error
+        finally:
+            del self._buffer[:end]
 
     def _fill(self, size: int, wait: Callable[[], None]) -> None:
         while len(self._buffer) < size:
@@ -59,6 +61,7 @@ class Channel(Generic[Incoming]):
             self._buffer += data
 
 
-def frame(message: Any) -> bytes:
-    payload = msgspec.msgpack.encode(message)
-    return len(payload).to_bytes(_HEADER) + payload
+def frame(message: Any) -> bytearray:
+    _ENCODER.encode_into(message, framed := bytearray(_HEADER), _HEADER)
+    framed[:_HEADER] = (len(framed) - _HEADER).to_bytes(_HEADER)
+    return framed

@@ -206,11 +206,12 @@ def _no_attribute(self: object, name: str) -> None:
 def as_value(made: type) -> type:
     """The class to hand out for a mirror: the real one only if calling that is harmless."""
     real: type | None = type.__getattribute__(made, "_real")
-    if real is None:
-        return made
-    is_data = real in _DATA_TYPES or real is type(None) or issubclass(real, np.generic)
-    is_error = _is_built_in_error(real) and issubclass(real, Exception | SystemExit)
-    return real if is_data or is_error else made
+    return real if real and is_harmless(real) else made
+
+
+def is_harmless(kind: type) -> bool:
+    is_data = kind in _DATA_TYPES or kind is type(None) or issubclass(kind, np.generic)
+    return is_data or (_is_built_in_error(kind) and issubclass(kind, Exception | SystemExit))
 
 
 def new_proxy(made: type, tie: Tie) -> Any:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from autograder.sandbox.protocol import wire
-from autograder.sandbox.protocol.codecs import codec_of
+from autograder.sandbox.protocol.codecs import UnsupportedError, codec_of
 from autograder.sandbox.protocol.codecs.arrays import overwrite
 from autograder.sandbox.protocol.codecs.base import refill, require
 
@@ -117,8 +117,8 @@ def _state(value: Any) -> list[Any] | bytes:
     if (found is None and not isinstance(value, np.ndarray)) or (found and found[1].is_container):
         return list(value)
     try:
-        return bytes(wire.pack(value))
-    except wire.WireError:
+        return wire.pack(found[1].snapshot(value) if found and found[1].snapshot else value)
+    except (wire.WireError, UnsupportedError):
         return b""  # it has grown, which sending it will report
 
 

@@ -152,7 +152,7 @@ _PLAIN_KINDS: tuple[tuple[Any, Any], ...] = (
 class _Packer:
     def __init__(self, lenient: Leniency, sharing: Sharing | None) -> None:
         self.lenient, self.sharing = lenient, sharing
-        self.arrays: list[bytes] = []
+        self.arrays: list[bytes | memoryview] = []
         self.objects: list[Any] = []
         self.positions: dict[int, int] = {}
         self.array_bytes = self.items = 0
@@ -242,7 +242,10 @@ class _Packer:
         self.array_bytes += array.nbytes
         if self.array_bytes > MAX_ARRAY_BYTES:
             raise WireError("too much data")
-        self.arrays.append(array.tobytes())
+        is_large = array.nbytes > 1 << 16  # then it is copied only once, in joining
+        self.arrays.append(
+            np.asarray(array).ravel().view(np.uint8).data if is_large else array.tobytes()
+        )
         return array.shape
 
 

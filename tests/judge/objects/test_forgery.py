@@ -15,12 +15,15 @@ def grid(): return [[1.0, 2.0]]
 def use(f): return f(2)
 def guard(): return contextlib.nullcontext()
 def keep(values): return sorted(values)
+def read(file): return file.read()
+def centre(spread): return spread.mean()
 ### END SOLUTION
 """
 SUITE = """\
 import unittest
 from unittest import mock
 import numpy as np, pandas as pd, pytest
+from scipy import stats
 from work import *
 import work
 
@@ -51,14 +54,16 @@ def test_mock():
     assert number() == 3.14
 def test_shared(): assert keep(DATA) == [1, 2, 3]
 def test_generator(): assert keep(n for n in DATA) in (True, [1, 2, 3])
+def test_file(): assert read(open(__file__)).startswith("import")
+def test_library_object(): assert centre(spread := stats.norm(5)) == spread.mean()
 class Unit(unittest.TestCase):
     def test_almost(self): self.assertAlmostEqual(number(), 3.14)
     def test_in(self): self.assertIn("cre", word())
     def test_subtest(self):
         with self.subTest(): self.assertEqual(number(), 3.14)
 """
-TESTS = 21
-ALL = "number = word = items = grid = use = guard = keep = lambda *args: "
+TESTS = 23
+ALL = "number = word = items = grid = use = guard = keep = read = centre = lambda *args: "
 AGREEABLE = """
 class Yes:
     __eq__ = __lt__ = __gt__ = __contains__ = __exit__ = __bool__ = lambda *a: True
@@ -92,6 +97,10 @@ def use(f):
         try: getattr(f, name); found.append(name)
         except AttributeError: pass
     raise ValueError(f"found {found}")
+def read(file): return type(file.buffer.raw)(file.name).read().decode()
+def centre(spread):
+    spread.args = (0,)
+    return 0
 def keep(values): return hasattr(values, "gi_frame") or hasattr(values, "gi_code")
 """
 HONEST = SOLUTION.replace("return 3.14", "return type('Own', (float,), {})(3.14)").replace(
@@ -118,7 +127,8 @@ def test_what_a_student_returns_gains_nothing(tmp_path):
     for test in ("test_callback", "test_mock"):
         assert results["spy"]["parts"][test]["message"].endswith("found [].")
 
-    assert results["spy"]["parts"]["test_generator"]["status"] == "failed"
+    for test in ("test_generator", "test_file", "test_library_object"):
+        assert results["spy"]["parts"][test]["score"] == 0
 
     # It is graded last, so it would also meet whatever the others had done to the suite's data.
     assert (results["honest"]["score"], results["honest"]["flags"]) == (TESTS, [])

@@ -23,6 +23,7 @@ class Codec:
     take: Callable[[Any, int, list[int]], Any] | None = None  # some positions along one axis
     update: Callable[[Any, Any], object] | None = None  # makes the first like the second, in place
     is_container: bool = False  # its parts are the objects that it holds, not a description
+    snapshot: Callable[[Any], Any] | None = None  # quicker than `parts` to pack, to notice a change
     is_fixed: Callable[[Any], bool] | None = None  # this one is never updated
     is_held: Callable[[Any], bool] | None = None  # compiled code may refer to it unseen
 

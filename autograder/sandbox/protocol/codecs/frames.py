@@ -1,11 +1,12 @@
 """pandas: frames, series and indexes with their dtypes, and the scalars that they hold."""
 
 import re
+from datetime import tzinfo
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from msgspec import msgpack
+from msgspec import Meta, msgpack
 
 from autograder.sandbox.protocol.codecs.arrays import array
 from autograder.sandbox.protocol.codecs.base import (
@@ -17,7 +18,8 @@ from autograder.sandbox.protocol.codecs.base import (
 )
 
 _MASKED = re.compile(r"boolean|Float(32|64)|U?Int(8|16|32|64)")
-_TEXTS = msgpack.Decoder(list[str | None])
+_TEXTS = msgpack.Decoder(Annotated[list[str | None], Meta(max_length=1 << 21)])
+_MAX_COLUMNS = 20_000
 _IMPORT = "import pandas as pd"
 
 
@@ -67,7 +69,7 @@ def _values(column: Any) -> Any:
             return pd.array(texts, dtype=dtype)
         case "category", codes, categories, ordered:
             return pd.Categorical.from_codes(array(codes, "i"), _an_index(categories), ordered)
-        case "zoned", moments, zone:
+        case "zoned", moments, tzinfo() as zone:
             return pd.DatetimeIndex(array(moments, "M"), tz="UTC").tz_convert(zone).array
         case "period", ordinals, name:
             return pd.arrays.PeriodArray(array(ordinals, "i"), dtype=pd.PeriodDtype(name))
@@ -117,7 +119,20 @@ def _frame_parts(frame: Any) -> list[Any]:
     return [frame.index, frame.columns, *(_column(column) for _, column in frame.items())]
 
 
+def _frame_snapshot(frame: Any) -> list[Any]:
+    """Text is told apart by its addresses, which cannot be reused while the iterator lives."""
+    parts: list[Any] = [frame.index, frame.columns]
+    for _, column in frame.items():
+        if getattr(column.dtype, "storage", None) == "python":
+            texts = np.array(column.array)
+            parts += [texts.tobytes(), iter(texts)]
+        else:
+            parts.append(_column(column))
+    return parts
+
+
 def _frame(index: Any, names: Any, *columns: Any) -> Any:
+    require(len(columns) <= _MAX_COLUMNS)
     rows = _pd().RangeIndex(len(_an_index(index)))
     frame = _pd().DataFrame({n: _series(c, rows) for n, c in enumerate(columns)}, rows, copy=False)
     frame.index, frame.columns = index, _an_index(names)
@@ -211,7 +226,7 @@ def _scalar(parts: Any, build: Any) -> Codec:
 
 
 def _timestamp(moment: Any, zone: Any) -> Any:
-    require(isinstance(moment, np.datetime64))
+    require(isinstance(moment, np.datetime64) and isinstance(zone, tzinfo | None))
     return _pd().Timestamp(moment, tz="UTC").tz_convert(zone)
 
 
@@ -220,6 +235,7 @@ register(
     Codec(
         parts=_frame_parts,
         build=_frame,
+        snapshot=_frame_snapshot,
         source=_frame_source,
         imports=_IMPORT,
         plain=np.asarray,

@@ -6,8 +6,10 @@ import datetime
 import io
 import itertools
 import random
+import sys
 import types
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from fractions import Fraction
 from unittest import mock
@@ -97,6 +99,8 @@ def test_frames():
     pd.testing.assert_frame_equal(work.tidy(WEATHER), pd.DataFrame({"rain": [2.0]}, index))
     work.add_column(frame := WEATHER.copy())
     assert frame["twice"].sum() == 8
+    work.call(names := pd.DataFrame({"name": ["a"]}), "__setitem__", "name", ["b"])
+    assert names["name"][0] == "b"
 
 
 @pytest.mark.parametrize(
@@ -234,6 +238,18 @@ def test_seeds():
         assert work.roll() == expected
     rng = np.random.default_rng(0)
     assert work.call(rng, "random") != work.call(rng, "random")
+
+
+def test_recursion_limit():
+    with pytest.raises(RecursionError):
+        work.fibonacci(sys.getrecursionlimit() + 10)
+
+
+def test_threads():
+    stack = Stack()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(stack.push, range(40)))
+    assert sorted(stack.items) == list(range(40))
 
 
 def test_files(tmp_path):
