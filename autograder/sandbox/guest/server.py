@@ -111,7 +111,8 @@ class Server(Peer):
 
     def _operate(self, request: Operate) -> Reply:
         self._begin()
-        reply, box = Reply(), []
+        reply = Reply()
+        box: list[Any] = []
         try:
             arguments = [self.unwrap(request.arguments)]
         except wire.WireError as error:
