@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from autograder.cli.common import find_assignments, no_sandbox_option, plain, progress_bar
+from autograder.cli.common import find_assignments, no_sandbox_option, plain, progress_bar, say
 from autograder.errors import AutograderError
 from autograder.words import count
 
@@ -39,7 +39,7 @@ def audit(
     import msgspec
 
     audits = []
-    for assignment in find_assignments(name):
+    for assignment in usable(find_assignments(name)):
         audits.append(run_audit(assignment, seeds or (200 if thorough else None), not no_sandbox))
         if not as_json:
             print_audit(audits[-1])
@@ -47,6 +47,18 @@ def audit(
         click.echo(msgspec.json.format(msgspec.json.encode(audits)))
     if failed := [f"{count(len(a.gaps), 'gap')} in {a.assignment}" for a in audits if a.gaps]:
         raise AutograderError(f"the audit found {', '.join(failed)}")
+
+
+def usable(assignments: list[Assignment]) -> list[Assignment]:
+    """Among several, one that lacks an optional package is left out, with a line that says so."""
+    from autograder.authoring.audit.extras import missing_extra
+
+    problems = list(map(missing_extra, assignments))
+    if problems and all(problems):
+        raise AutograderError(problems[0])
+    for problem in filter(None, problems):
+        say(f"Left out: {problem}")
+    return [each for each, problem in zip(assignments, problems, strict=True) if not problem]
 
 
 def run_audit(assignment: Assignment, seeds: int | None, confined: bool) -> Audit:

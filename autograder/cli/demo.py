@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from autograder.cli.audit import usable
 from autograder.cli.common import no_sandbox_option, progress_bar
 
 _ROW = "{:18}{:>8}{:>12}{:>16}{:>14}"
@@ -27,11 +28,12 @@ def demo(folder: Path | None, no_sandbox: bool) -> None:
     from autograder.demo.term import STUDENTS, play, showcase, start_demo
 
     course = start_demo(folder or Path(mkdtemp(prefix="autograder-demo-")))
+    assignments = usable(course.assignments)
     click.echo(f"A simulated class of {len(STUDENTS)} fetches and submits through nbgrader.\n")
     click.secho(
         _ROW.format("", "graded", "full marks", "mistakes named", "for a person"), bold=True
     )
-    for assignment in course.assignments:
+    for assignment in assignments:
         with progress_bar(assignment.name) as show:
             round_ = play(assignment, show, confined=not no_sandbox)
         fail_on_errors(round_)

@@ -24,8 +24,11 @@ class SimulatedNotebook:
     def define(self, function: str, code: str) -> Self:
         """Replaces the cell that defines `function`, unless it defines other things too."""
         cells = self.document["cells"]
-        defines = re.compile(rf"(?m)^(def {function}\(|{function} = )")
-        at = max(i for i, cell in enumerate(cells) if defines.search("".join(cell["source"])))
+        defines = re.compile(rf"(?m)^((def|class) {function}\b|{function}(:.*)? = )")
+        places = [i for i, cell in enumerate(cells) if defines.search("".join(cell["source"]))]
+        if not places:  # a stub does not name a variable
+            return self.insert(len(cells), code)
+        at = places[-1]
         if len(re.findall(r"(?m)^[^\s#)]", "".join(cells[at]["source"]))) == 1:
             cells[at]["source"] = code
             return self
@@ -62,7 +65,9 @@ class Simulation:
                 cell["source"] = _MARKERS.sub("", solved.source).rstrip()
         code = "".join("".join(cell["source"]) for cell in self._handout["cells"])
         named = dict.fromkeys(suite.functions.values())
-        self.functions = [function for function in named if f"def {function}(" in code]
+        self.functions = [
+            function for function in named if re.search(rf"(def|class) {function}[(:]", code)
+        ]
 
     def known_answers(self, role: str) -> list[KnownAnswer]:
         return [answer for answer in self._suite.answers if answer.role == role]

@@ -19,6 +19,7 @@ class KnownAnswer(Struct, frozen=True):
     part: str
     module: str = ""  # the source of the module that defines it
     markdown: str = ""
+    is_value: bool = False  # the part is a variable, and this function returns its value
 
 
 class SolutionFault(Struct, frozen=True):

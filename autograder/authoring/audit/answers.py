@@ -1,10 +1,12 @@
 """Submissions made from the solution, with one answer replaced."""
 
 import ast
+import re
 from functools import cache
 
 from msgspec.structs import replace
 
+from autograder.authoring.audit.mutants import Mutant
 from autograder.judge.requests import KnownAnswer
 from autograder.notebook.cells import Cell
 from autograder.notebook.statements import Statement, names_used, split
@@ -14,6 +16,17 @@ from autograder.notebook.submission import Submission
 def with_cell(solution: Submission, cell: Cell) -> Submission:
     """The last definition of a function counts, and so does the last equation with a tag."""
     return replace(solution, cells=[*solution.cells, cell])
+
+
+def with_mutant(solution: Submission, mutant: Mutant) -> Submission:
+    """In the statement's own place, so that what is derived from it changes too."""
+    cells = [
+        replace(cell, source=cell.source.replace(mutant.replaces, mutant.source))
+        if cell.kind == "code" and cell.source == mutant.cell
+        else cell
+        for cell in solution.cells
+    ]
+    return replace(solution, cells=cells)
 
 
 def with_answer(solution: Submission, answer: KnownAnswer, function: str) -> Submission:
@@ -36,8 +49,10 @@ def answer_code(answer: KnownAnswer, function: str) -> str:
         kept |= new
         needed = needed.union(*(names_used(compile(code[i], "", "exec")) for i in new))
     text = "\n\n".join(code[i] for i in sorted(kept))
-    if text.count(f"{answer.name}(") == 1:
-        return text.replace(f"def {answer.name}(", f"def {function}(")
+    if answer.is_value:
+        return f"{text}\n\n{function} = {answer.name}()"
+    if len(re.findall(rf"\b{answer.name}\b", text)) == 1:
+        return re.sub(rf"\b{answer.name}\b", function, text)
     return f"{text}\n\n{function} = {answer.name}"
 
 
@@ -47,7 +62,7 @@ def _imports_us(statement: Statement) -> bool:
 
 def _without_labels(statement: Statement) -> str:
     node = statement.node
-    if not isinstance(node, ast.FunctionDef) or not node.decorator_list:
+    if not isinstance(node, ast.FunctionDef | ast.ClassDef) or not node.decorator_list:
         return statement.text
     decorators = [f"@{ast.unparse(decorator)}" for decorator in node.decorator_list]
     labels = ("mistake", "alternative", "domain", "picture")

@@ -6,13 +6,12 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from autograder.authoring.audit.answers import with_answer, with_cell
+from autograder.authoring.audit.answers import with_answer, with_mutant
 from autograder.authoring.audit.mutants import mutants
 from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.judge.handout import read_handout, read_solution
 from autograder.judge.requests import Scope
-from autograder.notebook.cells import Cell
 from autograder.notebook.submission import Submission
 from autograder.progress import Progress, unwatched
 from autograder.results import Result
@@ -27,7 +26,7 @@ class Probe(Struct, kw_only=True):
     """One answer whose mark is known beforehand."""
 
     kind: Kind
-    part: str  # for a mutant, its function
+    part: str  # for a mutant, its function, class or variable
     name: str
     gap: str = ""  # how the suite got it wrong
     diff: str = ""
@@ -94,10 +93,10 @@ def _plan(
         kind: Kind = "mistake" if answer.role == "mistake" else "alternative"
         submission = with_answer(solution, answer, suite.functions[answer.part])
         yield Probe(kind=kind, part=answer.part, name=answer.name), submission, [answer.part]
-    for mutant in mutants(list(solution.code().values())):
+    for mutant in mutants(list(solution.code().values()), suite.functions.values()):
         own = [part for part, function in suite.functions.items() if function == mutant.function]
         probe = Probe(kind="mutant", part=mutant.function, name=mutant.name, diff=mutant.diff)
-        yield probe, with_cell(solution, Cell("code", mutant.source)), own or list(suite.points)
+        yield probe, with_mutant(solution, mutant), own or list(suite.points)
 
 
 def _gap(kind: Kind, result: Result, seed: int) -> str:

@@ -5,7 +5,7 @@ import copy
 import difflib
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,10 +41,12 @@ _REGION = re.compile(r"BEGIN SOLUTION.*?END SOLUTION", re.DOTALL)
 
 @dataclass(frozen=True)
 class Mutant:
-    function: str
+    function: str  # or class, or variable
     name: str  # "before -> after"
     source: str  # the changed definition
     original: str
+    cell: str
+    replaces: str  # the definition as that cell spells it
 
     @property
     def diff(self) -> str:
@@ -52,8 +54,8 @@ class Mutant:
         return "\n".join(line for line in list(lines)[2:] if not line.startswith("@@"))
 
 
-def mutants(cells: Sequence[str]) -> Iterator[Mutant]:
-    """Of the lines in solution regions that belong to a top-level function."""
+def mutants(cells: Sequence[str], graded: Collection[str] = ()) -> Iterator[Mutant]:
+    """Of the lines in solution regions that define a function, a class or a `graded` variable."""
     for cell in cells:
         hidden = {
             line
@@ -61,36 +63,43 @@ def mutants(cells: Sequence[str]) -> Iterator[Mutant]:
             for line in range(_line(cell, region.start()), _line(cell, region.end()))
         }
         for statement in split(cell):
-            if isinstance(statement.node, ast.FunctionDef):
-                yield from _of_function(copy.deepcopy(statement.node), hidden)
+            node, names = statement.node, sorted(statement.binds)
+            if isinstance(node, ast.Assign | ast.AnnAssign):
+                names = [name for name in names if name in graded]
+            elif not isinstance(node, ast.FunctionDef | ast.ClassDef):
+                continue
+            for change in _changes(copy.deepcopy(node), hidden) if names else ():
+                yield Mutant(names[0], *change, cell, statement.text)
 
 
 def _line(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
-def _of_function(function: ast.FunctionDef, lines: set[int]) -> Iterator[Mutant]:
-    if ast.get_docstring(function) and len(function.body) > 1:
-        del function.body[0]
-    original = ast.unparse(function)
+def _changes(definition: ast.stmt, lines: set[int]) -> Iterator[tuple[str, str, str]]:
+    """The name of each, and the source after and before it."""
+    for node in list(ast.walk(definition)):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node):
+            node.body = node.body[1:] or node.body
+    original = ast.unparse(definition)
     sources, names = {original}, Counter[str]()
-    for parent, holder, key in list(_places(function)):
+    for parent, holder, key in list(_places(definition)):
         node = holder[key]
         if getattr(node, "lineno", 0) not in lines:
             continue
         # A constant alone would not say where it stands.
         named = parent if isinstance(node, ast.Constant) else node
         before = _heading(named)
-        for replacement in _replacements(node):
+        for replacement in _replacements(node, is_answer=parent is definition):
             holder[key] = replacement
-            source = ast.unparse(function)
+            source = ast.unparse(definition)
             name = f"{before} -> {_heading(replacement if named is node else parent)}"
             holder[key] = node
             if source not in sources:
                 sources.add(source)
                 names[name] += 1
                 name += f" ({names[name]})" if names[name] > 1 else ""
-                yield Mutant(function.name, name, source, original)
+                yield name, source, original
 
 
 def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, Any, Any]]:
@@ -116,7 +125,7 @@ def _with(node: ast.AST, **fields: object) -> ast.AST:
     return changed
 
 
-def _replacements(node: ast.AST) -> Iterator[ast.AST]:
+def _replacements(node: ast.AST, *, is_answer: bool) -> Iterator[ast.AST]:
     if isinstance(node, ast.BinOp | ast.BoolOp | ast.AugAssign):
         yield from (_with(node, op=swap()) for swap in _SWAPS.get(type(node.op), ()))
     match node:
@@ -140,6 +149,8 @@ def _replacements(node: ast.AST) -> Iterator[ast.AST]:
             yield from (ast.Constant(value + 1), ast.Constant(value - 1 if value else -1))
         case ast.Constant(float(value)):
             yield from (ast.Constant(0.0), ast.Constant(value + 1))
+        case ast.Constant(str(value)) if is_answer:  # elsewhere a string is seldom graded
+            yield ast.Constant("b" if value.lower() == "a" else "a")
         case ast.Attribute(value, "T" | "mT") | ast.Call(ast.Attribute(value, "transpose"), []):
             yield value
         case ast.Call(ast.Name(name)) if name in _OPPOSITES and name != "sum":
@@ -149,4 +160,6 @@ def _replacements(node: ast.AST) -> Iterator[ast.AST]:
         case ast.If() | ast.IfExp():
             yield from (_with(node, test=ast.Constant(taken)) for taken in (False, True))
         case ast.Expr(ast.Call()) | ast.AugAssign() | ast.Continue() | ast.Break():
+            yield ast.Pass()
+        case ast.Return(ast.Name("self")) | ast.Assign([ast.Attribute(ast.Name("self"))]):
             yield ast.Pass()

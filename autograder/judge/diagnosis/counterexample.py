@@ -1,28 +1,33 @@
 """Writes a failing case as a snippet, and runs it to see that it shows the failure."""
 
-import keyword
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from math import prod
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 
-from autograder.judge.diagnosis.literals import assignment, source
+from autograder.judge.diagnosis.literals import source
+from autograder.judge.diagnosis.script import Script, UnwritableError
+from autograder.judge.objects.recorder import Step
 from autograder.judge.toolkit.hooks import Hook
 from autograder.judge.trial import Trial
-from autograder.judge.values.cases import Case
-from autograder.judge.values.compare import identical, numbers
+from autograder.judge.values.cases import Case, objects_of
+from autograder.judge.values.compare import amounts, has_aspects, identical, kind, numbers
 from autograder.judge.values.printed import ends_with
 from autograder.results import Counterexample
 from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol.messages import clip
+from autograder.sandbox.protocol.proxies import tie_of
 
 MAX_SNIPPET = 6000  # characters; nobody learns from a longer one
 _MAX_SHOWN = 600
 _PASTE_SECONDS = 1.0
 _HANG_SECONDS = 0.1  # spent on seeing that a call which was stopped is slow on its own
+_UNABRIDGED = ("to_string", "toarray", "to_csv", "tolist")  # of tables, matrices and tensors
 _WARNINGS = {
     True: "# Warning: this may never finish. Be ready to interrupt the kernel.\n",
     False: "# Warning: this may crash the kernel. Save your notebook first.\n",
@@ -54,27 +59,28 @@ class _Ending(NamedTuple):
 
 
 def present(
-    trial: Trial, name: str, case: Case, pictures: Sequence[Hook], *, ran_alone: bool
+    trial: Trial,
+    function: Any,
+    case: Case,
+    pictures: Sequence[Hook],
+    before: Sequence[Step] = (),
+    *,
+    ran_alone: bool = False,
 ) -> Counterexample | None:
-    """A call that `ran_alone` for all the time allowed is known to hang, and is not run again."""
-    if len(case.packed) > MAX_SNIPPET:
+    """`function` is a name, or a handle that comes from the steps `before`.
+
+    A call that `ran_alone` for all the time allowed is known to hang, and is not run again.
+    """
+    if len(case.packed) + sum(len(step.packed) for step in before) > MAX_SNIPPET:
         return None
-    assert case.mismatch
-    args, kwargs = case.arguments()
-    function = trial.sandbox.loaded.functions.get(name)
-    variables = _variables(function.parameters if function else [], len(args), name)
-    lines = [line for pair in zip(variables, args, strict=True) for line in assignment(*pair)]
-    passed = dict(zip(variables, args, strict=True))
-    call = [*variables]
-    for key, value in kwargs.items():
-        variable = key if key not in {*variables, name, "np", "nx", "print"} else f"{key}_"
-        lines += assignment(variable, value)
-        passed[variable] = value
-        call.append(f"{key}={variable}")
-    for ending in _endings(case, f"{name}({', '.join(call)})", passed):
-        text = "\n".join([*lines, ending.lines])
-        imports = {"np.": "import numpy as np\n", "nx.": "import networkx as nx\n"}
-        snippet = "".join(line for prefix, line in imports.items() if prefix in text) + text + "\n"
+    trial.sandbox.allow(_PASTE_SECONDS)
+    try:
+        script = Script(trial, before)
+        call, passed = script.call(function, case.packed)
+    except UnwritableError:
+        return None
+    for ending in _endings(case, call, passed):
+        snippet = script.text(ending.lines)
         if stopped := case.got.stopped:
             snippet = _WARNINGS[bool(stopped.timed_out)] + snippet
         if len(snippet) > MAX_SNIPPET:
@@ -110,10 +116,22 @@ def _endings(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_Ending]
         yield from _changes(case, call, passed)
     elif not got.returned:
         yield _Ending(f"print({call})", _no_result(got), needed, lambda seen: _ends_as(seen, got))
-    else:
+    elif objects_of(got.value):
+        yield from _wrong_object(case, call, needed)
+    elif not has_aspects(got.value) or prod(got.value.shape) <= MAX_SNIPPET:
         for view in _views(got.value):
             with suppress(AttributeError, TypeError, ValueError):  # the view does not suit both
                 yield from _wrong_result(case, call, view, needed)
+
+
+def _wrong_object(case: Case, call: str, needed: str) -> Iterator[_Ending]:
+    """A plot shows its own fault. Of any other object, only the wrong type can be shown."""
+    made, stage = type(case.got.value), case.mismatch and case.mismatch.stage
+    if stage == "values" and made.__module__.startswith("matplotlib."):
+        yield _Ending(call, "the plot that this draws", needed, lambda seen: seen.returned)
+    elif stage == "type" and tie_of(case.got.value):
+        got = source(case.got.value)
+        yield _Ending(f"print(type({call}))", got, needed, lambda s: made.__name__ in s.printed)
 
 
 def _ends_as(seen: Outcome, got: Outcome) -> bool:
@@ -145,7 +163,7 @@ def _wrong_result(case: Case, call: str, view: _View, needed: str) -> Iterator[_
 
 def gap(case: Case) -> float:
     """The largest difference from the numbers needed; infinite for any other kind of failure."""
-    got, needed = numbers(case.got.value), numbers(case.needed)
+    got, needed = amounts(case.got.value), amounts(case.needed)
     if got is None or needed is None or not (case.mismatch and case.mismatch.stage == "values"):
         return np.inf
     if got.size != needed.size:
@@ -159,7 +177,8 @@ def _changes(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_Ending]
     with suppress(AttributeError, TypeError, ValueError):  # it may have sent anything
         args, kwargs = case.got.arguments
         for (name, before), after in zip(passed.items(), [*args, *kwargs.values()], strict=True):
-            for view in () if identical(before, after) else [*_views(before), _DTYPE]:
+            is_same = objects_of((before, after)) or identical(before, after)
+            for view in () if is_same else [*_views(before), _DTYPE]:
                 was, now = (str(view.of(value)) for value in (before, after))
                 if was != now:
                     shown = view.python.format(name)
@@ -178,6 +197,8 @@ def _views(value: Any) -> list[_View]:
         if value.graph or any(item[-1] for item in (*value.nodes.data(), *value.edges.data())):
             return [_WHOLE_GRAPH]
         return [_BARE_GRAPH, _WHOLE_GRAPH]
+    if has_aspects(value):
+        return [_View(f"{{0}}.{m}()", methodcaller(m)) for m in _UNABRIDGED if hasattr(value, m)]
     if isinstance(value, np.ndarray | float):
         return [
             _View("{0}"),
@@ -189,15 +210,6 @@ def _views(value: Any) -> list[_View]:
     return [_View("repr({0})" if isinstance(value, str) else "{0}")]
 
 
-def _variables(parameters: list[str], count: int, function: str) -> list[str]:
-    """The student's own names for the arguments, where they can serve."""
-    names = parameters[:count]
-    usable = {n for n in names if n.isidentifier() and not keyword.iskeyword(n) and len(n) < 40}
-    if len(usable - {function, "np", "nx", "print"}) == count:
-        return names
-    return [f"arg{number}" for number in range(1, count + 1)]
-
-
 def _no_result(got: Outcome) -> str:
     if got.error:
         return f"{got.error.types[0]}: {got.error.message}".rstrip(": ")
@@ -205,6 +217,12 @@ def _no_result(got: Outcome) -> str:
 
 
 def _shown(value: Any) -> str:
+    if objects_of(value):
+        return clip(source(value), _MAX_SHOWN)
+    if has_aspects(value) and prod(value.shape) <= MAX_SNIPPET:
+        return clip(str(_views(value)[0].of(value)), _MAX_SHOWN)
+    if has_aspects(value):
+        return f"{kind(value)} of shape {tuple(value.shape)}"
     if isinstance(value, np.ndarray):
         return clip(np.array2string(value, 60, 8, separator=", ", threshold=60), _MAX_SHOWN)
     if isinstance(value, float):

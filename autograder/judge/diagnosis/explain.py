@@ -8,13 +8,20 @@ from autograder.judge.diagnosis.counterexample import present
 from autograder.judge.diagnosis.generic import ENOUGH, generic_mistake
 from autograder.judge.diagnosis.ignoring import ignored_argument
 from autograder.judge.diagnosis.recognition import Recogniser
+from autograder.judge.diagnosis.replaying import Replayer
+from autograder.judge.diagnosis.script import Script, UnwritableError
 from autograder.judge.diagnosis.shrinking import Shrinker, plainness
+from autograder.judge.diagnosis.variables import explain_variable
+from autograder.judge.suites.markers import HiddenTest
 from autograder.judge.suites.suite import OverBudget, Suite, cpu_budget
 from autograder.judge.toolkit.expectation import verdict_on
+from autograder.judge.toolkit.listed import without_precedents
 from autograder.judge.trial import Run, Trial
-from autograder.judge.values.cases import Case
-from autograder.results import PartResult
+from autograder.judge.values.cases import Case, objects_of
+from autograder.judge.verdict import Verdict
+from autograder.results import Counterexample, PartResult
 from autograder.sandbox.host.sandbox import Outcome
+from autograder.sandbox.protocol import wire
 
 _BUDGET_SECONDS = 1.0  # of the judge's own computing, for each step of a diagnosis
 _NUDGED_SECONDS = 0.5  # of the student's, for the inputs near one case
@@ -28,10 +35,12 @@ def explain(
 ) -> list[str]:
     """Returns what went wrong in explaining, for the instructor. It costs nobody a mark."""
     flags = []
+    remarks = dict(trial.notes), dict(trial.flags)  # tests that are run again add none
+    trial.begin(HiddenTest("", ""))  # so that nothing more is written into a marked run
     broken = [name for name, (part, _) in marked.items() if part.status in _BROKEN]
     for name in broken:
         part, runs = marked[name]
-        if part.status == "not_attempted" or not any(run.calls for run in runs):
+        if part.status == "not_attempted" or not any(run.used_sandbox for run in runs):
             continue
         tested = runs[0].test.function
         function = trial.sandbox.loaded.functions.get(tested)
@@ -40,13 +49,20 @@ def explain(
             for other in broken
             if function and other in function.calls and _can_cause(*marked[other], runs, tested)
         ]
-        if tested != name and tested in broken and part.status != "timeout":
+        has_calls = any(run.calls for run in runs)
+        if has_calls and tested != name and tested in broken and part.status != "timeout":
             part.calls_broken.append(tested)  # the function's own part explains it
         elif not any(run.verdict and run.verdict.forfeits_part for run in runs):
             try:
-                _Diagnosis(suite, trial, name, part, runs).write()
+                if has_calls:
+                    _Diagnosis(suite, trial, name, part, runs).write()
+                elif function and not function.number and part.status == "failed":
+                    explain_variable(trial, tested, part, suite.hooks("mistake", name))
+            except Verdict:  # one of the student's objects gave out
+                pass
             except Exception as error:
                 flags.append(f"the feedback on {name} is incomplete ({type(error).__name__})")
+    trial.notes, trial.flags = remarks
     return flags
 
 
@@ -89,6 +105,7 @@ class _Diagnosis:
         self, suite: Suite, trial: Trial, name: str, part: PartResult, runs: list[Run]
     ) -> None:
         self._suite, self._trial, self._name, self._part = suite, trial, name, part
+        self._runs = runs
         self._failed = [run for run in runs if run.verdict]
         judged = [pair for run in runs for pair in run.cases]
         self._function = next((function for function, case in judged if case.mismatch), "")
@@ -99,9 +116,31 @@ class _Diagnosis:
     def write(self) -> None:
         if not self._function or not self._trial.sandbox.loads:
             return
-        if not self._stopped and not self._part.calls_broken:  # or it may only be inherited
-            self._name_mistake()
-        self._find_counterexample()
+        part, function = self._part, self._trial.sandbox.loaded.functions.get(self._function)
+        parameters = function.parameters if function else []
+        failing = [case for case in self._cases if case.mismatch]
+        gave_objects = any(objects_of(case.got.value) for case in failing)
+        took_objects = any(wire.objects_in(case.packed) for case in self._cases)
+        replayer = Replayer(self._suite, self._trial, self._runs, self._function)
+        if not self._stopped and not part.calls_broken:  # or it may only be inherited
+            if function and not (took_objects or gave_objects):
+                self._name_mistake(parameters)
+            elif named := replayer.mistake(self._suite.hooks("mistake", self._name), parameters):
+                part.mistake, part.hint = named
+        if function and (repeatable := list(filter(self._is_repeatable, failing))):
+            self._find_counterexample(repeatable, may_shrink=not gave_objects)
+        elif not self._stopped and (found := replayer.counterexample()):
+            self._show(*found)
+
+    def _is_repeatable(self, case: Case) -> bool:
+        """Whether the call can be written with no history."""
+        if wire.objects_in(case.packed):
+            self._trial.sandbox.allow(_NUDGED_SECONDS)
+            try:
+                Script(self._trial).call(self._function, case.packed)
+            except UnwritableError:
+                return False
+        return True
 
     def _replay(self) -> list[Case]:
         """The failed tests again, on new inputs."""
@@ -115,10 +154,8 @@ class _Diagnosis:
         self._trial.sandbox.allow(_NUDGED_SECONDS)
         return self._trial.sandbox.call(self._function, packed)
 
-    def _name_mistake(self) -> None:
+    def _name_mistake(self, parameters: list[str]) -> None:
         part, cases = self._part, list(self._cases)
-        function = self._trial.sandbox.loaded.functions.get(self._function)
-        parameters = function.parameters if function else []
         recogniser = Recogniser(self._call)
         listed = exact = self._suite.hooks("mistake", self._name)
         fresh = cases
@@ -143,12 +180,11 @@ class _Diagnosis:
             if not (suspects or generic) or not replays_left:
                 return
             cases += (fresh := self._replay())
-            if any(case.got.stopped for case in fresh):
+            if any(case.got.stopped or objects_of(case.got.value) for case in fresh):
                 return
 
-    def _find_counterexample(self) -> None:
+    def _find_counterexample(self, failing: list[Case], *, may_shrink: bool) -> None:
         trial, part = self._trial, self._part
-        failing = [case for case in self._cases if case.mismatch]
 
         def unlike_status(case: Case) -> tuple[bool, bool, bool, int]:
             unlike = bool(case.got.error) != (part.status == "error")
@@ -156,7 +192,7 @@ class _Diagnosis:
 
         start = min(failing, key=unlike_status)
         shrinker = Shrinker(trial, self._function, self._cases, start, self._is_fair())
-        if start.rule.general and not self._stopped:
+        if may_shrink and start.rule.general and not self._stopped:
             with suppress(OverBudget), cpu_budget(_BUDGET_SECONDS):
                 shrinker.run()
         smallest = shrinker.smallest
@@ -165,12 +201,14 @@ class _Diagnosis:
         pictures = self._suite.hooks("picture", self._function)
         alone = any(got is smallest.got for run in self._failed for _, got in run.calls[:1])
         with suppress(OverBudget), cpu_budget(_BUDGET_SECONDS):
-            part.counterexample = present(
-                trial, self._function, smallest, pictures, ran_alone=alone
-            )
-        if part.counterexample and not self._stopped:
-            verdict = verdict_on(trial, self._function, smallest)
-            part.message, part.location = verdict.message, verdict.location
+            if example := present(trial, self._function, smallest, pictures, ran_alone=alone):
+                self._show(example, smallest)
+
+    def _show(self, example: Counterexample, case: Case) -> None:
+        self._part.counterexample = example
+        if not self._stopped:
+            verdict = verdict_on(self._trial, self._function, case)
+            self._part.message, self._part.location = verdict.message, verdict.location
 
     def _is_fixed(self, case: Case) -> bool:
         """Whether every submission meets this input. If that cannot be told, assume so."""
@@ -189,7 +227,8 @@ class _Diagnosis:
                 return False
             for hook in alternatives:
                 args, kwargs = case.arguments()
-                value = hook.function(*args, **kwargs)
+                with without_precedents(self._trial):
+                    value = hook.function(*args, **kwargs)
                 if case.rule.compare(value, case.needed, case.arguments()):
                     return False
             return True

@@ -11,6 +11,7 @@ import numpy as np
 from autograder.judge.values import compare
 from autograder.judge.values.cases import Case
 from autograder.judge.values.printed import prints_answer
+from autograder.sandbox.protocol.proxies import tie_of
 
 ENOUGH = 3  # wrong outputs, on different inputs, before any mistake is named
 Named = tuple[str, str]  # a mistake's name, and a hint
@@ -131,11 +132,14 @@ def _last_axes(value: Any) -> tuple[int, ...]:
 def _numeric_mistake(cases: Sequence[Case], parameters: Sequence[str]) -> Named | None:
     pairs = []
     for case in cases:
-        got, needed = compare.numbers(case.got.value), compare.numbers(case.needed)
+        got, needed = compare.amounts(case.got.value), compare.amounts(case.needed)
         if got is None or needed is None or "c" in (got.dtype.kind, needed.dtype.kind):
             return None
         if needed.ndim < 2 and got.size == needed.size:
             got = got.reshape(needed.shape)
+        is_labelled = compare.numbers(case.needed) is None
+        if is_labelled and case.mismatch and _gives(np.asarray, got, needed):
+            return None  # the numbers are right, and the fault lies in the labels or the type
         pairs.append((got, needed))
     if not any(got.any() for got, _ in pairs):
         return None  # zeros are any answer times 0, or rounded
@@ -199,7 +203,9 @@ def _quantities(cases: Sequence[Case], parameters: Sequence[str]) -> dict[str, n
     found: dict[str, list[float]] = {}
     for case in cases:
         for name, arg in zip(parameters, case.arguments()[0], strict=False):
-            if isinstance(arg, np.ndarray):
+            if tie_of(arg):
+                continue
+            if isinstance(arg, np.ndarray) or compare.has_aspects(arg):
                 values = {f"{name}.shape[{axis}]": size for axis, size in enumerate(arg.shape)}
             elif isinstance(arg, list):
                 values = {f"len({name})": len(arg)}

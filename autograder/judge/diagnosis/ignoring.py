@@ -18,7 +18,7 @@ Call = Callable[[list[bytes]], list[Outcome]]
 def ignored_argument(cases: Sequence[Case], parameters: Sequence[str], call: Call) -> Named | None:
     if not all(case.got.returned and case.rule.needed and case.rule.general for case in cases):
         return None
-    if any(compare.numbers(case.got.value) is None for case in cases):
+    if any(compare.amounts(case.got.value) is None for case in cases):
         return None  # a bool or a word may stay the same by chance
     cases = sorted(cases, key=lambda case: len(case.packed))[:_MAX_CASES]
     ignored = [name for at, name in enumerate(parameters) if _is_ignored(at, cases, call)]

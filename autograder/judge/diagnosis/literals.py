@@ -1,58 +1,108 @@
 """Writes values as Python."""
 
-import math
+import cmath
+import re
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
-
-def assignment(name: str, value: Any) -> list[str]:
-    if isinstance(value, np.ndarray) and value.ndim == 2 and value.size and len(value) > 1:
-        text = source(value)
-        return [f"{name} = " + text.replace("], [", "],\n" + " " * (len(name) + 13) + "[")]
-    if not isinstance(value, nx.Graph):
-        return [f"{name} = {source(value)}"]
-    nodes = [(node, data) if data else node for node, data in value.nodes(data=True)]
-    if list(type(value)(list(value.edges()))) == nodes and not value.graph:
-        return [f"{name} = {source(value)}"]
-    return [
-        f"{name} = nx.{type(value).__name__}()",
-        *([f"{name}.graph.update({source(value.graph)})"] if value.graph else []),
-        f"{name}.add_nodes_from({source(nodes)})",
-        *([f"{name}.add_edges_from({source(_edges(value))})"] if value.size() else []),
-    ]
+from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol.codecs import UnsupportedError, codec_of
+from autograder.sandbox.protocol.proxies import tie_of
 
 
 def source(value: Any) -> str:
-    """Python that gives exactly this value."""
-    if isinstance(value, np.ndarray):
-        if not value.size:
-            return f"np.zeros({value.shape}, dtype='{value.dtype}')"
-        usual = value.dtype in (np.float64, np.int64, np.bool_, np.complex128)
-        dtype = "" if usual else f", dtype='{value.dtype}'"
-        maker = "matrix" if isinstance(value, np.matrix) else "array"
-        return f"np.{maker}({source(value.tolist())}{dtype})"
-    if isinstance(value, nx.Graph):
-        if any(degree == 0 for _, degree in value.degree):
-            return f"nx.{type(value).__name__}({source(nx.to_dict_of_lists(value))})"
-        return f"nx.{type(value).__name__}({source(_edges(value))})"
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{source(k)}: {source(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(source, value))}]"
-    if isinstance(value, tuple):
-        return f"({', '.join(map(source, value))}{',' * (len(value) == 1)})"
-    if isinstance(value, set | frozenset):
-        items = "{" + ", ".join(sorted(map(source, value))) + "}" if value else "set()"
-        return items if isinstance(value, set) else f"frozenset({items})"
-    if isinstance(value, np.generic):
-        return source(value.item())
-    if isinstance(value, float) and not math.isfinite(value):
-        return f"float('{value}')"
-    is_huge = isinstance(value, int) and value.bit_length() > sys.int_info.default_max_str_digits
-    return hex(value) if is_huge else repr(value)
+    """For reading only: an object is described, and none of a student's code runs."""
+    return Writer(_described).source(value)
+
+
+def _described(value: Any) -> str:
+    if not tie_of(value) and (plain := wire.plain_value(value)) is not wire.NO_VALUE:
+        return source(plain)
+    return f"<{type(value).__name__} object>"
+
+
+class Writer:
+    """`refer` writes what is no value."""
+
+    def __init__(self, refer: Callable[[Any], str]) -> None:
+        self._refer = refer
+        self._imports = dict.fromkeys(["import numpy as np", "import networkx as nx"])
+
+    def imports(self, text: str) -> list[str]:
+        """Those that `text` needs, of all that has been written."""
+        return [line for line in self._imports if re.search(rf"\b{line.split()[-1]}[.(]", text)]
+
+    def assignment(self, name: str, value: Any) -> list[str]:
+        text, kind = self.source(value), type(value)
+        if issubclass(kind, np.ndarray) and not tie_of(value):
+            if value.ndim == 2 and value.dtype.kind in "biufc":
+                text = text.replace("], [", "],\n" + " " * (len(name) + 13) + "[")
+        elif _is_graph(value):
+            nodes = [(node, data) if data else node for node, data in value.nodes(data=True)]
+            if list(kind(list(value.edges()))) != nodes or value.graph:
+                edges = self.source(_edges(value))
+                return [
+                    f"{name} = nx.{kind.__name__}()",
+                    *([f"{name}.graph.update({self.source(value.graph)})"] if value.graph else []),
+                    f"{name}.add_nodes_from({self.source(nodes)})",
+                    *([f"{name}.add_edges_from({edges})"] if value.size() else []),
+                ]
+        return [f"{name} = {text}"]
+
+    def source(self, value: Any) -> str:
+        """Python that gives exactly this value, but for NumPy's scalars, which become Python's."""
+        kind, source = type(value), self.source
+        if kind in (float, complex) and not cmath.isfinite(value):
+            return f"{kind.__name__}('{value}')"
+        if kind is int and value.bit_length() > sys.int_info.default_max_str_digits:
+            return hex(value)
+        if kind in (type(None), bool, int, float, complex, str, bytes):
+            return repr(value)
+        if kind is dict:
+            return "{" + ", ".join(f"{source(k)}: {source(v)}" for k, v in value.items()) + "}"
+        if kind is list:
+            return f"[{', '.join(map(source, value))}]"
+        if kind is tuple:
+            return f"({', '.join(map(source, value))}{',' * (len(value) == 1)})"
+        if kind in (set, frozenset):
+            items = "{" + ", ".join(sorted(map(source, value))) + "}" if value else "set()"
+            return items if kind is set else f"frozenset({items})"
+        if kind is np.ndarray or kind is np.matrix:
+            return self._array(value)
+        if _is_graph(value):
+            if any(degree == 0 for _, degree in value.degree):
+                return f"nx.{kind.__name__}({source(nx.to_dict_of_lists(value))})"
+            return f"nx.{kind.__name__}({source(_edges(value))})"
+        if not (found := codec_of(kind)):
+            return self._refer(value)
+        codec = found[1]
+        if codec.imports:
+            self._imports[codec.imports] = None
+        if codec.source:
+            return codec.source(value, source)
+        with suppress(UnsupportedError):
+            source(list(codec.parts(value)))  # for what these import
+        return repr(value)
+
+    def _array(self, array: np.ndarray) -> str:
+        dtype = repr(array.dtype.descr if array.dtype.names else str(array.dtype))
+        if not array.size:
+            return f"np.zeros({array.shape}, dtype={dtype})"
+        if array.dtype == object and any(type(item) in (list, tuple) for item in array.flat):
+            return f"np.fromiter({self.source(list(array.flat))}, object).reshape({array.shape})"
+        usual = array.dtype in (np.float64, np.int64, np.bool_, np.complex128)
+        items = array.astype(str) if array.dtype.kind == "M" else array
+        maker = "matrix" if isinstance(array, np.matrix) else "array"
+        return f"np.{maker}({self.source(items.tolist())}{'' if usual else f', dtype={dtype}'})"
+
+
+def _is_graph(value: Any) -> bool:
+    return type(value) in (nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph)
 
 
 def _edges(graph: Any) -> list[Any]:

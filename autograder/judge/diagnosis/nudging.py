@@ -19,10 +19,10 @@ def nudged(case: Case) -> list[bytes]:
 
 
 def _nudge(value: Any, rng: np.random.Generator) -> Any:
-    if isinstance(value, np.ndarray) and value.dtype == float and value.ndim:
+    if type(value) in (np.ndarray, np.matrix) and value.dtype == float and value.ndim:
         return np.multiply(value, 1 + np.finfo(float).eps * rng.integers(-1, 2, value.shape))
-    if isinstance(value, dict):
+    if type(value) is dict:
         return {key: _nudge(item, rng) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if type(value) in (list, tuple):
         return type(value)(_nudge(item, rng) for item in value)
     return value

@@ -1,8 +1,6 @@
 """Recognises a listed mistake from what a student's function does, however it is spelled."""
 
-import io
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import redirect_stdout
 from functools import partial
 from itertools import product
 from typing import Any
@@ -11,12 +9,13 @@ import numpy as np
 
 from autograder.judge.diagnosis.nudging import nudged
 from autograder.judge.toolkit.hooks import Hook
+from autograder.judge.toolkit.listed import outcome_of
 from autograder.judge.values import compare
-from autograder.judge.values.cases import Case
+from autograder.judge.values.cases import Case, objects_of
 from autograder.judge.values.printed import prints_answer
 from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol import wire
-from autograder.sandbox.protocol.messages import Error
+from autograder.sandbox.protocol.proxies import tie_of
 
 _RTOL = 1e-6
 _ROUGH_RTOL = 1e-3  # where roundoff is seen to move the result
@@ -39,7 +38,7 @@ class Recogniser:
         return [
             hook
             for hook in mistakes
-            if all(_alike(case, _run(hook.function, case, case.packed)) for case in cases)
+            if all(alike(case, _run(hook.function, case, case.packed)) for case in cases)
         ]
 
     def respelled(self, mistakes: Sequence[Hook], cases: Sequence[Case]) -> list[Hook]:
@@ -57,7 +56,7 @@ class Recogniser:
         chances, reasons = 0, []
         for case in cases:
             theirs = _run(mistake, case, case.packed)
-            if _alike(case, theirs):
+            if alike(case, theirs):
                 continue
             if _same_reason(case, theirs):
                 reasons.append(case.mismatch)
@@ -79,9 +78,9 @@ class Recogniser:
         if not inputs:
             return False
         listed = [theirs, *(_run(mistake, case, packed) for packed in inputs)]
-        if any(_alike(case, each) for each in listed):
+        if any(alike(case, each) for each in listed):
             return True
-        if not case.mismatch and any(_alike(each, theirs) for each in own):
+        if not case.mismatch and any(alike(each, theirs) for each in own):
             return True
         erratic = [_is_erratic(own), _is_erratic(listed)]
         return all(erratic) or (any(erratic) and _same_value(case, theirs, _ROUGH_RTOL))
@@ -106,32 +105,31 @@ def _spellings(mistake: Function, case: Case) -> Iterator[Function]:
 
 
 def _run(mistake: Function, case: Case, packed: bytes) -> Case:
-    args, kwargs = arguments = wire.unpack(packed)
-    got = Outcome()
-    try:
-        with redirect_stdout(io.StringIO()) as printed, np.errstate(all="ignore"):
-            got.value = wire.unpack(wire.pack(mistake(*args, **kwargs), lenient=True))
-        got.printed = printed.getvalue()
-        if wire.pack(arguments) == packed:
-            return case.rule.judge(packed, arguments, case.needed, got)
-        got.arguments = arguments
-    except Exception as error:
-        got = Outcome(error=Error([kind.__name__ for kind in type(error).__mro__], str(error)))
-    return _judged(case, packed, got)
+    return _judged(case, packed, outcome_of(mistake, packed))
 
 
 def _judged(case: Case, packed: bytes, got: Outcome) -> Case:
     return case.rule.judge(packed, wire.unpack(packed), case.needed, got)
 
 
-def _alike(own: Case, theirs: Case) -> bool:
+def alike(own: Case, theirs: Case) -> bool:
     if not (own.mismatch and theirs.mismatch):
         return own.mismatch == theirs.mismatch  # right answers may differ
+    if objects_of(own.got.value) or objects_of(theirs.got.value):
+        return _same_objects(own, theirs)
     if _breakdown(own) or _breakdown(theirs):
         return _breakdown(own) == _breakdown(theirs)
     if own.changed() != theirs.changed() or (prints_answer(theirs) and not prints_answer(own)):
         return False
     return _same_value(own, theirs, _RTOL)
+
+
+def _same_objects(own: Case, theirs: Case) -> bool:
+    """All that is known of an object is its type, and what a check said of it."""
+    if not own.rule.needed and own.mismatch and own.mismatch.stage == "values":
+        return own.mismatch == theirs.mismatch
+    kinds = {type(case.got.value).__name__ for case in (own, theirs)}
+    return len(kinds) == 1 and bool(tie_of(own.got.value))
 
 
 def _same_value(own: Case, theirs: Case, rtol: float) -> bool:

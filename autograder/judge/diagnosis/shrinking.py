@@ -7,8 +7,8 @@ import numpy as np
 from autograder.judge.diagnosis.counterexample import gap
 from autograder.judge.diagnosis.simpler import Simplifier
 from autograder.judge.trial import Trial
-from autograder.judge.values.cases import Case, pack
-from autograder.judge.values.compare import numbers
+from autograder.judge.values.cases import Case, objects_of, pack
+from autograder.judge.values.compare import amounts
 from autograder.sandbox.protocol import wire
 
 MAX_TRIES = 150
@@ -52,7 +52,7 @@ class Shrinker:
                 except Exception:  # outside the specification
                     continue
                 (got,) = sandbox.call(self._function, [packed])
-                if got.stopped:
+                if got.stopped or objects_of(got.value):
                     return
                 if self._accepts(rule.judge(packed, arguments, needed, got)):
                     break
@@ -74,7 +74,7 @@ class Shrinker:
 
 def plainness(case: Case) -> float:
     """1 for a failure that shows at a glance, and less the more digits are right."""
-    needed = numbers(case.needed)
+    needed = amounts(case.needed)
     size = 0.0 if needed is None else float(np.abs(needed).max(initial=0))
     return min(1.0, gap(case) / size / _PLAIN) if 0 < size < np.inf else 1.0
 

@@ -6,12 +6,15 @@ of them shrink together, a number keeps a sign that it always has, and a node st
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from math import floor, isfinite, log10
 from string import ascii_uppercase
 from typing import Any
 
 import networkx as nx
 import numpy as np
+
+from autograder.sandbox.protocol.codecs import Codec, codec_of
 
 Args = tuple[Any, ...]
 _COLLECTIONS = (list, set, frozenset, dict)
@@ -58,9 +61,15 @@ class Simplifier:
             yield from _relabelled(args, self._graph, self._named)
 
 
+def _codec(value: Any) -> Codec | None:
+    found = codec_of(type(value))
+    return found and found[1]
+
+
 def _shape(value: Any) -> tuple[int, ...]:
-    if isinstance(value, np.ndarray):
-        return tuple(value.shape)
+    codec = _codec(value)
+    if isinstance(value, np.ndarray) or (codec and codec.take):
+        return tuple(value.shape) if hasattr(value, "shape") else (len(value),)
     return (len(value),) if isinstance(value, (*_COLLECTIONS, str)) else ()
 
 
@@ -92,6 +101,8 @@ def _subsets(length: int, least: int) -> Iterator[list[int]]:
 def _take(value: Any, axis: int, kept: list[int]) -> Any:
     if isinstance(value, np.ndarray):
         return value.take(kept, axis)
+    if (codec := _codec(value)) and codec.take:
+        return codec.take(value, axis, kept)
     items: list[Any] = list(value.items() if isinstance(value, dict) else value)
     items = [items[i] for i in kept]
     return "".join(items) if isinstance(value, str) else type(value)(items)
@@ -102,7 +113,10 @@ def _plainer(value: Any, seen: Sequence[Any], positive: bool) -> Iterator[Any]:
         for smaller in sorted({0, 1, 2, value // 2, value - 1}):
             if min(seen) <= smaller and abs(smaller) < abs(value):
                 yield smaller
-    elif isinstance(value, dict):
+    elif _codec(value) and hasattr(value, "__round__"):
+        with suppress(TypeError, ArithmeticError):  # it holds no numbers, or none that are finite
+            yield from (round(value, places) for places in range(4))
+    elif type(value) is dict:
         for digits in (1, 2):
             yield {key: _rounded(item, digits) for key, item in value.items()}
     elif (floats := _floats(value)) is not None:

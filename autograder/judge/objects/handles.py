@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import sys
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from itertools import islice
 from types import CodeType, FrameType, FunctionType
@@ -19,6 +20,7 @@ import numpy as np
 
 from autograder.judge.no_result import no_result, not_defined
 from autograder.judge.objects import surroundings
+from autograder.judge.objects.recorder import Recorder
 from autograder.judge.objects.subclasses import subclass
 from autograder.judge.verdict import Verdict
 from autograder.sandbox.protocol import proxies, wire
@@ -41,6 +43,15 @@ class Handles:
         self._functions: dict[str, Any] = {}
         self._lender: object = None
         self.deleted: set[tuple[str, str]] = set()  # by the test, as `mock.patch` does in passing
+        self.recorder: Recorder | None = None  # never while marking
+
+    @contextmanager
+    def recording(self) -> Iterator[Recorder]:
+        self.recorder = Recorder()
+        try:
+            yield self.recorder
+        finally:
+            self.recorder = None
 
     def look_up(self, module: str, name: str) -> Any:
         """A top-level name's value, or NO_VALUE. The module "" is the notebook."""
@@ -98,6 +109,8 @@ class Handles:
         return tie.number
 
     def ask(self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self.recorder and self.recorder.is_listening:
+            return self.recorder.record(self.ask, proxy, operation, args, kwargs)
         if operation == "__getattr__":
             value = self._send(proxy, operation, args, kwargs)
             if tie := tie_of(value):

@@ -1,10 +1,12 @@
 """`expect` and `expect_all`: calls of a student's function, judged so that feedback can follow."""
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any, Self
 
 from autograder.judge.no_result import no_result
 from autograder.judge.suites import running
+from autograder.judge.toolkit.listed import STAND_IN, outcome_of, without_precedents
 from autograder.judge.trial import Trial
 from autograder.judge.values import compare
 from autograder.judge.values.cases import Arguments, Case, Rule, pack
@@ -15,7 +17,7 @@ from autograder.sandbox.protocol.proxies import tie_of
 
 
 def expect(function: Any, /, *args: Any, **kwargs: Any) -> "Expectation":
-    """One call of `student.f`, to be judged by a method of the result."""
+    """One call of `student.f`, a method or `getattr`, to be judged by a method of the result."""
     return Expectation(function, [(args, kwargs)])
 
 
@@ -32,19 +34,29 @@ class Expectation:
         if not running.trial:
             raise SuiteError("expect needs the student's function, as in expect(student.f, x)")
         self._trial, self._calls = running.trial, calls
-        if not (tie_of(function) and callable(function)):
-            name = self._trial.run.test.function or self._trial.run.test.part
-            message = f"`{name}` is not a function: it is {compare.kind(function)}."
-            raise self._trial.fail(Verdict(message, doubtful=True))
-        handles = self._trial.handles
-        self._name = handles.name_of(function)
         self._function = function  # kept, so that its number stays its own
-        is_named = handles.is_top_level(function) and self._name in self._trial.sandbox.functions
-        self._target = None if is_named else handles.number_of(function)
+        self._name, self._target = self._identify()
         self._may_change = False
         self._crashed_check = False
         self._judged = False
         self._trial.run.unjudged += 1
+
+    def _identify(self) -> tuple[str, int | None]:
+        """The function's name, and its number unless the name finds it."""
+        trial, handles, function = self._trial, self._trial.handles, self._function
+        args = self._calls[0][0]
+        if function is getattr and len(args) > 1 and tie_of(args[0]):
+            self._function = handles.look_up("builtins", "getattr")
+            return f"{handles.name_of(args[0])}.{args[1]}", handles.number_of(self._function)
+        if trial.stand_ins and not tie_of(function):
+            return STAND_IN, None
+        if not (tie_of(function) and callable(function)):
+            name = trial.run.test.function or trial.run.test.part
+            message = f"`{name}` is not a function: it is {compare.kind(function)}."
+            raise trial.fail(Verdict(message, doubtful=True))
+        name = handles.name_of(function)
+        is_named = handles.is_top_level(function) and name in trial.sandbox.functions
+        return name, None if is_named else handles.number_of(function)
 
     def may_change_arguments(self) -> Self:
         self._may_change = True
@@ -93,13 +105,11 @@ class Expectation:
         trial = self._trial
         trial.run.unjudged -= not self._judged
         self._judged = True
-        packed = list(map(pack, self._calls))
-        try:
-            needed = list(map(rule.expected, self._calls))
-        except Exception as error:
-            raise SuiteError(f"the reference raised {type(error).__name__}: {error}") from error
-        outcomes = trial.call(self._name, packed, self._target)
-        cases = list(map(rule.judge, packed, self._calls, needed, outcomes))
+        recorder = trial.handles.recorder
+        with recorder.paused() if recorder else nullcontext():
+            cases = self._cases(rule)
+        if recorder:
+            recorder.judged(self._function, cases)
         trial.run.cases += [(self._name, case) for case in cases]
         # A stop is told first: it ends the part, and the student should know why.
         failed = sorted((c for c in cases if c.mismatch), key=lambda case: not case.got.stopped)
@@ -107,6 +117,19 @@ class Expectation:
             verdict = verdict_on(trial, self._name, failed[0])
             verdict.doubtful = self._crashed_check
             raise trial.fail(verdict)
+
+    def _cases(self, rule: Rule) -> list[Case]:
+        packed = list(map(pack, self._calls))
+        try:
+            needed = list(map(rule.expected, self._calls))
+        except Exception as error:
+            raise SuiteError(f"the reference raised {type(error).__name__}: {error}") from error
+        if self._name is STAND_IN:
+            with without_precedents(self._trial):
+                outcomes = [outcome_of(self._function, each) for each in packed]
+        else:
+            outcomes = self._trial.call(self._name, packed, self._target)
+        return list(map(rule.judge, packed, self._calls, needed, outcomes))
 
 
 def verdict_on(trial: Trial, function: str, case: Case) -> Verdict:

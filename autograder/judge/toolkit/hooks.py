@@ -1,8 +1,9 @@
 """Decorators with which a suite lists answers and shapes its feedback.
 
-They only label a function; the judge finds the labels by looking through the suite's modules.
+They only label a function or a class; the judge looks for the labels in the suite's modules.
 """
 
+import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import ModuleType
@@ -22,6 +23,11 @@ class Hook:
     @property
     def name(self) -> str:
         return self.function.__name__
+
+    @property
+    def takes_nothing(self) -> bool:
+        """Then, for a part that is a variable, what it returns is the answer."""
+        return inspect.isfunction(self.function) and not inspect.signature(self.function).parameters
 
 
 def mistake(part: str, *, hint: str) -> Callable[[F], F]:
@@ -49,7 +55,8 @@ def _label(role: Role, target: str, hint: str = "") -> Callable[[F], F]:
         raise TypeError(f'@{role} needs a name, as in @{role}("fit_ridge")')
 
     def decorate(function: F) -> F:
-        vars(function).setdefault("_autograder", []).append(Hook(role, target, function, hint))
+        labels = [*vars(function).get("_autograder", ()), Hook(role, target, function, hint)]
+        setattr(function, "_autograder", labels)  # noqa: B010
         return function
 
     return decorate

@@ -1,6 +1,6 @@
 """One call of a student's function, and the rule by which it is judged."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,6 +56,16 @@ class Case:
     def changed(self) -> bool:
         after = self.got.arguments
         return after is not None and not identical(self.arguments(), after)
+
+
+def objects_of(value: Any) -> Sequence[Any]:
+    """What is no plain data in a value: handles, and the suite's own objects."""
+    if type(value) in (type(None), bool, int, float, str):
+        return ()
+    try:
+        return wire.objects_in(wire.pack(value))
+    except wire.WireError:
+        return ()
 
 
 def pack(arguments: Arguments) -> bytes:

@@ -41,7 +41,8 @@ class Mismatch(NamedTuple):
 def kind(value: object) -> str:
     if tie_of(value):
         return f"an object of type {type(value).__name__}, which is not plain data,"
-    return _NAMES.get(type(value)) or f"a {type(value).__name__}"
+    name = type(value).__name__
+    return _NAMES.get(type(value)) or f"{'an' if name[0] in 'AEIOaeio' else 'a'} {name}"
 
 
 def close(got: Any, needed: Any, rtol: float, atol: float, notes: set[str]) -> Mismatch | None:
@@ -53,7 +54,7 @@ def close(got: Any, needed: Any, rtol: float, atol: float, notes: set[str]) -> M
         if tie_of(got):
             return equal(got, needed)
         if isinstance(needed, Fraction | Decimal):
-            needed = float(needed)
+            needed = _as_plain(needed)
         if aspects := _aspects(got, needed):
             return _other_aspect(got, aspects, lambda a, b: close(a, b, rtol, atol, set()))
         got, needed = _comparable(got, needed)
@@ -117,6 +118,25 @@ def numbers(value: Any) -> np.ndarray | None:
         return None
 
 
+def amounts(value: Any) -> np.ndarray | None:
+    """As `numbers`, but also those in a table, a sparse matrix, a Fraction or the like."""
+    return numbers(_as_plain(value))
+
+
+def has_aspects(value: Any) -> bool:
+    """Whether it is a table, a sparse matrix or the like."""
+    found = codec_of(type(value))
+    return bool(found and found[1].aspects)
+
+
+def _as_plain(value: Any) -> Any:
+    found = codec_of(type(value))
+    try:
+        return found[1].plain(value) if found and found[1].plain else value
+    except OverflowError:  # a Fraction beyond the floats
+        return inf if value > 0 else -inf
+
+
 def _holds_only_numbers(items: list[Any] | tuple[Any, ...]) -> bool:
     """Asked first, since NumPy would pad every entry to the length of one long string."""
     return all(
@@ -138,12 +158,17 @@ def equal(got: Any, needed: Any) -> Mismatch | None:
     got, needed = map(_plain, _comparable(got, needed))
     wrong = Mismatch("values", "returned the wrong answer")
     if isinstance(needed, np.ndarray):
-        if needed.dtype.kind != "b":
+        if numbers(needed) is not None:
             # Then as Python's numbers, since floats cannot tell large integers apart.
             return close(got, needed, 0, 0, set()) or (
                 None if all(map(_same, _entries(got), _entries(needed))) else wrong
             )
-        return equal(got.tolist() if isinstance(got, np.ndarray) else got, needed.tolist())
+        if isinstance(got, np.ndarray):
+            if got.shape != needed.shape:
+                return _other_shape(got, needed)
+            if got.dtype.kind == needed.dtype.kind in "Mm":  # whatever their units
+                return None if np.array_equal(got, needed, equal_nan=True) else wrong
+        return equal(got, needed.tolist())
     if isinstance(needed, list) and isinstance(got, np.ndarray):
         got = got.tolist()
     if _family(got) is not _family(needed):
@@ -176,23 +201,25 @@ def _other_aspect(
     for name, value in wanted.items():
         are_values = name.startswith("values")
         if name not in own or (differs if are_values else equal)(own[name], value):
+            fault = f"the wrong {name}"
+            if not are_values and _is_reordering(own.get(name), value):
+                fault = f"its {name} in the wrong order"
             return Mismatch(
-                "values" if are_values else "shape", f"returned {kind(got)} with the wrong {name}"
+                "values" if are_values else "shape", f"returned {kind(got)} with {fault}"
             )
     return None
 
 
+def _is_reordering(got: Any, needed: Any) -> bool:
+    are_lists = type(got) is type(needed) is list and not any(map(tie_of, got))
+    return are_lists and sorted(map(repr, got)) == sorted(map(repr, needed))
+
+
 def _comparable(got: Any, needed: Any) -> tuple[Any, Any]:
     """A Series or a Fraction counts as an array or a number. A labelled table must be one."""
-    own, theirs = (found and found[1] for found in map(codec_of, (type(got), type(needed))))
-    if theirs and theirs.aspects:
+    if has_aspects(needed) or (type(got) is type(needed) and isinstance(needed, Number)):
         return got, needed
-    if type(got) is type(needed) and isinstance(needed, Number):
-        return got, needed
-    return (
-        own.plain(got) if own and own.plain else got,
-        theirs.plain(needed) if theirs and theirs.plain else needed,
-    )
+    return _as_plain(got), _as_plain(needed)
 
 
 def _entries(numbers: Any) -> list[Any]:
@@ -200,7 +227,7 @@ def _entries(numbers: Any) -> list[Any]:
 
 
 def _same(a: Any, b: Any) -> bool:
-    return bool(a == b or (a != a and b != b))
+    return bool(a is b or a == b or (a != a and b != b))
 
 
 def _other_graph(

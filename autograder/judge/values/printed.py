@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from math import isclose
 from typing import Any
@@ -10,6 +11,8 @@ import networkx as nx
 import numpy as np
 
 from autograder.judge.values.cases import Case
+from autograder.sandbox.protocol.codecs import codec_of
+from autograder.sandbox.protocol.proxies import tie_of
 
 Token = float | str
 _TOKEN = re.compile(r"([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf\b|nan\b))|([^\W\d]\w*)")
@@ -23,17 +26,19 @@ def tokens(text: str) -> list[Token]:
     return [float(number) if number else word for number, word in found]
 
 
-def spelled(value: Any) -> list[Token]:
+def spelled(value: Any, text: Callable[[Any], str] = str) -> list[Token]:
     """The tokens of a value that is printed with all its digits."""
-    if isinstance(value, np.ndarray):
+    if tie_of(value):
+        return []
+    if isinstance(value, np.ndarray) and value.dtype.kind not in "Mm":
         value = value.ravel()[:_MAX_ENTRIES].tolist()
     if isinstance(value, dict):
         value = list(value.items())
     if isinstance(value, list | tuple):
-        return [token for item in value[:_MAX_ENTRIES] for token in spelled(item)]
+        return [token for item in value[:_MAX_ENTRIES] for token in spelled(item, repr)]
     if isinstance(value, int) and value.bit_length() > 1000:
         return [hex(value)]
-    return tokens(str(value))
+    return tokens(text(value) if codec_of(type(value)) else str(value))
 
 
 def ends_with(printed: str, value: Any, atol: float, *, any_order: bool = False) -> bool:

@@ -106,6 +106,15 @@ def _dense(matrix: Any) -> Any:
     return matrix.toarray() if prod(matrix.shape) <= _MAX_SIDE else None
 
 
+def _sparse_source(matrix: Any, source: Source) -> str:
+    maker = f"scipy.sparse.{type(matrix).__name__}"
+    if prod(matrix.shape) <= 100:
+        return f"{maker}({source(matrix.toarray())})"
+    entries = matrix.tocoo()
+    places = f"({source(entries.row.tolist())}, {source(entries.col.tolist())})"
+    return f"{maker}(scipy.sparse.coo_array(({source(entries.data)}, {places}), {matrix.shape}))"
+
+
 def _entries(matrix: Any) -> dict[str, Any]:
     if (dense := _dense(matrix)) is not None:
         return {"shape": matrix.shape, "values": dense}
@@ -138,7 +147,7 @@ register(
         parts=lambda masked: [np.asarray(masked.data), np.ma.getmaskarray(masked)],
         build=lambda data, mask: np.ma.array(array(data), mask=array(mask, "b")),
         source=lambda m, source: (
-            f"np.ma.array({source(m.data)}, mask={source(np.ma.getmaskarray(m))})"
+            f"np.ma.array({source(np.asarray(m.data))}, mask={source(np.ma.getmaskarray(m))})"
         ),
         imports="import numpy as np",
         plain=np.asarray,
@@ -159,7 +168,7 @@ register(
     Codec(
         parts=_sparse_parts,
         build=_sparse,
-        source=lambda m, source: f"scipy.sparse.{type(m).__name__}({source(_dense(m))})",
+        source=_sparse_source,
         imports="import scipy.sparse",
         plain=_dense,
         aspects=_entries,

@@ -146,17 +146,20 @@ def _frame_aspects(frame: Any) -> dict[str, Any]:
         "number of rows": len(frame),
         "index": frame.index.tolist(),
     }
-    return labels | {f"values in column {name!r}": _cells(column) for name, column in frame.items()}
+    names = map(repr, frame.columns) if frame.columns.is_unique else range(1, frame.shape[1] + 1)
+    columns = zip(names, frame.items(), strict=True)
+    return labels | {f"values in column {name}": _cells(column) for name, (_, column) in columns}
 
 
 def _items_source(values: Any, source: Source) -> str:
     dtype = values.dtype
     if isinstance(dtype, _pd().CategoricalDtype):
-        categories = source(dtype.categories.tolist())
+        categories = _items_source(dtype.categories, source)
+        categories = categories if categories.endswith("]") else f"pd.Index({categories})"
         return (
             f"{source(values.tolist())}, dtype=pd.CategoricalDtype({categories}, {dtype.ordered})"
         )
-    usual = dtype.name in ("float64", "int64", "bool", "str") and len(values)
+    usual = dtype.name in ("float64", "int64", "bool", "str") and not np.all(_pd().isna(values))
     return source(values.tolist()) + ("" if usual else f", dtype={dtype.name!r}")
 
 
@@ -169,7 +172,11 @@ def _option(keyword: str, value: Any, source: Source) -> str:
 
 
 def _index_source(index: Any, source: Source) -> str:
-    return f"pd.Index({_items_source(index, source)}{_option('name', index.name, source)})"
+    options = _option("name", index.name, source)
+    if frequency := getattr(index, "freqstr", None) if index.dtype.kind in "Mm" else None:
+        options += f", freq={frequency!r}"
+    maker = type(index).__name__ if frequency else "Index"
+    return f"pd.{maker}({_items_source(index, source)}{options})"
 
 
 def _series_source(series: Any, source: Source) -> str:
@@ -178,13 +185,16 @@ def _series_source(series: Any, source: Source) -> str:
 
 
 def _frame_source(frame: Any, source: Source) -> str:
+    labels, index = frame.columns, _option("index", frame.index, source)
+    are_words = labels.is_unique and labels.name is None and all(type(n) is str for n in labels)
     columns = []
-    for name, column in frame.items():
+    for at, (name, column) in enumerate(frame.items()):
         items = _items_source(column, source)
-        is_list = items == source(column.tolist())
-        index = _option("index", frame.index, source)
-        columns.append(f"{source(name)}: {items if is_list else f'pd.Series({items}{index})'}")
-    return f"pd.DataFrame({{{', '.join(columns)}}}{_option('index', frame.index, source)})"
+        items = items if items.endswith("]") else f"pd.Series({items}{index})"
+        columns.append(f"{source(name if are_words else at)}: {items}")
+    listing = "".join(f"\n    {column}," for column in columns)
+    text = f"pd.DataFrame({{{listing}\n}}{index})"
+    return text if are_words and columns else f"{text}.set_axis({source(labels)}, axis=1)"
 
 
 def _take(table: Any, axis: int, kept: list[int]) -> Any:
@@ -201,11 +211,20 @@ def _update(old: Any, new: Any) -> None:
         old.name = new.name
 
 
+def _scalar_source(value: Any, source: Source) -> str:
+    match type(value).__name__:
+        case "Interval":
+            return f"pd.Interval({source(value.left)}, {source(value.right)}, {value.closed!r})"
+        case "Timestamp" if value.tz:
+            return f"pd.Timestamp({value.isoformat()!r}).tz_convert({source(value.tz)})"
+    return f"pd.{value!r}".replace("<NA>", "NA")
+
+
 def _scalar(parts: Any, build: Any) -> Codec:
     return Codec(
         parts=parts,
         build=build,
-        source=lambda value, _: f"pd.{value!r}".replace("<NA>", "NA"),
+        source=_scalar_source,
         imports=_IMPORT,
     )
 
@@ -277,7 +296,7 @@ register(
     Codec(
         parts=lambda values: [_column(_pd().Series(values))],
         build=lambda column: _series(column).array,
-        source=lambda values, source: f"pd.array({_items_source(values, source)})",
+        source=lambda values, source: f"pd.Series({_items_source(values, source)}).array",
         imports=_IMPORT,
         plain=np.asarray,
     ),

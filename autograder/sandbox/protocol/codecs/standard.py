@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from autograder.sandbox.protocol.codecs.base import (
     Codec,
+    Source,
     UnsupportedError,
     pairs,
     refill,
@@ -29,6 +30,21 @@ def _fields(names: str) -> Any:
 
 def _items(mapping: Any) -> list[Any]:
     return [item for pair in mapping.items() for item in pair]
+
+
+def _take(whole: Any, axis: int, kept: list[int]) -> Any:
+    """A copy keeps what else the container holds, such as a default or a greatest length."""
+    is_mapping, part = isinstance(whole, dict), whole.copy()
+    items = list(whole.items() if is_mapping else whole)
+    refill(part, (dict if is_mapping else list)(items[at] for at in kept))
+    return part
+
+
+def _defaultdict_source(mapping: "defaultdict[Any, Any]", source: Source) -> str:
+    factory = _defaultdict_parts(mapping)[0]
+    name = factory if type(factory) is str else source(factory)
+    name = "collections.Counter" if name == "Counter" else name
+    return f"collections.defaultdict({name}, {source(dict(mapping))})"
 
 
 def _range_parts(numbers: range) -> list[int]:
@@ -82,6 +98,7 @@ def _mapping(kind: Any) -> Codec:
         parts=_items,
         build=lambda *items: kind(pairs(items)),
         source=lambda value, source: f"collections.{kind.__name__}({source(dict(value))})",
+        take=_take,
         imports="import collections",
         plain=dict,
         update=refill,
@@ -145,9 +162,8 @@ register(
     Codec(
         parts=_defaultdict_parts,
         build=_defaultdict,
-        source=lambda value, source: (
-            f"collections.defaultdict({_defaultdict_parts(value)[0]}, {source(dict(value))})"
-        ),
+        source=_defaultdict_source,
+        take=_take,
         imports="import collections",
         plain=dict,
         update=refill,
@@ -160,6 +176,7 @@ register(
         parts=lambda queue: [queue.maxlen, *queue],
         build=lambda maxlen, *items: deque(items, maxlen),
         source=lambda queue, source: f"collections.deque({source(list(queue))}, {queue.maxlen})",
+        take=_take,
         imports="import collections",
         plain=list,
         update=refill,
@@ -171,7 +188,8 @@ register(
     Codec(
         parts=lambda chain: chain.maps,
         build=ChainMap,
-        imports="from collections import ChainMap",
+        source=lambda chain, source: f"collections.ChainMap(*{source(chain.maps)})",
+        imports="import collections",
         plain=dict,
         is_container=True,
     ),

@@ -78,9 +78,16 @@ def _dtype(name: str) -> Any:
     return dtype
 
 
+def _take(tensor: Any, axis: int, kept: list[int]) -> Any:
+    part = tensor.detach().index_select(axis, _torch().tensor(kept, dtype=int))
+    return part.requires_grad_(tensor.requires_grad)
+
+
 def _source(tensor: Any, source: Source) -> str:
     tracked = ", requires_grad=True" if tensor.requires_grad else ""
-    return f"torch.tensor({source(tensor.tolist())}, dtype={tensor.dtype}{tracked})"
+    made = f"tensor({source(tensor.tolist())}" if tensor.numel() else f"zeros({(*tensor.shape,)}"
+    text = f"torch.{made}, dtype={tensor.dtype}{tracked})"
+    return f"torch.nn.Parameter({text})" if type(tensor).__name__ == "Parameter" else text
 
 
 register(
@@ -92,9 +99,7 @@ register(
         imports="import torch",
         plain=_numbers,
         aspects=lambda tensor: {"shape": tuple(tensor.shape), "values": _numbers(tensor)},
-        take=lambda tensor, axis, kept: tensor.detach().index_select(
-            axis, _torch().tensor(kept, dtype=int)
-        ),
+        take=_take,
         update=_update,
         is_fixed=lambda tensor: not tensor.is_leaf,
         is_held=lambda tensor: tensor.requires_grad,
