@@ -17,6 +17,7 @@ assignments:
   d_separation:
   bias_variance:
   bayes_nets:
+  model_selection:
 
 limits:
   test_seconds: 3       # CPU time for a student's code in one test

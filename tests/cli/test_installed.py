@@ -49,7 +49,7 @@ def test_new_course_grades_and_the_bundled_one_is_unreadable(installed, tmp_path
 def test_demo(installed, tmp_path):
     output = installed[0]("demo", tmp_path / "demo")
     names = "normal_equations pseudoinverse ridge_map d_separation bias_variance bayes_nets"
-    for name in names.split():
+    for name in [*names.split(), "model_selection"]:
         rows = Desk(tmp_path / "demo", name).export()
         assert list(rows) == STUDENTS
         for student, row in rows.items():
