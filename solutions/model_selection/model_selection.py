@@ -112,7 +112,7 @@ def sample(n: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 # %%
-x_seen, y_seen = sample(30, seed=1)
+x_seen, y_seen = sample(30, seed=4)
 grid = np.linspace(0, 1, 200)
 figure, panels = plt.subplots(1, 3, figsize=(11, 3.4), sharey=True, layout="constrained")
 for panel, strength in zip(panels, [1e-4, 1, 100], strict=True):

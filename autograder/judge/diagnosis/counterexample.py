@@ -12,7 +12,7 @@ import numpy as np
 
 from autograder.judge.diagnosis.literals import source
 from autograder.judge.diagnosis.script import Script, UnwritableError
-from autograder.judge.objects.recorder import Step
+from autograder.judge.objects.recorder import Action
 from autograder.judge.toolkit.hooks import Hook
 from autograder.judge.trial import Trial
 from autograder.judge.values.cases import Case, objects_of
@@ -20,6 +20,7 @@ from autograder.judge.values.compare import amounts, has_aspects, identical, kin
 from autograder.judge.values.printed import ends_with
 from autograder.results import Counterexample
 from autograder.sandbox.host.sandbox import Outcome
+from autograder.sandbox.protocol.codecs import codec_of
 from autograder.sandbox.protocol.messages import clip
 from autograder.sandbox.protocol.proxies import tie_of
 
@@ -63,7 +64,7 @@ def present(
     function: Any,
     case: Case,
     pictures: Sequence[Hook],
-    before: Sequence[Step] = (),
+    before: Sequence[Action] = (),
     *,
     ran_alone: bool = False,
 ) -> Counterexample | None:
@@ -207,6 +208,8 @@ def _views(value: Any) -> list[_View]:
     if isinstance(value, dict) and any(isinstance(each, nx.Graph) for each in value.values()):
         python = "{{key: nx.to_dict_of_dicts(graph) for key, graph in {0}.items()}}"
         return [_View(python, lambda d: {key: nx.to_dict_of_dicts(g) for key, g in d.items()})]
+    if codec_of(type(value)):
+        return [_View("repr({0})", repr)]
     return [_View("repr({0})" if isinstance(value, str) else "{0}")]
 
 

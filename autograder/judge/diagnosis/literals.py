@@ -1,6 +1,6 @@
 """Writes values as Python."""
 
-import cmath
+import math
 import re
 import sys
 from collections.abc import Callable
@@ -57,11 +57,13 @@ class Writer:
     def source(self, value: Any) -> str:
         """Python that gives exactly this value, but for NumPy's scalars, which become Python's."""
         kind, source = type(value), self.source
-        if kind in (float, complex) and not cmath.isfinite(value):
-            return f"{kind.__name__}('{value}')"
+        if kind is complex:  # a literal would lose the sign of a zero
+            return f"complex({source(value.real)}, {source(value.imag)})"
+        if kind is float and not math.isfinite(value):
+            return f"float('{value}')"
         if kind is int and value.bit_length() > sys.int_info.default_max_str_digits:
             return hex(value)
-        if kind in (type(None), bool, int, float, complex, str, bytes):
+        if kind in (type(None), bool, int, float, str, bytes):
             return repr(value)
         if kind is dict:
             return "{" + ", ".join(f"{source(k)}: {source(v)}" for k, v in value.items()) + "}"

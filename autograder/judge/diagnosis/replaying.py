@@ -11,7 +11,7 @@ from autograder.judge.diagnosis.counterexample import present
 from autograder.judge.diagnosis.generic import ENOUGH, Named, generic_mistake
 from autograder.judge.diagnosis.recognition import alike
 from autograder.judge.diagnosis.script import history
-from autograder.judge.objects.recorder import Step
+from autograder.judge.objects.recorder import Action
 from autograder.judge.suites.markers import HiddenTest
 from autograder.judge.suites.suite import OverBudget, Suite, cpu_budget
 from autograder.judge.toolkit.hooks import Hook
@@ -96,7 +96,7 @@ class Replayer:
                         return example, last.case
         return None
 
-    def _present(self, steps: list[Step], others: list[Step]) -> Counterexample | None:
+    def _present(self, steps: list[Action], others: list[Action]) -> Counterexample | None:
         """The last of the steps failed. `others` are those of the same test on other inputs."""
         *earlier, last = steps
         assert last.case
@@ -110,13 +110,13 @@ class Replayer:
                 return example
         return None
 
-    def _record(self, test: HiddenTest, salt: str) -> tuple[_Seen, list[Step]]:
+    def _record(self, test: HiddenTest, salt: str) -> tuple[_Seen, list[Action]]:
         with self._trial.handles.recording() as recorder:
             run = self._run(test, salt)
         return run, recorder.steps[:_MAX_STEPS]
 
 
-def _is_fixed(step: Step, steps: Sequence[Step], others: Sequence[Step]) -> bool:
+def _is_fixed(step: Action, steps: Sequence[Action], others: Sequence[Action]) -> bool:
     """Whether it would give away a hidden test. A setting, as in `Ridge(0.5)`, gives none away."""
     args, kwargs = wire.unpack(step.packed)
     values = [value for value in (*args, *kwargs.values()) if not objects_of(value)]
@@ -126,5 +126,5 @@ def _is_fixed(step: Step, steps: Sequence[Step], others: Sequence[Step]) -> bool
     return any(_inputs(others, twin) == _inputs(steps, step) for twin in twins)
 
 
-def _inputs(steps: Sequence[Step], last: Step) -> list[bytes]:
+def _inputs(steps: Sequence[Action], last: Action) -> list[bytes]:
     return [step.packed for step in (*history(steps, last), last)]

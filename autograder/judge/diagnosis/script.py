@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from autograder.judge.diagnosis.literals import Writer
-from autograder.judge.objects.recorder import Step
+from autograder.judge.objects.recorder import Action
 from autograder.judge.trial import Trial
 from autograder.judge.values.cases import objects_of
 from autograder.sandbox.protocol import wire
@@ -35,7 +35,7 @@ class UnwritableError(Exception):
     """Only the source of the suite could make this object."""
 
 
-def history(steps: Sequence[Step], last: Step) -> list[Step]:
+def history(steps: Sequence[Action], last: Action) -> list[Action]:
     """The earlier steps that made or may have changed the objects that `last` uses."""
     earlier = steps[: steps.index(last)]
     origins = {id(made): step for step in reversed(earlier) for made in step.objects}
@@ -52,7 +52,7 @@ def history(steps: Sequence[Step], last: Step) -> list[Step]:
         step: {whole(each) for each in (step.target, *wire.objects_in(step.packed))}
         for step in (*earlier, last)
     }
-    needed, kept = set(uses[last]), set[Step]()
+    needed, kept = set(uses[last]), set[Action]()
     while more := [
         step
         for step in earlier
@@ -67,14 +67,14 @@ def history(steps: Sequence[Step], last: Step) -> list[Step]:
     return [step for step in earlier if step in kept]
 
 
-def _may_change(step: Step) -> bool:
+def _may_change(step: Action) -> bool:
     return step.operation in ("__call__", *_CHANGES)
 
 
 class Script:
     """Its methods raise UnwritableError."""
 
-    def __init__(self, trial: Trial, steps: Sequence[Step] = ()) -> None:
+    def __init__(self, trial: Trial, steps: Sequence[Action] = ()) -> None:
         self._trial, self._steps = trial, steps
         self._writer = Writer(self._refer)
         self._lines: list[str] = []
@@ -106,7 +106,7 @@ class Script:
             texts.append(text if number < len(args) else f"{key}={text}")
         return f"{name}({', '.join(texts)})", passed
 
-    def _replay(self, step: Step) -> None:
+    def _replay(self, step: Action) -> None:
         made = [each for each in step.objects if id(each) not in self._names]
         if not (made or _may_change(step)):
             return
@@ -137,7 +137,7 @@ class Script:
         name = "my_" + re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(made).__name__).lower()
         return name if _can_name(name) else "made"
 
-    def _reads(self) -> list[Step]:
+    def _reads(self) -> list[Action]:
         return [step for step in self._steps if step.operation == "__getattr__"]
 
     def _variable(self, wanted: str) -> str:

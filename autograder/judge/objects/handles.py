@@ -20,7 +20,7 @@ import numpy as np
 
 from autograder.judge.no_result import no_result, not_defined
 from autograder.judge.objects import surroundings
-from autograder.judge.objects.recorder import Recorder
+from autograder.judge.objects.recorder import ActionRecorder
 from autograder.judge.objects.subclasses import subclass
 from autograder.judge.verdict import Verdict
 from autograder.sandbox.protocol import proxies, wire
@@ -43,11 +43,11 @@ class Handles:
         self._functions: dict[str, Any] = {}
         self._lender: object = None
         self.deleted: set[tuple[str, str]] = set()  # by the test, as `mock.patch` does in passing
-        self.recorder: Recorder | None = None  # never while marking
+        self.recorder: ActionRecorder | None = None  # never while marking
 
     @contextmanager
-    def recording(self) -> Iterator[Recorder]:
-        self.recorder = Recorder()
+    def recording(self) -> Iterator[ActionRecorder]:
+        self.recorder = ActionRecorder()
         try:
             yield self.recorder
         finally:

@@ -11,7 +11,7 @@ from autograder.sandbox.protocol import wire
 
 
 @dataclass(eq=False)
-class Step:
+class Action:
     target: Any
     operation: str
     packed: bytes  # the arguments as they were then
@@ -24,11 +24,11 @@ class Step:
         return objects_of(self.result)
 
 
-class Recorder:
+class ActionRecorder:
     """It keeps every handle alive, so that `id` tells them apart."""
 
     def __init__(self) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[Action] = []
         self.is_listening = True
 
     @contextmanager
@@ -50,8 +50,8 @@ class Recorder:
         with self.paused():
             result = ask(proxy, operation, args, kwargs)
         if packed:
-            self.steps.append(Step(proxy, operation, packed, result))
+            self.steps.append(Action(proxy, operation, packed, result))
         return result
 
     def judged(self, function: Any, cases: list[Case]) -> None:
-        self.steps += [Step(function, "__call__", c.packed, c.got.value, c) for c in cases]
+        self.steps += [Action(function, "__call__", c.packed, c.got.value, c) for c in cases]

@@ -1,6 +1,9 @@
 import json
 
+from autograder.authoring.audit import extras
 from autograder.authoring.audit.mutants import mutants
+from autograder.cli.audit import usable
+from tests.support import Desk
 
 SUITE = "tests/hidden/medians/test_medians.py"
 
@@ -60,3 +63,33 @@ def test_mutants_cover_each_kind_inside_the_region_only():
     assert {"b < 2 -> b <= 2", "b < 2 -> b < 3", "A.T -> A", "A.T + b -> A.T - b"} <= names
     assert {"A.T + b -> b", "if b < 2: -> if False:"} <= names
     assert not any("7" in name for name in names)
+
+
+def test_mutants_cover_methods_and_graded_variables():
+    cell = """class Tally:
+    def add(self, n):
+        ### BEGIN SOLUTION
+        self.total += n
+        return self
+        ### END SOLUTION
+### BEGIN SOLUTION
+choice = "a"
+scratch = 1 + 1
+### END SOLUTION
+"""
+    found = {(mutant.function, mutant.name) for mutant in mutants([cell], ["choice"])}
+    assert found == {
+        ("Tally", "self.total += n -> self.total -= n"),
+        ("Tally", "self.total += n -> pass"),
+        ("Tally", "return self -> pass"),
+        ("choice", "choice = 'a' -> choice = 'b'"),
+    }
+
+
+def test_assignment_that_lacks_pandas_is_left_out_with_one_line(bundled, monkeypatch, capsys):
+    assert usable(bundled.assignments) == bundled.assignments
+    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+    assert usable(bundled.assignments) == bundled.assignments[:-1]
+    remedy = "model_selection needs pandas; run `pip install 'autograder[pandas]'`\n"
+    assert capsys.readouterr().err == f"Left out: {remedy}"
+    assert Desk(bundled.root).run("audit", "model_selection", code=1).stderr == f"Error: {remedy}"

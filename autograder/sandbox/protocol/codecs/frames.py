@@ -179,6 +179,11 @@ def _index_source(index: Any, source: Source) -> str:
     return f"pd.{maker}({_items_source(index, source)}{options})"
 
 
+def _multi_index_source(index: Any, source: Source) -> str:
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    return f"pd.MultiIndex.from_arrays({source(levels)})"
+
+
 def _series_source(series: Any, source: Source) -> str:
     options = _option("index", series.index, source) + _option("name", series.name, source)
     return f"pd.Series({_items_source(series, source)}{options})"
@@ -192,9 +197,11 @@ def _frame_source(frame: Any, source: Source) -> str:
         items = _items_source(column, source)
         items = items if items.endswith("]") else f"pd.Series({items}{index})"
         columns.append(f"{source(name if are_words else at)}: {items}")
+    if not columns:
+        return f"pd.DataFrame(index={source(frame.index)}, columns={source(labels)})"
     listing = "".join(f"\n    {column}," for column in columns)
     text = f"pd.DataFrame({{{listing}\n}}{index})"
-    return text if are_words and columns else f"{text}.set_axis({source(labels)}, axis=1)"
+    return text if are_words else f"{text}.set_axis({source(labels)}, axis=1)"
 
 
 def _take(table: Any, axis: int, kept: list[int]) -> Any:
@@ -283,9 +290,7 @@ register(
             *(part for pair in zip(index.levels, index.codes, strict=True) for part in pair),
         ],
         build=_multi_index,
-        source=lambda index, source: (
-            f"pd.MultiIndex.from_tuples({source(list(index))}, names={source([*index.names])})"
-        ),
+        source=_multi_index_source,
         imports=_IMPORT,
         plain=list,
     ),
