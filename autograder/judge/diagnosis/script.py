@@ -5,7 +5,7 @@ import keyword
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -150,9 +150,8 @@ class Script:
         handles = self._trial.handles
         with suppress(Exception):  # they are only a courtesy
             function = handles.look_up("", function) if type(function) is str else function
-            names = handles.look_up("inspect", "getfullargspec")(function)[0]
-            if type(names) is list:
-                return [name for name in names if type(name) is str and name != "self"]
+            names = handles.look_up("inspect", "signature")(function).parameters
+            return [name if type(name) is str else "" for name in islice(names, 20)]
         return []
 
     def _refer(self, value: Any) -> str:

@@ -198,9 +198,10 @@ def test_listed_mistakes_of_model_selection_are_named_and_shown(scorer, bundled)
     assert unshown == {"reuses_the_model", "chose_a", "chose_b", "chose_d"}
 
 
-def test_unlisted_mistake_in_a_class_takes_no_listed_name(scorer):
+def test_unlisted_mistakes_take_no_listed_name(scorer):
     score = scorer("model_selection")
     work = score.right().content().replace(b"self.lam * np", b"1.7 * self.lam * np")
-    part = score(work).parts["Ridge"]
-    assert (part.status, part.mistake) == ("failed", None)
-    assert part.counterexample.snippet.endswith("model.fit(X, y)\nprint(model.coef_)\n")
+    parts = score(work.replace(b"return ax", b"return _, ax")).parts
+    for name in ("Ridge", "plot_validation_curve"):
+        assert (parts[name].status, parts[name].mistake) == ("failed", None)
+    assert parts["Ridge"].counterexample.snippet.endswith("model.fit(X, y)\nprint(model.coef_)\n")
