@@ -19,7 +19,10 @@ def with_cell(solution: Submission, cell: Cell) -> Submission:
 
 
 def with_mutant(solution: Submission, mutant: Mutant) -> Submission:
-    """In the statement's own place, so that what is derived from it changes too."""
+    """A function goes last, where the notebook's own calls cannot hang on it. Anything else takes
+    the statement's place, so that what is derived from it changes too."""
+    if mutant.replaces is None:
+        return with_cell(solution, Cell("code", mutant.source))
     cells = [
         replace(cell, source=cell.source.replace(mutant.replaces, mutant.source))
         if cell.kind == "code" and cell.source == mutant.cell

@@ -46,7 +46,7 @@ class Mutant:
     source: str  # the changed definition
     original: str
     cell: str
-    replaces: str  # the definition as that cell spells it
+    replaces: str | None  # the definition as that cell spells it, unless it is a function's
 
     @property
     def diff(self) -> str:
@@ -68,8 +68,9 @@ def mutants(cells: Sequence[str], graded: Collection[str] = ()) -> Iterator[Muta
                 names = [name for name in names if name in graded]
             elif not isinstance(node, ast.FunctionDef | ast.ClassDef):
                 continue
+            replaces = None if isinstance(node, ast.FunctionDef) else statement.text
             for change in _changes(copy.deepcopy(node), hidden) if names else ():
-                yield Mutant(names[0], *change, cell, statement.text)
+                yield Mutant(names[0], *change, cell, replaces)
 
 
 def _line(text: str, offset: int) -> int:
