@@ -10,7 +10,8 @@ from __future__ import annotations
 import sys
 import threading
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from itertools import islice
 from types import CodeType, FrameType, FunctionType
@@ -20,6 +21,7 @@ import numpy as np
 
 from autograder.judge.no_result import no_result, not_defined
 from autograder.judge.objects import surroundings
+from autograder.judge.objects.recorder import ActionRecorder
 from autograder.judge.objects.subclasses import subclass
 from autograder.judge.verdict import Verdict
 from autograder.sandbox.protocol import proxies, wire
@@ -43,6 +45,15 @@ class Handles:
         self._lender: object = None
         self._turn = threading.RLock()  # a test's threads take turns
         self.deleted: set[tuple[str, str]] = set()  # by the test, as `mock.patch` does in passing
+        self.recorder: ActionRecorder | None = None  # never while marking
+
+    @contextmanager
+    def recording(self) -> Iterator[ActionRecorder]:
+        self.recorder = ActionRecorder()
+        try:
+            yield self.recorder
+        finally:
+            self.recorder = None
 
     def look_up(self, module: str, name: str) -> Any:
         """A top-level name's value, or NO_VALUE. The module "" is the notebook."""
@@ -101,6 +112,8 @@ class Handles:
 
     def ask(self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         with self._turn:
+            if self.recorder and self.recorder.is_listening:
+                return self.recorder.record(self.ask, proxy, operation, args, kwargs)
             return self._decide(proxy, operation, args, kwargs)
 
     def _decide(
