@@ -52,6 +52,7 @@ class AssignmentSettings(Struct, frozen=True, forbid_unknown_fields=True):
     late: Late | None = None
     counts: Counts | None = None
     attempts_per_day: Cap | None = None
+    limits: Limits | None = None
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -73,10 +74,12 @@ def _read_settings(content: bytes) -> Settings:
     data = typed_yaml.load(content)
     settings = typed_yaml.convert(data, Settings)
     for name, own in settings.assignments.items():
-        if own and own.late:  # the keys that it leaves out are the course's
-            typed = data["assignments"][name]["late"]
-            given = {key: getattr(own.late, key) for key in typed if hasattr(own.late, key)}
-            settings.assignments[name] = replace(own, late=replace(settings.late, **given))
+        for group in ("late", "limits"):
+            if own and (values := getattr(own, group)):  # the keys it leaves out are the course's
+                typed = data["assignments"][name][group]
+                given = {key: getattr(values, key) for key in typed if typed[key] is not None}
+                merged = replace(getattr(settings, group), **given)
+                own = settings.assignments[name] = replace(own, **{group: merged})
 
     names = {f"assignments.{name}": name for name in settings.assignments}
     for key, name in ({"course_id": settings.course_id} | names).items():
@@ -187,17 +190,28 @@ class Assignment(Struct, frozen=True):
         return self.course.settings.assignments.get(self.name) or AssignmentSettings()
 
     @property
+    def limits(self) -> Limits:
+        return self.settings.limits or self.course.settings.limits
+
+    @property
+    def sources(self) -> Path:
+        return self.course.root / "solutions" / self.name
+
+    @property
+    def released(self) -> Path:
+        return self.course.root / "assignments" / self.name
+
+    @property
     def solution(self) -> Path:
-        """The source notebook: Jupytext text or .ipynb."""
-        folder = self.course.root / "solutions" / self.name
+        """The source that is named after the assignment."""
         for suffix in (".py", ".md", ".ipynb"):
-            if (path := folder / f"{self.name}{suffix}").is_file():
+            if (path := self.sources / f"{self.name}{suffix}").is_file():
                 return path
         raise AutograderError(f"solutions/{self.name}/ has no {self.name}.py, .md or .ipynb")
 
     @property
     def handout(self) -> Path:
-        return self.course.root / "assignments" / self.name / f"{self.name}.ipynb"
+        return self.released / f"{self.name}.ipynb"
 
     @property
     def suite(self) -> Path:

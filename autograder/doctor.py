@@ -15,6 +15,7 @@ from autograder.classroom.grading import lost_remedy
 from autograder.course import Assignment, Course, Settings
 from autograder.errors import AutograderError
 from autograder.judge.handout import configure, read_handout, read_solution
+from autograder.notebook.layout import module_name
 from autograder.notebook.submission import Submission
 from autograder.sandbox.host.launcher import Launcher, SandboxError
 from autograder.sandbox.host.sandbox import Outcome, Sandbox
@@ -71,7 +72,7 @@ def _finding(subject: str, if_sound: str, check: Callable[[], Iterator[Ailment]]
 @contextmanager
 def _sandbox(assignment: Assignment, handout: Submission, confined: bool) -> Iterator[Sandbox]:
     with closing(Launcher()) as launcher:
-        configure(launcher, assignment, handout.cells, [], confined=confined)
+        configure(launcher, assignment, handout, [], confined=confined)
         with closing(Sandbox(launcher, {}, handout.files, [])) as sandbox:
             yield sandbox
 
@@ -130,10 +131,15 @@ def _exposure(file: Path) -> Iterator[Ailment]:
 
 def _imports(assignment: Assignment, confined: bool) -> Iterator[Ailment]:
     handout, solution = read_handout(assignment), read_solution(assignment)
-    limits = assignment.course.settings.limits
-    blamed = set()
+    limits = assignment.limits
     with _sandbox(assignment, handout, confined) as sandbox:
-        needed = imports([*handout.code().values(), *solution.code().values()])
+        needed = imports([*handout.all_code(), *solution.all_code()])
+        # A stub may raise as it is imported, and what it imports in turn is listed too.
+        blamed = {
+            module_name(file).partition(".")[0]
+            for file in handout.files
+            if file in handout.work and file.endswith(".py")
+        }
         for statement, module in needed.items():
             if module in blamed:
                 continue

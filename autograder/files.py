@@ -24,6 +24,7 @@ CLUTTER = (
     "venv",
 )
 _CLUTTER = re.compile("|".join(map(translate, CLUTTER)))
+_BULKY_BYTES = 8 << 20
 
 
 def is_clutter(name: str) -> bool:
@@ -34,16 +35,25 @@ def digest(*values: object) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(values)).hexdigest()[:32]
 
 
-def read_tree(folder: Path) -> dict[str, bytes]:
+def list_tree(folder: Path) -> dict[str, Path]:
     """Every file below one of the course's own folders, apart from clutter."""
     files = {}
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = sorted(name for name in folders if not is_clutter(name))
+        prefix = f"{parent}/"[len(str(folder)) + 1 :]
         for name in sorted(names):
             if not is_clutter(name):
-                path = Path(parent, name)
-                files[path.relative_to(folder).as_posix()] = path.read_bytes()
+                files[prefix + name] = Path(parent, name)
     return files
+
+
+def read_tree(folder: Path) -> dict[str, bytes]:
+    return {name: path.read_bytes() for name, path in list_tree(folder).items()}
+
+
+def is_bulky(path: Path) -> bool:
+    """Whether it is data that should be left where it lies."""
+    return path.suffix not in (".py", ".ipynb") and path.stat().st_size >= _BULKY_BYTES
 
 
 def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -1,5 +1,6 @@
 """The result record behind every output: table, JSON, feedback page, gradebook and report."""
 
+from collections.abc import Set
 from typing import Literal
 
 from msgspec import Struct
@@ -57,6 +58,8 @@ class PartResult(Struct, kw_only=True):
     location: Location | None = None
     working: Working | None = None
     answer: str | None = None  # a written answer, for a person to mark
+    answer_is_code: bool = False
+    pictures: list[str] = []  # that answer's, as data URLs of checked PNG or JPEG
     comment: str = ""  # from that person
     visibility: Visibility = "visible"
 
@@ -71,6 +74,8 @@ class PartResult(Struct, kw_only=True):
             max_score=self.max_score,
             status=self.status,
             answer=self.answer,
+            answer_is_code=self.answer_is_code,
+            pictures=self.pictures,
             comment=self.comment,
             visibility=self.visibility,
         )
@@ -112,6 +117,28 @@ class Result(Struct, kw_only=True):
     def has_grader_error(self) -> bool:
         return any(part.status == "grader_error" for part in self.parts.values())
 
-    def shown(self, detail: Detail) -> "Result":
-        """The result without what `detail` holds back from students."""
-        return replace(self, parts={name: part.shown(detail) for name, part in self.parts.items()})
+    def withheld(self, *, past_due: bool) -> set[str]:
+        """The parts of which a student may know nothing, for now or for good."""
+        return {
+            name
+            for name, part in self.parts.items()
+            if part.visibility == "hidden" or (part.visibility != "visible" and not past_due)
+        }
+
+    def shown(self, detail: Detail, withheld: Set[str] = frozenset()) -> "Result":
+        """The result without what `detail` holds back, and with marks alone for the `withheld`."""
+        parts = {}
+        for name, part in self.parts.items():
+            if broken := part.calls_broken:
+                part = replace(part, calls_broken=[n for n in broken if n not in withheld])
+            parts[name] = part.shown("marks" if name in withheld else detail)
+        return replace(self, parts=parts)
+
+    def without(self, names: Set[str]) -> "Result":
+        """As if those parts did not exist."""
+        if not names:
+            return self
+        parts = {name: part for name, part in self.parts.items() if name not in names}
+        return self.total(
+            self.submission, parts, notes=self.notes, flags=[], confined=self.confined
+        )

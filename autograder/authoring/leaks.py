@@ -1,9 +1,11 @@
 """Looks for solutions, hidden tests and reference code in what is about to be released."""
 
 import ast
+import mmap
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from nbformat import NotebookNode
 
@@ -32,6 +34,8 @@ def find_leaks(
     solution: NotebookNode,
     stub: NotebookNode,
     files: Mapping[str, bytes],
+    *,
+    is_module: bool = False,
 ) -> Iterator[str]:
     """A sentence for each leak in `stub` or in the `files` that go with it."""
     for number, (before, after) in enumerate(zip(solution.cells, stub.cells, strict=True), 1):
@@ -51,12 +55,28 @@ def find_leaks(
             continue
         if _PRIVATE_IMPORT.search(after.source):
             yield f"cell {number} imports the reference or the hidden tests"
-        if is_whole:
+        if is_whole or is_module:
             for name in _functions(after.source):
                 if name in parts:
                     yield f"cell {number} defines {name} with no BEGIN SOLUTION region"
     if files:
         yield from _in_files(assignment, parts, solution, files)
+
+
+def leaks_in_data(assignment: Assignment, data: Mapping[str, Path]) -> Iterator[str]:
+    """Large files are searched only for the markers, and without being held in memory."""
+    for name, path in data.items():
+        yield from _private_link(assignment, name)
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
+            for region in (b"SOLUTION", b"HIDDEN TESTS", b"MARK SCHEME"):
+                if content.find(b"BEGIN " + region) >= 0:
+                    yield f"{name} holds a solution or hidden test"
+
+
+def _private_link(assignment: Assignment, name: str) -> Iterator[str]:
+    root, target = assignment.course.root, (assignment.sources / name).resolve()
+    if any(target.is_relative_to(root / each) for each in ("reference", "tests/hidden", "state")):
+        yield f"{name} is a link to {target.relative_to(root)}"
 
 
 def answer_files(solution: NotebookNode, stub: NotebookNode, names: Collection[str]) -> list[str]:
@@ -95,13 +115,11 @@ def _in_files(
             passages[_squeezed(region)] = f"what cell {number} hides"
 
     for name, content in files.items():
-        target = (assignment.solution.parent / name).resolve()
         text = content.decode(errors="replace")
         squeezed = _squeezed(text)
-        if any(target.is_relative_to(folder) for folder in (*private, assignment.course.state)):
-            yield f"{name} is a link to {target.relative_to(root)}"
+        yield from _private_link(assignment, name)
         if _MARKER.search(text) or '"solution":true' in squeezed:
-            yield f"{name} holds a solution or hidden test; only the notebook's are removed"
+            yield f"{name} holds a solution or hidden test; only those of notebooks and modules are removed"
         if otter := next(filter(None, (otter_marker(*cell) for cell in _cells(name, text))), ""):
             yield f"{name} has Otter's marker {otter!r}, and would be released as it is"
         if "mark.part(" in squeezed or re.search(r"^@(mistake|alternative)\(", text, re.MULTILINE):

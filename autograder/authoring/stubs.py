@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from copy import deepcopy
+from importlib.util import decode_source
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -35,8 +36,25 @@ def read_solution(path: Path) -> NotebookNode:
     return notebook
 
 
-def make_stub(solution: NotebookNode, points: Mapping[str, float]) -> NotebookNode:
-    """The handout without solutions, hidden tests or outputs. Equal input gives equal output."""
+def read_module(path: Path) -> NotebookNode:
+    """As a notebook of one cell, so that the same rules clear and check it."""
+    try:
+        source = decode_source(path.read_bytes())
+    except (SyntaxError, ValueError) as error:
+        raise AutograderError(f"it cannot be read as Python: {error}") from error
+    if "BEGIN SOLUTION" not in source:
+        raise AutograderError("it has no BEGIN SOLUTION region, and would be released whole")
+    notebook: NotebookNode = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])
+    return notebook
+
+
+def make_stub(
+    solution: NotebookNode, points: Mapping[str, float], elsewhere: Mapping[str, float] | None = {}
+) -> NotebookNode:
+    """The handout without solutions, hidden tests or outputs. Equal input gives equal output.
+
+    It lists what its parts and those `elsewhere` are worth, unless that is None.
+    """
     stub: NotebookNode = nbformat.v4.new_notebook()
     kernel = solution.metadata.get("kernelspec", _KERNEL)
     stub.metadata.kernelspec = {key: kernel[key] for key in _KERNEL if key in kernel}
@@ -65,7 +83,8 @@ def make_stub(solution: NotebookNode, points: Mapping[str, float]) -> NotebookNo
             step.preprocess(stub, {})
         for cell in stub.cells:
             _strip(cell)
-        show_worth(stub.cells, points)
+        if elsewhere is not None:
+            show_worth(stub.cells, points, elsewhere)
         preprocessors.ComputeChecksums(log=quiet).preprocess(stub, {})
         MetadataValidator().validate_nb(stub)
     except Exception as error:  # nbgrader raises several kinds, each with a usable first line

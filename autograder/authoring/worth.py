@@ -11,11 +11,13 @@ from nbformat import NotebookNode
 from autograder.report import wording
 
 
-def show_worth(cells: Sequence[NotebookNode], automatic: Mapping[str, float]) -> None:
-    """The cells' nbgrader metadata is complete, and `automatic` holds the suite's parts."""
+def show_worth(
+    cells: Sequence[NotebookNode], automatic: Mapping[str, float], elsewhere: Mapping[str, float]
+) -> None:
+    """`automatic` holds the suite's parts, and `elsewhere` those of the other notebooks."""
     marks = [cell.metadata.get("nbgrader", {}) for cell in cells]
     placed = {mark["grade_id"]: mark["points"] for mark in marks if mark.get("points")}
-    parts = {**placed, **automatic}  # in the notebook's order
+    parts = {**placed, **elsewhere, **automatic}  # in the notebook's order
     rows = [
         (name, "" if name in automatic else " (marked by a person)", wording.points(worth))
         for name, worth in parts.items()

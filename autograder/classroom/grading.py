@@ -11,7 +11,7 @@ from autograder.classroom.room import Classroom
 from autograder.classroom.standing import Standing
 from autograder.classroom.work import StudentWork
 from autograder.course import Assignment
-from autograder.notebook.cells import notebook_cells
+from autograder.judge.handout import read_handout
 from autograder.progress import Progress, unwatched
 from autograder.store.locks import lock
 from autograder.store.losses import loss
@@ -138,7 +138,7 @@ def lost_remedy(assignment: Assignment) -> str:
 def parts_of(assignment: Assignment, automatic: dict[str, float]) -> dict[str, Part]:
     """The suite's parts, then the handout's written questions."""
     parts = {name: Part(points) for name, points in automatic.items()}
-    for cell in notebook_cells(assignment.handout.read_bytes()):
+    for cell in read_handout(assignment).all_cells():
         if cell.manual_points is not None:
             parts.setdefault(cell.grade_id, Part(cell.manual_points, written=True))
     return parts

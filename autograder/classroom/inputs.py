@@ -3,39 +3,60 @@
 import ast
 import os
 import re
+from contextlib import suppress
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
 from autograder.course import Assignment
-from autograder.errors import AutograderError
-from autograder.files import digest, read_tree
+from autograder.files import digest, is_bulky, list_tree, replace_file
+from autograder.notebook.layout import handout_layout
 
 
 def course_inputs(assignment: Assignment) -> dict[str, str]:
     """What every submission's result depends on, each under the name that explains a change."""
     course = assignment.course
-    if not assignment.handout.is_file():
-        raise AutograderError(f"{assignment.name} has no stubs yet; run `autograder build`")
-    suite = read_tree(course.root / "tests" / "hidden")
-    reference = read_tree(course.root / "reference")
-    others = _unrelated(assignment, [*suite.items(), *reference.items()])
+    handout = handout_layout(assignment)
+    suite = list_tree(course.root / "tests" / "hidden")
+    reference = list_tree(course.root / "reference")
+    listed = [*suite.items(), *reference.items()]
+    others = _unrelated(assignment, [(n, p.read_bytes()) for n, p in listed if n.endswith(".py")])
     for name in ("../conftest.py", "../../conftest.py"):
         if (path := course.root / "tests" / "hidden" / name).is_file():
-            suite[name] = path.read_bytes()
+            suite[name] = path
 
-    def of(files: dict[str, bytes]) -> str:
-        return digest([(ascii(n), c) for n, c in sorted(files.items()) if _owner(n) not in others])
+    def of(files: dict[str, Path]) -> str:
+        ours = [(ascii(n), path) for n, path in sorted(files.items()) if _owner(n) not in others]
+        return _digest_of(ours, course.state / "digests")
 
-    handout = read_tree(assignment.handout.parent)
     return {
         "suite": of(suite),
         "reference": of(reference),
-        "handout": of({f"./{name}": content for name, content in handout.items()}),
-        "settings": digest(course.settings.limits, course.settings.feedback),
+        "handout": of({f"./{name}": path for name, path in (handout.work | handout.given).items()}),
+        "settings": digest(assignment.limits, course.settings.feedback),
         "secret": digest(course.secret()),
         "grader": version("autograder"),
     }
+
+
+def _digest_of(files: list[tuple[str, Path]], memory: Path) -> str:
+    """With large files among them, they are read again only once one has been touched."""
+
+    def read() -> str:
+        return digest([(name, path.read_bytes()) for name, path in files])
+
+    if not any(is_bulky(path) for _, path in files):
+        return read()
+    seen = [(name, path.stat()) for name, path in files]
+    note = memory / digest(
+        [(n, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for n, s in seen]
+    )
+    with suppress(OSError):
+        if known := note.read_text():
+            return known
+    memory.mkdir(parents=True, exist_ok=True)
+    replace_file(note, (known := read()).encode(), 0o600)
+    return known
 
 
 def submission_input(folder: Path) -> str:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from autograder.course import Assignment
 from autograder.errors import AutograderError
-from autograder.files import read_tree
 from autograder.notebook.cells import Cell, UnreadableError, notebook_cells, script_cells
+from autograder.notebook.layout import Layout, handout_layout, source_layout
 from autograder.notebook.submission import Submission
 from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.protocol.messages import Configure
@@ -17,41 +17,55 @@ if TYPE_CHECKING:
 
 
 def read_handout(assignment: Assignment) -> Submission:
-    path = assignment.handout
-    if not path.is_file():
-        raise AutograderError(f"{assignment.name} has no stubs yet; run `autograder build`")
-    return _read(path)
+    return _read(handout_layout(assignment), assignment)
 
 
 def read_solution(assignment: Assignment) -> Submission:
-    return _read(assignment.solution)
+    return _read(source_layout(assignment), assignment)
 
 
-def _read(path: Path) -> Submission:
+def _read(layout: Layout, assignment: Assignment) -> Submission:
+    data = layout.data
+    files = {name: path.read_bytes() for name, path in layout.given.items() if name not in data}
+    work = {name: _cells(path) for name, path in layout.work.items()}
+    if not layout.is_one_notebook:
+        files |= {name: path.read_bytes() for name, path in layout.work.items()}
+    main = layout.work[layout.main].name if layout.main else ""
+    return Submission(
+        name=main or assignment.name,
+        notebook=main,
+        cells=work.pop(layout.main, []),
+        files=files,
+        main="" if layout.is_one_notebook else layout.main,
+        others=work,
+        data={name: str(path.resolve()) for name, path in data.items()},
+    )
+
+
+def _cells(path: Path) -> list[Cell]:
     content = path.read_bytes()
     if path.suffix == ".md":
         import jupytext  # slow to import, and the other formats do without it
 
         content = jupytext.writes(jupytext.read(path), "ipynb").encode()
     try:
-        cells = script_cells(content) if path.suffix == ".py" else notebook_cells(content)
+        return script_cells(content) if path.suffix == ".py" else notebook_cells(content)
     except UnreadableError as error:
         raise AutograderError(f"{path} {error}") from error
-    files = read_tree(path.parent)
-    del files[path.name]
-    return Submission(name=path.name, notebook=path.name, cells=cells, files=files)
 
 
 def configure(
     launcher: Launcher,
     assignment: Assignment,
-    handout: Sequence[Cell],
+    handout: Submission | Sequence[Cell],
     tests: Sequence["HiddenTest"],
     *,
     confined: bool,
 ) -> None:
-    course = assignment.course
-    limits = course.settings.limits
+    course, limits = assignment.course, assignment.limits
+    if not isinstance(handout, Submission):
+        handout = Submission(name="", cells=list(handout))
+    code = {file: list(handout.code(file).values()) for file in handout.work}
     # Only a backstop, for when the judge itself has stopped looking.
     seconds = 4 * sum(test.seconds or limits.test_seconds for test in tests) or 3600
     launcher.configure(
@@ -60,7 +74,9 @@ def configure(
             cpu_seconds=seconds + 3 * limits.load_seconds + 60,
             confined=confined,
             hidden=[str(path) for path in (course.root, course.state, course.exchange)],
-            handout=[cell.source for cell in handout if cell.kind == "code"],
+            handout=code.pop("", []),
             off_limits=sorted({name for test in tests for name in test.off_limits}),
+            files=code,
+            data=handout.data,
         )
     )

@@ -1,6 +1,8 @@
 """Turns the tests that a submission passes into its result."""
 
+import re
 from contextlib import closing
+from typing import get_args
 
 from autograder.judge.diagnosis.explain import explain
 from autograder.judge.handout import configure
@@ -13,15 +15,17 @@ from autograder.judge.suites.suite import Suite
 from autograder.judge.suites.usage import names_used_by
 from autograder.judge.trial import Run, Trial
 from autograder.judge.verdict import NeedsPrecedent, SuiteError, Verdict
-from autograder.judge.written import written_answer
+from autograder.judge.written import WrittenAnswer, written_answers
 from autograder.notebook.submission import Submission
-from autograder.results import PartResult, Result
+from autograder.results import PartResult, Result, Visibility
 from autograder.sandbox.host.launcher import Launcher, SandboxError
 from autograder.sandbox.host.sandbox import Sandbox
-from autograder.sandbox.protocol.messages import Extent
+from autograder.sandbox.protocol.messages import UNSHOWN_PLOTS, Extent
 
 Marked = dict[str, tuple[PartResult, list[Run]]]
 _NO_RESULT = ("error", "timeout", "not_attempted")
+_PLOTS = re.compile("plot|plt|pylab|seaborn|draw|hist")
+_MAX_FIGURE_CELLS = 50
 
 
 class Judge:
@@ -32,10 +36,11 @@ class Judge:
         self._handout = handout
         self._graded = names_used_by(suite.assignment, suite.tests)
         self.model = Model(suite, self._trial)
-        configure(launcher, suite.assignment, handout.cells, suite.tests, confined=confined)
+        configure(launcher, suite.assignment, handout, suite.tests, confined=confined)
 
     def grade(self, submission: Submission, scope: Scope) -> Result:
         names = scope.parts or list(self._suite.parts)
+        submission = submission.completed(self._handout) if submission.missing else submission
         notes, flags = list(submission.notes), list(submission.flags)
         if problem := submission.problem:
             parts = {
@@ -61,8 +66,13 @@ class Judge:
                 for name, part in parts.items()
                 if part.status == "manual"
             ]
+        for name, part in parts.items():  # that of its most private test
+            wishes = (test.visibility for test in self._suite.parts[name])
+            part.visibility = max(wishes, key=get_args(Visibility).index)
         if not scope.parts:
-            parts |= self._written(submission)
+            parts |= self._written(submission, flags)
+            if any(part.answer_is_code and part.pictures for part in parts.values()):
+                notes = [note for note in notes if not note.endswith(UNSHOWN_PLOTS)]
         confined = self._launcher.confined
         return Result.total(submission.name, parts, notes=notes, flags=flags, confined=confined)
 
@@ -100,18 +110,36 @@ class Judge:
     def _points(self, part: str) -> float:
         return worth(self._suite.parts[part])
 
-    def _written(self, submission: Submission) -> dict[str, PartResult]:
-        cells = self._handout.cells
+    def _written(self, submission: Submission, flags: list[str]) -> dict[str, PartResult]:
+        answers = [
+            answer
+            for answer in written_answers(self._handout, submission)
+            if answer.stub.grade_id not in self._suite.parts
+        ]
+        drawn = self._figures(submission, answers)
         return {
-            cell.grade_id: PartResult(
-                score=0,
-                max_score=cell.manual_points,
-                status="manual",
-                answer=written_answer(number, cells, submission.cells),
-            )
-            for number, cell in enumerate(cells)
-            if cell.manual_points is not None and cell.grade_id not in self._suite.parts
+            answer.stub.grade_id: answer.part(lambda *cell: drawn.get(cell, []), flags)
+            for answer in answers
         }
+
+    def _figures(
+        self, submission: Submission, answers: list[WrittenAnswer]
+    ) -> dict[tuple[str, int], list[str]]:
+        """In a sandbox of their own, so that drawing and the tests cannot disturb each other."""
+        cells = [cell for answer in answers for cell in answer.to_run][:_MAX_FIGURE_CELLS]
+        if not cells or not any(map(_PLOTS.search, submission.all_code())):
+            return {}
+        figures = {}
+        trial = Trial(self._launcher, submission, self._handout.files, [], "", figures=cells)
+        with closing(trial):
+            trial.sandbox.allow(self._launcher.limits.load_seconds)
+            for cell in cells:
+                got = trial.sandbox.service("figures", *cell)
+                if got.stopped:
+                    break
+                if got.returned and type(got.value) is list:
+                    figures[cell] = [picture for picture in got.value if type(picture) is str]
+        return figures
 
     def _mark(self, names: list[str], trial: Trial, scope: Scope) -> Marked:
         marked: Marked = {}

@@ -26,6 +26,9 @@ def no_result(trial: Trial, function: str, got: Outcome) -> Verdict:
     unwritten = error and error.types[0] == "NotImplementedError"
     if not error:
         return Verdict(f"`{function}` {got.problem}.")
+    if unwritten and (absent := _in_missing_file(trial, error.function or function)):
+        if error.function in (function.rpartition(".")[2], "__init__", ""):
+            return absent
     if unwritten and error.function in (function.rpartition(".")[2], "__init__", ""):
         if error.place:
             name = f"{function}.__init__" if error.function == "__init__" else function
@@ -48,23 +51,24 @@ def not_defined(trial: Trial, name: str) -> Verdict:
         return Verdict(
             f"`{name}` could not be loaded: the notebook {trial.sandbox.hopeless}.", "error"
         )
+    if absent := _in_missing_file(trial, function):
+        return absent
     if why := trial.sandbox.loaded.undefined.get(function):
         if why.endswith(": NotImplementedError"):
             return Verdict(f"`{function}` is not given a value yet.", "not_attempted")
         return Verdict(f"`{function}` could not be defined ({why}).", "error")
-    definition = re.compile(rf"^[ \t]*(?:def|class) {re.escape(function)}[(:]", re.MULTILINE)
-    first = 0 if trial.submission.is_script else 1
-    for number, cell in enumerate(trial.submission.cells, first):
-        if cell.kind == "markdown" and definition.search(cell.source):
-            place = "a comment" if trial.submission.is_script else f"cell {number}"
-            return Verdict(
-                f"`{function}` is in {place}, which is Markdown text and so never ran. "
-                "Make it a code cell.",
-                "not_attempted",
-            )
-    found = [
-        each[0] for code in trial.submission.code().values() for each in definition.finditer(code)
-    ]
+    definition, submission = _definition(function), trial.submission
+    for file in submission.work:
+        cells = submission.numbered(file)
+        for number, cell in cells.items():
+            if cell.kind == "markdown" and definition.search(cell.source):
+                where = "a comment" if 0 in cells else f"cell {number}"
+                return Verdict(
+                    f"`{function}` is in {where}{file and f' of {file}'}, which is Markdown text "
+                    "and so never ran. Make it a code cell.",
+                    "not_attempted",
+                )
+    found = [each[0] for code in submission.all_code() for each in definition.finditer(code)]
     if any(not line[0].isspace() for line in found):
         if function in trial.sandbox.loaded.functions:
             return Verdict(f"`{name}` still raises NotImplementedError.", "not_attempted")
@@ -72,6 +76,18 @@ def not_defined(trial: Trial, name: str) -> Verdict:
     if found:
         return Verdict(f"`{function}` is not defined at the top level.", "not_attempted")
     return Verdict(f"Nothing named `{function}` was found.", "not_attempted")
+
+
+def _definition(name: str) -> re.Pattern[str]:
+    return re.compile(rf"^[ \t]*(?:def|class) {re.escape(name)}[(:]", re.MULTILINE)
+
+
+def _in_missing_file(trial: Trial, name: str) -> Verdict | None:
+    submission = trial.submission
+    for file, why in submission.missing.items():
+        if any(_definition(name).search(cell.source) for cell in submission.work.get(file, ())):
+            return Verdict(f"`{name}` belongs in {file}, which {why}.", "not_attempted")
+    return None
 
 
 def location(error: Error | None) -> Location | None:

@@ -1,7 +1,7 @@
 """One submission under test: its sandbox, and what has happened in the test that is running."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -18,7 +18,7 @@ from autograder.notebook.submission import Submission
 from autograder.results import Working
 from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.host.sandbox import Outcome, Sandbox
-from autograder.sandbox.protocol.messages import Extent
+from autograder.sandbox.protocol.messages import Extent, Program
 from autograder.sandbox.protocol.wire import WireError
 
 _MAX_KEPT = 10 << 20
@@ -65,6 +65,7 @@ class Trial:
         graded: list[str],
         key: str,
         extent: Extent = "notebook",
+        figures: Sequence[tuple[str, int]] = (),
     ) -> None:
         self.submission = submission
         self.graded = graded
@@ -79,12 +80,10 @@ class Trial:
         self.met_in_collecting: set[str] = set()
         self.may_start_again = self.needs_precedent = False
         self._limits = launcher.limits
-        taken = {name.partition("/")[0] for name in provided}
-        files = {
-            n: data for n, data in submission.files.items() if n.partition("/")[0] not in taken
-        }
-        files |= provided
-        self._launch = partial(Sandbox, launcher, submission.code(), files, graded, extent)
+        files = _working_folder(submission, provided, launcher.data)
+        others = {file: submission.code(file) for file in submission.others}
+        program = Program(submission.main, others, list(figures))
+        self._launch = partial(Sandbox, launcher, submission.code(), files, graded, extent, program)
         self._sandbox: Sandbox | None = None
         self._rehearsed: set[bytes] | None = None
         self.run = Run(HiddenTest("", ""), "")
@@ -106,7 +105,7 @@ class Trial:
 
     @cached_property
     def markdown(self) -> list[str]:
-        return [cell.source for cell in self.submission.cells if cell.kind == "markdown"]
+        return [cell.source for cell in self.submission.all_cells() if cell.kind == "markdown"]
 
     def begin(self, test: HiddenTest, salt: str = "") -> Run:
         self.run = Run(test, f"{self.key} {test.name} {salt}")
@@ -190,3 +189,25 @@ class Trial:
     def close(self) -> None:
         if self._sandbox:
             self._sandbox.close()
+
+
+def _working_folder(
+    submission: Submission, provided: Mapping[str, bytes], data: Iterable[str]
+) -> dict[str, bytes]:
+    """Nothing of the student's replaces or shadows what was handed out whole."""
+    work = submission.work.keys() - {""}
+    packages = {folder for name in work for folder in _places(name)[:-1]}
+    taken = {place for name in (*provided, *data) for place in _places(name)} - packages
+    taken |= {name.removesuffix(".py") for name in taken}
+    own = {
+        name: content
+        for name, content in submission.files.items()
+        if name not in packages and taken.isdisjoint(_places(name))
+    }
+    return {**own, **provided} | {n: submission.files[n] for n in work if n in submission.files}
+
+
+def _places(name: str) -> list[str]:
+    """The folders that lead to a file, and the file."""
+    steps = name.split("/")
+    return ["/".join(steps[: end + 1]) for end in range(len(steps))]

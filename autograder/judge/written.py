@@ -1,15 +1,63 @@
 """Finds the answers that a person marks, with or without the cells' metadata."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 from autograder.notebook.cells import Cell
+from autograder.notebook.pictures import MAX_BASE64, checked
+from autograder.notebook.submission import Submission
+from autograder.results import PartResult
 
 _PLACEHOLDER = re.compile(r"(?:# )?YOUR (?:ANSWER|CODE) HERE|^raise NotImplementedError\(\)", re.M)
 
 
-def written_answer(question: int, handout: Sequence[Cell], cells: Sequence[Cell]) -> str:
-    """What the student wrote for the handout's cell number `question`; "" if nothing."""
+@dataclass(frozen=True)
+class WrittenAnswer:
+    stub: Cell
+    file: str
+    cells: dict[int, Cell]  # those that the student changed or added, by number
+
+    @property
+    def to_run(self) -> list[tuple[str, int]]:
+        return [(self.file, n) for n, cell in self.cells.items() if cell.kind == "code"]
+
+    def part(self, drawn: Callable[[str, int], list[str]], flags: list[str]) -> PartResult:
+        """A figure is the one that its cell has `drawn` in grading, or else the saved one."""
+        texts = (_PLACEHOLDER.sub("", cell.source).strip() for cell in self.cells.values())
+        offered = [
+            picture
+            for number, cell in self.cells.items()
+            for picture in drawn(self.file, number) or cell.pictures
+            if picture not in self.stub.pictures
+        ]
+        if len(pictures := checked(offered)) < len(offered):
+            flags.append(
+                f"a picture in {self.stub.grade_id} is not shown: only PNG and JPEG are, up to "
+                f"{MAX_BASE64 * 3 // 4_000_000} MB for an answer"
+            )
+        return PartResult(
+            score=0,
+            max_score=self.stub.manual_points or 0,
+            status="manual",
+            answer="\n\n".join(filter(None, dict.fromkeys(texts))),
+            answer_is_code=self.stub.kind == "code",
+            pictures=pictures,
+        )
+
+
+def written_answers(handout: Submission, submission: Submission) -> Iterator[WrittenAnswer]:
+    for name, questions in handout.work.items():
+        file = submission.main if name == handout.main else name
+        cells = submission.numbered(file) if file in submission.work else {}
+        for question, stub in enumerate(questions):
+            if stub.manual_points is not None:
+                found = set(map(id, _answer_cells(question, questions, list(cells.values()))))
+                yield WrittenAnswer(stub, file, {n: c for n, c in cells.items() if id(c) in found})
+
+
+def _answer_cells(question: int, handout: Sequence[Cell], cells: Sequence[Cell]) -> list[Cell]:
+    """Where the student answered the handout's cell number `question`."""
     stub = handout[question]
     provided = {_squeezed(cell.source) for cell in handout} - {_squeezed(stub.source)}
     prompt = _squeezed(handout[question - 1].source) if question else None
@@ -34,8 +82,7 @@ def written_answer(question: int, handout: Sequence[Cell], cells: Sequence[Cell]
             found.append(cell)
     if not anchored:
         found = [cell for cell in cells if cell.kind == "markdown" and is_own(cell)]
-    texts = (cell.source for cell in found if cell.source.strip() != stub.source.strip())
-    return "\n\n".join(filter(None, dict.fromkeys(_PLACEHOLDER.sub("", t).strip() for t in texts)))
+    return [cell for cell in found if cell.source.strip() != stub.source.strip()]
 
 
 def _squeezed(text: str) -> str:

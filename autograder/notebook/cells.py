@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from autograder.notebook.pictures import MAX_BASE64, MAX_PICTURES
+
 MAX_JSON_VALUES = 5_000_000
 MAX_TEXT = 5_000_000  # characters in all cells together; outputs and attachments do not count
 
@@ -16,7 +18,7 @@ _TEXT_BLOCK = re.compile(r'(?<=\n\n)r?"""((?:(?!""").)*+)"""$', re.MULTILINE | r
 _COLAB_MAGIC_CELL = re.compile(
     r"^# Commented out IPython magic.*\n# %%\w.*\n(?:#.*\n?)*", re.MULTILINE
 )
-_EMBEDDED_IMAGE = re.compile(r"data:image/[\w+]+;base64,[\w+/=]+")
+_EMBEDDED_IMAGE = re.compile(r"data:image/[\w+]+;base64,([\w+/=]+)")
 
 
 class UnreadableError(Exception):
@@ -28,6 +30,7 @@ class Cell(Struct, frozen=True, array_like=True):
     source: str
     grade_id: str = ""
     manual_points: float | None = None  # set on a cell that nbgrader has a person mark
+    pictures: tuple[str, ...] = ()  # attached, or saved as output; base64, and not checked
 
 
 def notebook_cells(data: bytes) -> list[Cell]:
@@ -109,6 +112,7 @@ def _cell(cell: dict[str, Any]) -> Cell:
     source = "".join(map(str, source)) if isinstance(source, list) else str(source)
     source = source.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
     kind: Literal["code", "markdown"] = "code" if cell.get("cell_type") == "code" else "markdown"
+    pictures = _pictures(cell, kind, source)
     if kind == "markdown":
         source = _EMBEDDED_IMAGE.sub("", source)
     match cell:
@@ -116,8 +120,29 @@ def _cell(cell: dict[str, Any]) -> Cell:
             by_hand = marks.get("task") or (marks.get("grade") and marks.get("solution"))
             points = marks.get("points")
             known = by_hand and isinstance(points, int | float) and 0 <= points < 1e9
-            return Cell(kind, source, ascii(grade_id)[1:-1], float(points) if known else None)
-    return Cell(kind, source)
+            worth = float(points) if known else None
+            return Cell(kind, source, ascii(grade_id)[1:-1], worth, pictures)
+    return Cell(kind, source, pictures=pictures)
+
+
+def _pictures(cell: dict[str, Any], kind: str, source: str) -> tuple[str, ...]:
+    found, bundles = [], []
+    if kind == "markdown":
+        found = _EMBEDDED_IMAGE.findall(source)
+        if "attachment:" in source and isinstance(attached := cell.get("attachments"), dict):
+            bundles = list(attached.values())
+    elif isinstance(outputs := cell.get("outputs"), list):
+        bundles = [output.get("data") for output in outputs if isinstance(output, dict)]
+    for bundle in bundles:
+        kinds = [key for key in bundle if key[:6] == "image/"] if isinstance(bundle, dict) else []
+        if kinds:
+            text = bundle[min(kinds, key=lambda key: key not in ("image/png", "image/jpeg"))]
+            found.append("".join(map(str, text)) if isinstance(text, list) else str(text))
+    # One that is too large stays as a blank, so that the marker can be told.
+    return tuple(
+        text if len(text) <= MAX_BASE64 and text.isascii() else ""
+        for text in found[: MAX_PICTURES + 1]
+    )
 
 
 def _bounded(cells: list[Cell]) -> list[Cell]:

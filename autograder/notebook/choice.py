@@ -1,12 +1,13 @@
 """Which of the files in a submission is graded."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from autograder.course import Assignment
-from autograder.notebook.cells import Cell, UnreadableError, notebook_cells
+from autograder.notebook.cells import Cell, UnreadableError, notebook_cells, script_cells
+from autograder.notebook.layout import Layout
 
 _FUNCTION = re.compile(r"^(?:def|class) (\w+).*\n?((?:[ \t)#].*\n?|\n)*)", re.MULTILINE)
 _STUB = re.compile(r"^[ \t]+raise NotImplementedError(\(\))?[ \t]*$", re.MULTILINE)
@@ -60,6 +61,42 @@ def choose(readable: dict[Path, list[Cell]], assignment: Assignment) -> tuple[Pa
         chosen,
         f"graded {chosen}, since {name} is {'untouched' if own else 'missing or unreadable'}",
     )
+
+
+def pair_up(
+    files: list[Path], layout: Layout, read: Callable[[Path], list[Cell]]
+) -> dict[str, Path]:
+    """The submitted file for each that students write. `read` gives no cells if it cannot."""
+    found: dict[str, Path] = {}
+    left = sorted(files, key=lambda path: len(path.parts))
+    for name in sorted(layout.work, key=len, reverse=True):
+        if own := next((path for path in left if f"/{path}".endswith(f"/{name}")), None):
+            left.remove(found.setdefault(name, own))
+    given = [f"/{name}" for name in layout.given if name != f"{Path(layout.main).stem}.ipynb"]
+    left = [p for p in left if p.suffix in (".py", ".ipynb") and not f"/{p}".endswith(tuple(given))]
+
+    # Then those that were renamed or moved, or copied while the original stayed untouched.
+    for name, source in layout.work.items() if left else ():
+        stub = (script_cells if name.endswith(".py") else notebook_cells)(source.read_bytes())
+        if name in found and list(map(_squeezed, read(found[name]))) != list(map(_squeezed, stub)):
+            continue
+        asked, ids = _functions(stub, stubs=True), {cell.grade_id for cell in stub} - {""}
+        claims = {}
+        for path in left[:20]:
+            cells = read(path)
+            has_code = any(cell.kind == "code" for cell in cells)
+            if path.suffix == source.suffix or (name == layout.main and has_code):
+                is_akin = len(layout.work) == 1 or _likeness(path, source.stem) > 0
+                shared = {cell.grade_id for cell in cells if cell.manual_points is not None} & ids
+                claims[path] = (
+                    len(_functions(cells, stubs=False) & asked),
+                    len(shared),
+                    is_akin and (name not in found or path.suffix != source.suffix),
+                )
+        if claims and any(claims[best := max(claims, key=claims.__getitem__)]):
+            found[name] = best
+            left.remove(best)
+    return found
 
 
 def _functions(cells: Sequence[Cell], *, stubs: bool) -> set[str]:

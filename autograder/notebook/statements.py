@@ -80,6 +80,15 @@ def split(source: str, transform: Transform = _ipython_syntax, offset: int = 0) 
         return list(_recover(textwrap.dedent(source).split("\n"), transform, offset))
 
 
+def split_module(source: str) -> list[Statement]:
+    """The statements of a file that is imported: IPython's syntax is an error in it."""
+    return split(source, _as_module)
+
+
+def _as_module(source: str) -> str:
+    raise SyntaxError
+
+
 def _parse(source: str, transform: Transform, offset: int) -> list[Statement]:
     try:
         tree = _tree(source, offset)
@@ -111,7 +120,9 @@ def _statements(
     for node in body:
         first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
         match node:
-            case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])):
+            case ast.If(
+                ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])
+            ) if transform is not _as_module:
                 yield from _statements(node.body, lines, transform)
             case ast.Expr(
                 ast.Call(

@@ -3,14 +3,17 @@
 import hashlib
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from autograder.course import Assignment, Limits
 from autograder.files import is_clutter
 from autograder.notebook import choice
 from autograder.notebook.cells import Cell, UnreadableError, notebook_cells, script_cells
+from autograder.notebook.layout import Layout, handout_layout
 
 MAX_FILES = 2000
 MAX_DEPTH = 12
@@ -25,15 +28,44 @@ class Submission(Struct, kw_only=True):
     notes: list[str] = []
     flags: list[str] = []
     problem: str = ""  # why there is nothing to grade
+    # The rest is for assignments that are more than one notebook. Names are the handout's.
+    main: str = ""  # what `cells` stand for
+    others: dict[str, list[Cell]] = {}  # the other files that students write; also in `files`
+    missing: dict[str, str] = {}  # why one of them is not there
+    data: dict[str, str] = {}  # the paths of a handout's or solution's large files
 
     @property
     def is_script(self) -> bool:
         return self.notebook.lower().endswith(".py")
 
-    def code(self) -> dict[int, str]:
-        """Code cells by their number among all cells. A script is cell 0."""
-        first = 0 if self.is_script else 1
-        return {n: cell.source for n, cell in enumerate(self.cells, first) if cell.kind == "code"}
+    @property
+    def work(self) -> dict[str, list[Cell]]:
+        """The cells of each file. A lone notebook goes by the name ""."""
+        return {self.main: self.cells, **self.others}
+
+    def numbered(self, file: str) -> dict[int, Cell]:
+        """A script or module is cell 0."""
+        is_script = self.is_script if file == self.main else file.endswith(".py")
+        return dict(enumerate(self.work[file], 0 if is_script else 1))
+
+    def code(self, file: str | None = None) -> dict[int, str]:
+        """Code cells by their number among all cells, by default of the main file."""
+        cells = self.numbered(self.main if file is None else file)
+        return {n: cell.source for n, cell in cells.items() if cell.kind == "code"}
+
+    def all_cells(self) -> list[Cell]:
+        return [cell for cells in (*self.others.values(), self.cells) for cell in cells]
+
+    def all_code(self) -> list[str]:
+        return [cell.source for cell in self.all_cells() if cell.kind == "code"]
+
+    def completed(self, handout: "Submission") -> "Submission":
+        """With the handout's stub for each missing file, so that the rest can import it."""
+        stubs = {name: handout.work[name] for name in self.missing if name in handout.work}
+        if handout.main in stubs:
+            cells = stubs.pop(handout.main)
+            self = replace(self, main=handout.main, notebook=handout.main, cells=cells)
+        return replace(self, others=self.others | stubs)
 
     def digest(self) -> str:
         """Changes whenever any code or data that the student's functions could use changes."""
@@ -43,15 +75,22 @@ class Submission(Struct, kw_only=True):
         return digest.hexdigest()
 
 
-def read_submission(path: Path, assignment: Assignment) -> Submission:
-    """Bad content never raises: it is named in `problem`."""
+def read_submission(path: Path, assignment: Assignment, layout: Layout | None = None) -> Submission:
+    """Bad content never raises: it is named in `problem`. `layout` is the handout's."""
     submission = Submission(name=_text(path.name or str(path)))
+    layout, limits = layout or handout_layout(assignment), assignment.limits
     try:
         if path.is_dir():
-            _read_folder(submission, path, assignment)
-        else:
+            files = _list_folder(submission, path, layout, limits)
+            if layout.is_one_notebook:
+                _read_notebook(submission, path, files, assignment)
+            else:
+                _read_work(submission, path, files, layout, limits)
+        elif layout.is_one_notebook:
             submission.notebook = submission.name
-            submission.cells = _cells(path, assignment.course.settings.limits)
+            submission.cells = _cells(path, limits)
+        else:
+            _read_work(submission, path.parent, [Path(path.name)], layout, limits)
     except UnreadableError as error:
         submission.problem = f"{submission.notebook or 'The submission'} {error}."
     return submission
@@ -78,11 +117,14 @@ def _cells(path: Path, limits: Limits) -> list[Cell]:
     return script_cells(data) if is_script else notebook_cells(data)
 
 
-def _read_folder(submission: Submission, folder: Path, assignment: Assignment) -> None:
-    limits = assignment.course.settings.limits
+def _list_folder(
+    submission: Submission, folder: Path, layout: Layout, limits: Limits
+) -> list[Path]:
     files, size = [], 0
     for entry in _walk(folder, MAX_DEPTH):
         relative = Path(entry.path).relative_to(folder)
+        if layout.is_data(relative.as_posix()):
+            continue
         if entry.is_file(follow_symlinks=False):
             files.append(relative)
             size += entry.stat().st_size
@@ -92,8 +134,59 @@ def _read_folder(submission: Submission, folder: Path, assignment: Assignment) -
             submission.flags.append(ignored)
         if len(files) + len(submission.flags) > MAX_FILES or size > limits.submission_mb << 20:
             raise UnreadableError(f"holds more than {MAX_FILES} files or {limits.submission_mb} MB")
+    return sorted(files)
 
-    candidates = choice.candidates(sorted(files), assignment.name)
+
+def _read_work(
+    submission: Submission, folder: Path, files: list[Path], layout: Layout, limits: Limits
+) -> None:
+    """Each notebook and module stands alone: one that is missing or unreadable loses no other."""
+
+    def peek(path: Path) -> list[Cell]:
+        with suppress(UnreadableError):
+            return _cells(folder / path, limits)
+        return []
+
+    found, remarks = choice.pair_up(files, layout, peek), []
+    for name in layout.work:
+        if (path := found.get(name)) is None:
+            submission.missing[name] = "was not handed in"
+            continue
+        try:
+            cells = _cells(folder / path, limits)
+        except UnreadableError as error:
+            submission.missing[name] = str(error)
+            continue
+        if path.name != PurePosixPath(name).name:
+            remarks.append(f"Graded {_text(str(path))} in place of {name}.")
+        if path.suffix == PurePosixPath(name).suffix:
+            submission.files[name] = _read(folder / path, limits)
+        if name != layout.main:
+            submission.others[name] = cells
+            continue
+        submission.cells, submission.notebook = cells, _text(path.as_posix())
+        submission.main = name if submission.is_script else f"{PurePosixPath(name).stem}.ipynb"
+    problems = [f"{name} {why}." for name, why in submission.missing.items()]
+    if len(problems) == len(layout.work):
+        submission.problem = " ".join(problems)
+        return
+    submission.notes += remarks + problems
+    submission.flags += remarks + problems
+
+    name, path = next(iter(found.items()))
+    top = Path(*path.parts[: -1 - name.count("/")])
+    for path in files:
+        if path.is_relative_to(top) and path not in found.values():
+            name = _text(path.relative_to(top).as_posix())
+            if name not in layout.work:
+                submission.files[name] = _read(folder / path, limits)
+
+
+def _read_notebook(
+    submission: Submission, folder: Path, files: list[Path], assignment: Assignment
+) -> None:
+    limits = assignment.limits
+    candidates = choice.candidates(files, assignment.name)
     if not candidates:
         raise UnreadableError("holds no notebook (.ipynb) and no script (.py)")
     readable: dict[Path, list[Cell]] = {}

@@ -13,7 +13,7 @@ def bundle(assignment: Assignment) -> dict[str, bytes]:
         course_id=course.settings.course_id,
         feedback=course.settings.feedback,
         assignments={name: None},
-        limits=course.settings.limits,
+        limits=assignment.limits,
     )
     files = {"course.yml": msgspec.yaml.encode(settings), "state/secret": course.secret().encode()}
     for folder in (f"solutions/{name}", f"assignments/{name}", "reference", "tests/hidden"):

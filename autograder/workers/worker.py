@@ -15,6 +15,7 @@ from msgspec import msgpack
 from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
 from autograder.judge.requests import Scope
+from autograder.notebook.layout import handout_layout
 from autograder.notebook.submission import Submission, read_submission
 from autograder.results import Result
 from autograder.sandbox.confine.confinement import die_with_parent
@@ -72,8 +73,8 @@ def _serve(pool: Channel[_Request], suite: Suite, launcher: Launcher, confined: 
     pool.send(SuiteOutline(points, functions, known_answers(suite)))
     if suite.imports_student:
         _enter_a_folder_with_the_data(assignment, launcher.workspace / "suite")
-    limit_memory(course.settings.limits.memory_mb)
-    judge = None
+    limit_memory(assignment.limits.memory_mb)
+    judge = layout = None
     gc.freeze()
     while True:
         job = pool.receive()
@@ -87,7 +88,8 @@ def _serve(pool: Channel[_Request], suite: Suite, launcher: Launcher, confined: 
         judge = judge or Judge(
             suite, launcher, course.secret(), read_handout(assignment), confined=confined
         )
-        submission = job.submission or read_submission(Path(os.fsdecode(job.path)), assignment)
+        layout, path = layout or handout_layout(assignment), Path(os.fsdecode(job.path))
+        submission = job.submission or read_submission(path, assignment, layout)
         grade = _grade_in_fork if suite.imports_student else Judge.grade
         pool.send(Done(grade(judge, submission, job.scope)))
 
@@ -104,7 +106,7 @@ def _grade_in_fork(judge: Judge, submission: Submission, scope: Scope) -> Result
 def _enter_a_folder_with_the_data(assignment: Assignment, folder: Path) -> None:
     """Such a suite was written to run beside the work, and opens files by their bare names."""
     folder.mkdir()
-    sources = (assignment.course.root / "solutions" / assignment.name, assignment.suite)
+    sources = (assignment.sources, assignment.suite)
     for name, path in {path.name: path for source in sources for path in source.glob("*")}.items():
         (folder / name).symlink_to(path)
     os.chdir(folder)

@@ -13,6 +13,7 @@ from autograder.course import Assignment, Course
 from autograder.judge.suites import running, usage
 from autograder.judge.suites.markers import COLLECTING
 from autograder.judge.verdict import Verdict
+from autograder.notebook.layout import module_name
 from autograder.notebook.statements import names_used
 from autograder.sandbox.protocol.proxies import OPERATORS
 from autograder.sandbox.protocol.wire import NO_VALUE
@@ -23,10 +24,9 @@ class StudentModule(ModuleType):
 
     def __init__(self, name: str, assignment: Assignment, given: ModuleType | None) -> None:
         super().__init__(name)
-        is_notebook = not usage.module_files(assignment, name) or (
-            name == assignment.name and assignment.solution.stem == name
-        )
-        vars(self)["__autograder__"] = assignment, "" if is_notebook else name, given
+        work = list(map(module_name, usage.work_files(assignment)))
+        is_all = work == [name] or not (name in work or usage.module_files(assignment, name))
+        vars(self)["__autograder__"] = assignment, "" if is_all else name, given
 
     def __getattr__(self, name: str) -> Any:
         assignment, module, given = vars(self)["__autograder__"]
@@ -207,6 +207,7 @@ def _is_for_students(assignment: Assignment, module: str) -> bool:
     uses = (usage.imported(s.node) for s in usage.solution_statements(assignment, module))
     return (
         module == assignment.name
+        or module in map(module_name, usage.work_files(assignment))
         or any(
             b"BEGIN SOLUTION" in file.read_bytes()
             for file in usage.module_files(assignment, module)

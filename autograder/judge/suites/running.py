@@ -49,7 +49,7 @@ def _solution(suite: Path) -> Trial:
     assignment = Course.find(suite).assignment(suite.name)
     solution = read_solution(assignment)
     launcher = _open.enter_context(closing(Launcher()))
-    configure(launcher, assignment, solution.cells, tests(), confined=False)
+    configure(launcher, assignment, solution, tests(), confined=False)
     graded = names_used_by(assignment, tests())
     return _open.enter_context(closing(Trial(launcher, solution, {}, graded, "")))
 

@@ -12,6 +12,7 @@ from autograder.errors import AutograderError
 from autograder.files import is_clutter
 from autograder.judge.handout import read_solution
 from autograder.judge.suites.markers import HiddenTest
+from autograder.notebook.layout import module_name, source_layout
 from autograder.notebook.statements import Statement, split
 
 _MAX_NAMES = 190
@@ -19,12 +20,16 @@ _MAX_NAMES = 190
 
 def module_names(assignment: Assignment) -> set[str]:
     """The assignment's own name, and those of the notebooks, modules and packages beside it."""
-    folder = assignment.course.root / "solutions" / assignment.name
-    paths = [p for p in folder.glob("*") if not is_clutter(p.name)]
+    paths = [p for p in assignment.sources.glob("*") if not is_clutter(p.name)]
     names = {p.stem for p in paths if p.suffix in (".py", ".ipynb") or any(p.glob("*.py"))}
-    is_a_library = assignment.name in sys.stdlib_module_names or any(
-        imported(statement.node) == [assignment.name]
-        for statement in solution_statements(assignment)
+    names |= {module_name(file).partition(".")[0] for file in work_files(assignment)}
+    is_a_library = (
+        assignment.name in sys.stdlib_module_names
+        or any(
+            imported(statement.node) == [assignment.name]
+            for statement in solution_statements(assignment)
+        )
+        and f"{assignment.name}.py" not in work_files(assignment)
     )
     names = (
         names - {assignment.name} if is_a_library else names | {assignment.name.replace("-", "_")}
@@ -32,20 +37,29 @@ def module_names(assignment: Assignment) -> set[str]:
     return {name for name in names if name.isidentifier()} - sys.stdlib_module_names
 
 
-def solution_statements(assignment: Assignment, module: str = "") -> list[Statement]:
-    """The top level of one of the solution's modules, or of its notebook."""
+def work_files(assignment: Assignment) -> list[str]:
+    """The files that students write, as they are released."""
     with suppress(AutograderError):
-        if not module:
-            cells = list(read_solution(assignment).code().values())
+        return list(source_layout(assignment).work)
+    return []
+
+
+def solution_statements(assignment: Assignment, module: str = "") -> list[Statement]:
+    """The top level of one of the solution's modules or notebooks, or of all that students write."""
+    with suppress(AutograderError):
+        if files := module and module_files(assignment, module):
+            cells = [files[0].read_text("utf-8-sig")]
         else:
-            cells = [path.read_text("utf-8-sig") for path in module_files(assignment, module)[:1]]
+            solution = read_solution(assignment)
+            chosen = [file for file in solution.work if module in ("", module_name(file))]
+            cells = [cell for file in chosen for cell in solution.code(file).values()]
         return [statement for cell in cells for statement in split(cell) if statement.node]
     return []
 
 
 def module_files(assignment: Assignment, module: str) -> list[Path]:
     """A module's file, or a package's files with its __init__.py first."""
-    place = assignment.course.root.joinpath("solutions", assignment.name, *module.split("."))
+    place = assignment.sources.joinpath(*module.split("."))
     files = [place.with_suffix(".py"), place / "__init__.py", *sorted(place.rglob("*.py"))]
     return [path for path in dict.fromkeys(files) if path.is_file()]
 

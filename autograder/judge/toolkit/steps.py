@@ -39,7 +39,7 @@ def expect_step(student: StudentCode, derivation: Derivation, tag: str) -> None:
 
 def _untagged(trial: Trial, tag: str) -> Verdict:
     missing = f"No equation in a Markdown cell has `\\tag{{{tag}}}`."
-    for cell in trial.submission.cells:
+    for cell in trial.submission.all_cells():
         in_place = cell.grade_id == trial.run.test.part and "=" in cell.source
         if in_place or (cell.kind == "code" and f"\\tag{{{tag}}}" in cell.source):
             working = Working(cell.source, caret=len(cell.source.rstrip()) - 1)

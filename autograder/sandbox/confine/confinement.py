@@ -6,6 +6,7 @@ import resource
 import signal
 import struct
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from math import ceil
 from pathlib import Path
@@ -29,7 +30,9 @@ class UnavailableError(Exception):
 class Confinement:
     """Prepared once in the warm interpreter, and entered by each of its forks."""
 
-    def __init__(self, hidden: list[Path], workspace: Path) -> None:
+    def __init__(self, hidden: list[Path], workspace: Path, data: Iterable[str] = ()) -> None:
+        """`data` names files that may be read, wherever they lie."""
+        self._data = list(data)
         if sys.platform != "linux":
             raise UnavailableError(
                 f"it needs Linux or a Linux container, and this is {sys.platform}"
@@ -56,10 +59,11 @@ class Confinement:
         links = workspace / "libraries"
         links.mkdir()
         sys.path[:] = libraries.import_path(links)
-        self._roots = [str(path) for path in (*libraries.roots, links)]
+        self._roots = [str(path) for path in (*libraries.roots, links, *self._data)]
+        readable = [*map(str, libraries.readable()), *self._data]
         # The long list of rules is built once. A short second ruleset picks the scratch folder.
         self._shared = landlock.Ruleset(
-            self._abi, read=map(str, libraries.readable()), write=[str(workspace), os.devnull]
+            self._abi, read=readable, write=[str(workspace), os.devnull]
         )
 
     def _rehearse(self, scratch: str) -> None:

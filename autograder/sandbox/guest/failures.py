@@ -9,7 +9,7 @@ from pathlib import Path
 from autograder.sandbox.guest.plan import HANDOUT_CELL
 from autograder.sandbox.protocol.messages import Error, clip, place
 
-_CELL_FILE = re.compile(r"<cell (-?\d{1,5})>")
+_CELL_FILE = re.compile(r"<cell (-?\d{1,5})(?: of (.+))?>")
 _FILES = "In grading, code may use only the files in its own folder"
 _OUTSIDE = "In grading, code cannot start other programs or processes, or use the network"
 _LINKS = "In grading, code cannot make links or special files"
@@ -28,7 +28,8 @@ def describe(error: BaseException, folder: str) -> Error:
         code, line = frames.tb_frame.f_code, frames.tb_lineno or 0
         frames = frames.tb_next
         if match := _CELL_FILE.fullmatch(code.co_filename):
-            where = place((int(match[1]), line)) if int(match[1]) != HANDOUT_CELL else ""
+            cell = int(match[1])
+            where = clip(place((match[2] or "", cell, line))) if cell != HANDOUT_CELL else ""
         elif code.co_filename.startswith(folder):
             where = clip(f"{code.co_filename[len(folder) + 1 :]}, line {line}")
         else:

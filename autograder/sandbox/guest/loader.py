@@ -1,6 +1,7 @@
-"""Runs a notebook statement by statement, inside the sandbox."""
+"""Runs a notebook or module statement by statement, inside the sandbox."""
 
 import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from types import FunctionType
@@ -9,8 +10,10 @@ from typing import Any
 from autograder.notebook.statements import Statement, names_used
 from autograder.sandbox.guest.failures import summary
 from autograder.sandbox.guest.plan import HANDOUT_CELL, Handout, Plan, PlannedStatement
-from autograder.sandbox.guest.shell import GradingShell, cell_file
+from autograder.sandbox.guest.scopes import Runner
+from autograder.sandbox.guest.shell import cell_file, close_figures
 from autograder.sandbox.protocol.messages import (
+    UNSHOWN_PLOTS,
     Function,
     Gap,
     Load,
@@ -26,32 +29,45 @@ _DEFINED = re.compile(r"^\s*(?:def|class)\s+(\w+)", re.MULTILINE)
 _SHOWS_PLOT = re.compile(r"(?:plt|pyplot)\.show\(\)")
 
 
-class LoadedNotebook:
-    def __init__(self, shell: GradingShell, handout: Handout) -> None:
-        self._shell, self._handout = shell, handout
+class LoadedFile:
+    def __init__(self, shell: Runner, handout: Handout, file: str, request: Load) -> None:
+        self._shell, self._handout, self._file, self._request = shell, handout, file, request
         self.namespace: dict[str, Any] = shell.user_ns
+        self.defined: set[str] = set()  # here, as against imported
+        self.figures: dict[int, list[Any]] = {
+            n: [] for f, n in request.program.figures if f == file
+        }
         self._notes: list[str] = []
         self._undefined: dict[str, str] = {}
         self._gaps: list[Gap] = []
         self._answers: dict[str, Any] = {}  # the last function that each graded name stood for
-        self._position: Position = (0, 0)
+        self._position: Position = (file, 0, 0)
         self._quiet = False
-        shell.skipped = lambda why: self._note(why if isinstance(why, str) else summary(why))
 
-    def load(self, request: Load, announce: Callable[[Starting], None]) -> Loaded:
+    def skipped(self, why: str | BaseException) -> None:
+        self._note(why if isinstance(why, str) else summary(why))
+
+    def load(
+        self, cells: dict[int, str], wanted: list[str], announce: Callable[[Starting], None]
+    ) -> None:
         """Each step is announced first, so that the judge knows what to leave out if it hangs."""
-        statements = []
-        for cell, source in request.cells.items():
-            if (cell, 0) not in request.skip:
+        request, statements = self._request, []
+        for cell, source in cells.items():
+            if (self._file, cell, 0) not in request.skip:
                 if source not in self._handout.cells:
-                    announce(Starting((cell, 0), patient=True))
+                    announce(Starting((self._file, cell, 0), patient=True))
                 statements += [(cell, each) for each in self._shell.statements(source, cell)]
 
-        plan = Plan(self._handout.steps(statements), request.graded, request.extent)
+        steps = self._handout.steps(statements)
+        for step in steps:
+            step.optional &= step.cell not in self.figures
+            if not step.statement.is_import:
+                self.defined |= step.binds
+        plan = Plan(steps, wanted, request.extent)
         functions = self._handout.functions.intersection(request.graded)
         for step, following in zip(plan.steps, [*plan.steps[1:], None], strict=False):
             needed, value = step in plan.needed, None
-            self._position = (step.cell, step.statement.line)
+            self._position = (self._file, step.cell, step.statement.line)
             self._quiet = step.cell == HANDOUT_CELL or (step.optional and not needed)
             if self._position in request.skip:
                 self._fail(step, needed, request.skip[self._position], noted=True)
@@ -62,11 +78,20 @@ class LoadedNotebook:
             self._keep_answers(functions)
             if following is None or following.cell != step.cell:
                 with suppress(Exception):  # the student may have replaced anything
+                    self._keep_figures(step.cell, value)
                     self._shell.end_cell(value)
         self._quiet = True
         self._restore_answers()
 
-        graded = set(request.graded)
+    def _keep_figures(self, cell: int, value: Any) -> None:
+        """Those that Jupyter would show below the cell."""
+        if cell in self.figures and (pyplot := sys.modules.get("matplotlib.pyplot")):
+            self.figures[cell] += map(pyplot.figure, pyplot.get_fignums())
+            if isinstance(value, pyplot.Figure) and value not in self.figures[cell]:
+                self.figures[cell].append(value)
+
+    def loaded(self) -> Loaded:
+        graded = set(self._request.graded)
         return Loaded(
             self._notes,
             {name: self._describe(name, graded) for name in graded if name in self.namespace},
@@ -79,7 +104,10 @@ class LoadedNotebook:
         if statement.node is None:
             return self._fail(step, needed, statement.error)
         if _SHOWS_PLOT.fullmatch(statement.text):
-            return None if step.provided else self._note("plots are not shown in grading")
+            if step.cell in self.figures:
+                self._keep_figures(step.cell, None)
+                return close_figures()
+            return None if step.provided else self._note(UNSHOWN_PLOTS)
         try:
             value = self._execute(step, statement)
         except MemoryError:
@@ -103,6 +131,7 @@ class LoadedNotebook:
 
     def _fail(self, step: PlannedStatement, needed: bool, reason: str, noted: bool = False) -> None:
         statement, reason = step.statement, clip(reason, 400)
+        self.figures.pop(step.cell, None)  # half a figure would mislead
         if not noted:
             self._note(reason)
         if (needed and step.cell != HANDOUT_CELL) or (needed and statement.is_import):

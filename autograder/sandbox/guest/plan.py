@@ -12,7 +12,7 @@ from types import CodeType
 
 from autograder.notebook.statements import Statement, names_used
 from autograder.sandbox.guest import effects
-from autograder.sandbox.guest.shell import GradingShell
+from autograder.sandbox.guest.scopes import Runner
 from autograder.sandbox.protocol.messages import Extent
 
 HANDOUT_CELL = -1
@@ -38,7 +38,7 @@ class PlannedStatement:
 class Handout:
     """The provided statements, studied once in the warm interpreter."""
 
-    def __init__(self, shell: GradingShell, cells: Iterable[str]) -> None:
+    def __init__(self, shell: Runner, cells: Iterable[str]) -> None:
         self._shell = shell
         self.cells = frozenset(cells := list(cells))
         found = [

@@ -12,9 +12,9 @@ from msgspec import msgpack
 
 from autograder.sandbox.guest.console import Console
 from autograder.sandbox.guest.failures import describe
-from autograder.sandbox.guest.loader import LoadedNotebook
 from autograder.sandbox.guest.services import Services
 from autograder.sandbox.guest.tripwire import Tripwire
+from autograder.sandbox.guest.work import LoadedWork
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.channel import Channel
 from autograder.sandbox.protocol.messages import (
@@ -38,16 +38,14 @@ Request = Load | Call | Paste | Operate | Reply
 
 
 class Server(Peer):
-    def __init__(
-        self, channel: Channel[Request], notebook: LoadedNotebook, tripwire: Tripwire
-    ) -> None:
+    def __init__(self, channel: Channel[Request], notebook: LoadedWork, tripwire: Tripwire) -> None:
         super().__init__()
         self._channel, self._notebook, self._tripwire = channel, notebook, tripwire
         self._console = Console()
         self._folder = str(Path.cwd())
         self._turn = threading.RLock()  # of the student's threads, one at a time calls the test
         self._depth = 0  # of such calls
-        self.give(Services(notebook.namespace, self.shared.end), ROOT)
+        self.give(Services(notebook, self.shared.end), ROOT)
 
     def run(self) -> None:
         self._console.install()
@@ -69,6 +67,7 @@ class Server(Peer):
                 send(self._call(function, arguments))
         elif isinstance(request, Load):
             loaded = self._notebook.load(request, send)
+            namespace = self._notebook.namespace
             for name, function in loaded.functions.items():
                 if type(namespace[name]) is FunctionType:
                     function.number = self.give(namespace[name])

@@ -1,5 +1,7 @@
 """What the judge may ask of the sandbox as a whole."""
 
+import base64
+import io
 import random
 import types
 from collections.abc import Callable
@@ -8,19 +10,23 @@ from typing import Any
 
 import numpy as np
 
+from autograder.notebook.pictures import MAX_PICTURES
 from autograder.sandbox.guest.shell import close_figures
+from autograder.sandbox.guest.work import LoadedWork
 from autograder.sandbox.protocol import wire
 
 
 class Services:
-    def __init__(self, namespace: dict[str, Any], end_sharing: Callable[[], None]) -> None:
-        self._namespace, self._end_sharing = namespace, end_sharing
+    def __init__(self, work: LoadedWork, end_sharing: Callable[[], None]) -> None:
+        self._work, self._end_sharing = work, end_sharing
         self._patched: dict[tuple[str, str], Any] = {}
+        self._homes: dict[str, dict[str, Any]] = {}  # a deleted name is put back where it was
 
     def look_up(self, module: str, name: str) -> tuple[Any, ...]:
-        """The one thing of that name, or nothing. The module "" is the notebook."""
-        if not module:
-            return (self._namespace[name],) if name in self._namespace else ()
+        """The one thing of that name, or nothing. The module "" is all of the student's files."""
+        names = self._work.names_in(module) if module else self._work.home(name)
+        if names is not None:
+            return (names[name],) if name in names else ()
         owner = import_module(module)
         if not hasattr(owner, name) and hasattr(owner, "__path__"):
             try:
@@ -32,11 +38,28 @@ class Services:
 
     def assign(self, module: str, name: str, *value: Any) -> None:
         """With no value, deletes it."""
-        names = vars(import_module(module)) if module else self._namespace
-        if value:
-            names[name] = value[0]
+        work = self._work
+        if not module:
+            names = self._homes[name] = self._homes.get(name) or work.home(name)
         else:
-            names.pop(name, None)
+            names = work.names_in(module) or vars(import_module(module))
+        for each in [names, work.namespace] if work.home(name) is names else [names]:
+            if value:
+                each[name] = value[0]
+            else:
+                each.pop(name, None)
+        if value and not module:
+            work.namespace[name] = value[0]
+
+    def figures(self, file: str, cell: int) -> list[str]:
+        """What the cell drew, as PNG in base64."""
+        pictures = []
+        for figure in self._work.files[file].figures.get(cell, [])[:MAX_PICTURES]:
+            if figure.axes:
+                dpi = min(100, 1600 / max(figure.get_size_inches()))
+                figure.savefig(png := io.BytesIO(), format="png", dpi=dpi, bbox_inches="tight")
+                pictures.append(base64.b64encode(png.getvalue()).decode())
+        return pictures
 
     def patch(self, module: str, name: str, *value: Any) -> None:
         """A library's attribute, as the test has patched its own. With no value, puts it back."""

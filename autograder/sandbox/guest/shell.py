@@ -30,8 +30,8 @@ _NEEDS_RUNNING_LOOP = frozenset({"create_task", "ensure_future", "gather", "get_
 _RECURSION_LIMIT = 3000  # what a kernel has once it has completed a name
 
 
-def cell_file(cell: int) -> str:
-    return f"<cell {cell}>"
+def cell_file(cell: int, file: str = "") -> str:
+    return f"<cell {cell} of {file}>" if file else f"<cell {cell}>"
 
 
 class _Compiler(CachingCompiler):

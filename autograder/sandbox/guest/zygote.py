@@ -23,11 +23,10 @@ from msgspec import msgpack
 from autograder.files import remove_tree
 from autograder.sandbox.confine import confinement
 from autograder.sandbox.guest import allowances
-from autograder.sandbox.guest.loader import LoadedNotebook
-from autograder.sandbox.guest.plan import Handout
 from autograder.sandbox.guest.server import Request, Server
 from autograder.sandbox.guest.shell import GradingShell
 from autograder.sandbox.guest.tripwire import Tripwire
+from autograder.sandbox.guest.work import LoadedWork
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.channel import Channel
 from autograder.sandbox.protocol.messages import (
@@ -97,7 +96,7 @@ def _rehearse(shell: GradingShell) -> None:
     )
     ours, theirs = socket.socketpair()
     with ours, theirs:
-        notebook = LoadedNotebook(shell, Handout(shell, []))
+        notebook = LoadedWork(shell, {})
         server = Server(Channel(ours, _REQUESTS), notebook, Tripwire([], ""))
         for _ in range(3):
             server.answer(Load({1: code}, ["f"], {}, "notebook"))
@@ -114,17 +113,18 @@ class _Zygote:
         self._confinement = None
         if settings.confined:
             hidden = [Path(path) for path in settings.hidden]
-            self._confinement = confinement.Confinement(hidden, workspace)
+            self._confinement = confinement.Confinement(hidden, workspace, settings.data.values())
             allowances.install()
         self._shell = GradingShell.start(workspace / "ipython")
-        self._handout = Handout(self._shell, settings.handout)
+        handout = {"": settings.handout, **settings.files}
+        self._work = LoadedWork(self._shell, handout)
         self._tripwire = Tripwire(settings.off_limits, str(workspace))
         self._preloaded: set[str] = set()
         np.random.seed(0)  # so that a regrade repeats, even for code that draws numbers
         _rehearse(self._shell)
         libraries = ("networkx", "numpy.testing", "scipy.linalg")
-        used = [name for name in libraries if name in "".join(settings.handout)]
-        self._preload(used + self._handout.slow_imports)
+        code = "".join(cell for cells in handout.values() for cell in cells)
+        self._preload([name for name in libraries if name in code] + self._work.slow_imports)
 
     def _preload(self, modules: list[str]) -> None:
         for module in modules:
@@ -152,7 +152,7 @@ class _Zygote:
                 channel.send(Ready(str(error)))
             else:
                 channel.send(Ready())
-                Server(channel, LoadedNotebook(self._shell, self._handout), self._tripwire).run()
+                Server(channel, self._work, self._tripwire).run()
         finally:
             os._exit(1)
 

@@ -72,6 +72,7 @@ class Launcher:
 
     def configure(self, settings: Configure) -> None:
         self.limits, self.confined = settings.limits, settings.confined
+        self.data = settings.data
         self.provided_lines = frozenset("\n".join(settings.handout).split("\n"))
         reply = self._ask(settings)
         if isinstance(reply, Configured) and reply.problem:

@@ -5,7 +5,15 @@ from collections.abc import Mapping
 
 from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.host.process import Process, StoppedError
-from autograder.sandbox.protocol.messages import Extent, Load, Loaded, Position, Starting, place
+from autograder.sandbox.protocol.messages import (
+    Extent,
+    Load,
+    Loaded,
+    Position,
+    Program,
+    Starting,
+    place,
+)
 
 MAX_STATEMENTS = 50_000
 MAX_LEFT_OUT = 30  # at one extent
@@ -46,11 +54,15 @@ class Loader:
         files: Mapping[str, bytes],
         graded: list[str],
         extent: Extent,
+        program: Program,
     ) -> None:
+        self._program = program
         self._launcher, self._cells, self._files, self._graded = launcher, cells, files, graded
         lines = (line for source in cells.values() for line in source.split("\n"))
         own = ["\n".join(line for line in lines if line not in launcher.provided_lines)]
         own += [data.decode(errors="replace") for n, data in files.items() if n.endswith(".py")]
+        own += [source for other in program.others.values() for source in other.values()]
+        own += ["matplotlib"] * bool(program.figures)
         self._preload = [
             module
             for pattern, modules in _PRELOADS.items()
@@ -105,7 +117,9 @@ class Loader:
         position, allowed = None, limits.load_seconds
         try:
             process.allow(allowed)
-            process.send(Load(self._cells, self._graded, self._left_out, self._extent))
+            process.send(
+                Load(self._cells, self._graded, self._left_out, self._extent, self._program)
+            )
             for _ in range(MAX_STATEMENTS):
                 message = process.receive()
                 if isinstance(message, Loaded):

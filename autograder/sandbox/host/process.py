@@ -48,7 +48,7 @@ class Process:
     def __init__(self, launcher: Launcher, files: Mapping[str, bytes], preload: list[str]) -> None:
         self._launcher = launcher
         try:
-            self.folder = scratch.create(launcher.workspace, files)
+            self.folder = scratch.create(launcher.workspace, files, launcher.data)
         except OSError as error:
             raise SandboxError(
                 f"no working folder in {launcher.workspace.parent}: {error.strerror}"

@@ -21,6 +21,7 @@ from autograder.sandbox.protocol.messages import (
     Output,
     Parcel,
     Paste,
+    Program,
     Reply,
     clip,
 )
@@ -58,8 +59,9 @@ class Sandbox:
         files: Mapping[str, bytes],
         graded: list[str],
         extent: Extent = "notebook",
+        program: Program | None = None,
     ) -> None:
-        self._loader = Loader(launcher, cells, files, graded, extent)
+        self._loader = Loader(launcher, cells, files, graded, extent, program or Program())
         self._process: Process | None = None
         self._seconds_left = launcher.limits.test_seconds
         self._is_timing = self._has_operated = False

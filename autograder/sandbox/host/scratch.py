@@ -10,9 +10,13 @@ from autograder.files import write_tree
 MAX_ENTRIES = 5000
 
 
-def create(workspace: Path, files: Mapping[str, bytes]) -> Path:
+def create(workspace: Path, files: Mapping[str, bytes], data: Mapping[str, str]) -> Path:
+    """`data` is linked to, and confinement keeps it from being written."""
     folder = Path(tempfile.mkdtemp(prefix="scratch", dir=workspace))
     write_tree(folder, files)
+    for name, path in data.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).symlink_to(path)
     return folder
 
 

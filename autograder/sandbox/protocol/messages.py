@@ -14,9 +14,11 @@ TEXT_LIMIT = 2000
 MAX_PRINTED = 1 << 20
 MAX_OBJECTS = 200_000  # in one message
 ROOT = 0  # the number of the sandbox's `Services`
+UNSHOWN_PLOTS = "plots are not shown in grading"
 Text = Annotated[str, Meta(max_length=TEXT_LIMIT + 100)]
 Few = Meta(max_length=200)
-Position = tuple[int, int]  # cell and line; line 0 stands for reading the cell
+# File, cell and line. A lone notebook is the file "", and line 0 stands for reading the cell.
+Position = tuple[Text, int, int]
 # How much of a notebook runs, from the most to the least. `guest/plan.py` gives each its meaning.
 Extent = Literal["everything", "notebook", "influences", "answers", "definitions"]
 
@@ -101,8 +103,10 @@ class Configure(Message):
     cpu_seconds: float  # for one process in all; the judge enforces the finer limits
     confined: bool
     hidden: list[str]  # paths that stay unreadable even inside a library folder
-    handout: list[str]  # its code cells
+    handout: list[str]  # the code cells of a lone notebook
     off_limits: list[str]
+    files: dict[str, list[str]] = {}  # or else those of each file that students write
+    data: dict[str, str] = {}  # large files, which each working folder links to
 
 
 class Fork(Message):
@@ -125,11 +129,20 @@ class Reaped(Message):
 # From the judge to a sandboxed process.
 
 
+class Program(Struct, frozen=True, array_like=True):
+    """What there is to load besides one notebook's cells."""
+
+    main: str = ""  # the file that those cells are from
+    others: dict[str, dict[int, str]] = {}
+    figures: list[tuple[str, int]] = []  # the files and cells whose figures are kept
+
+
 class Load(Message):
     cells: dict[int, str]  # code cells by number; a script is cell 0
     graded: list[str]
     skip: dict[Position, str]  # statements to leave out, and why
     extent: Extent
+    program: Program = Program()
 
 
 class Call(Message):
@@ -203,6 +216,8 @@ def clip(text: str, limit: int = TEXT_LIMIT) -> str:
 
 
 def place(position: Position) -> str:
-    cell, line = position
+    file, cell, line = position
     words = [f"{word} {number}" for word, number in (("cell", cell), ("line", line)) if number > 0]
-    return ", ".join(words) or ("the handout's set-up" if cell else "the file")
+    return ", ".join(filter(None, [file, *words])) or (
+        "the handout's set-up" if cell else "the file"
+    )

@@ -1,0 +1,100 @@
+"""Which of an assignment's files students write, and which they are handed whole."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograder.course import Assignment
+from autograder.errors import AutograderError
+from autograder.files import is_bulky, list_tree
+
+_SUFFIXES = (".py", ".md", ".ipynb")  # of files that Jupytext pairs, the first is the source
+_JUPYTEXT = re.compile(
+    rb"^(?:\xef\xbb\xbf)?(?:# ?%%(?:\s|%|$)|# \+(?:[ \t]*\r?$| .*[={])|# In\[.*\]:|# <\w+cell>"
+    rb"|# ---\r?\n# (?:jupyter|jupytext):)",
+    re.MULTILINE,
+)
+_ANSWER = re.compile(rb'BEGIN SOLUTION|"(?:solution|task)": ?true')
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Files by the names under which they are released."""
+
+    main: str  # the one of `work` that is named after the assignment, or ""
+    work: dict[str, Path]  # what students write, and the file to read each from
+    given: dict[str, Path]  # the rest
+
+    @property
+    def is_one_notebook(self) -> bool:
+        return list(self.work) == [self.main] and self.main.endswith(".ipynb")
+
+    @property
+    def data(self) -> dict[str, Path]:
+        """Files too large to copy for each submission."""
+        return {name: path for name, path in self.given.items() if is_bulky(path)}
+
+    def is_data(self, name: str) -> bool:
+        """Whether a submitted file is a copy of one of those. It would never be used."""
+        steps = name.split("/")
+        paths = (self.given.get("/".join(steps[start:])) for start in range(len(steps)))
+        return any(path and is_bulky(path) for path in paths)
+
+
+def source_layout(assignment: Assignment) -> Layout:
+    name, given = assignment.name, list_tree(assignment.sources)
+    work: dict[str, Path] = {}
+    for file, path in sorted(given.items(), key=lambda item: _rank(item[1])):
+        if file not in given or path.suffix not in _SUFFIXES:
+            continue
+        stem = file.removesuffix(path.suffix)
+        if path.suffix == ".py" and ("/" in file or not _is_notebook(path)):
+            if b"BEGIN SOLUTION" in path.read_bytes():
+                work[file] = given.pop(file)
+        elif stem == name or ("/" not in file and _has_answers(path)):
+            work[f"{stem}.ipynb"] = path
+            for suffix in _SUFFIXES[_rank(path) :]:
+                given.pop(stem + suffix, None)
+    if not work and f"{name}.py" in given:
+        work[f"{name}.py"] = given.pop(f"{name}.py")
+    if not work:
+        raise AutograderError(
+            f"solutions/{name}/ has no {name}.py, .md or .ipynb, and no file with a solution region"
+        )
+    main = next((file for file in (f"{name}.ipynb", f"{name}.py") if file in work), "")
+    return Layout(main, {file: work[file] for file in sorted(work, key=main.__ne__)}, given)
+
+
+def handout_layout(assignment: Assignment) -> Layout:
+    """As it was last built, which may be from other sources than there are now."""
+    given, notebook = list_tree(assignment.released), assignment.handout.name
+    names = [notebook]
+    if list(given) != names and assignment.sources.is_dir():
+        names = [name for name in source_layout(assignment).work if name in given] or names
+    if names[0] not in given:
+        raise AutograderError(f"{assignment.name} has no stubs yet; run `autograder build`")
+    work = {name: given.pop(name) for name in names}
+    return Layout(names[0] if names[0] in (notebook, f"{assignment.name}.py") else "", work, given)
+
+
+def module_name(file: str) -> str:
+    """What a suite imports in order to reach a file."""
+    stem = file.rpartition(".")[0].removesuffix("/__init__")
+    return stem.replace("/", ".").replace("-", "_")
+
+
+def _rank(path: Path) -> int:
+    return _SUFFIXES.index(path.suffix) if path.suffix in _SUFFIXES else len(_SUFFIXES)
+
+
+def _is_notebook(script: Path) -> bool:
+    if _JUPYTEXT.search(script.read_bytes()):
+        return True
+    paired = script.with_suffix(".ipynb")
+    return paired.is_file() and bool(re.search(rb'"formats": ?"[^"]*\bpy', paired.read_bytes()))
+
+
+def _has_answers(path: Path) -> bool:
+    text = path.read_bytes()
+    is_notebook = path.suffix != ".md" or re.search(rb"(?m)^(jupyter|jupytext):", text)
+    return bool(is_notebook and _ANSWER.search(text))

@@ -1,0 +1,86 @@
+"""Runs the statements of one file in a namespace of its own, as the shell does a notebook's."""
+
+import __future__
+
+import ast
+import linecache
+import sys
+from types import CodeType, ModuleType
+from typing import Any
+
+from autograder.notebook.statements import Statement, split, split_module
+from autograder.sandbox.guest.shell import GradingShell, cell_file
+
+_POSTPONED = __future__.annotations.compiler_flag
+
+
+class FileScope:
+    def __init__(self, shell: GradingShell, module: ModuleType, file: str, flags: int = 0) -> None:
+        self.module, self.user_ns, self.file = module, vars(module), file
+        self._shell, self._flags = shell, flags
+
+    def statements(self, source: str, cell: int) -> list[Statement]:
+        raise NotImplementedError
+
+    def execute(self, code: CodeType) -> Any:
+        raise NotImplementedError
+
+    def end_cell(self, value: object) -> None:
+        pass
+
+    def _code_name(self, cell: int) -> str:
+        return cell_file(cell)
+
+    def compiled(self, statement: Statement, cell: int, *, annotations: bool = True) -> CodeType:
+        """An expression is compiled to give its value."""
+        assert (node := statement.node)
+        flags = self._flags if annotations else self._flags | _POSTPONED
+        tree = ast.Expression(node.value) if isinstance(node, ast.Expr) else ast.Module([node], [])
+        mode = "eval" if isinstance(node, ast.Expr) else "exec"
+        code: CodeType = compile(tree, self._code_name(cell), mode, flags, dont_inherit=True)
+        if statement.is_import:
+            self._flags |= code.co_flags & _POSTPONED
+        return code
+
+
+class ModuleScope(FileScope):
+    def statements(self, source: str, cell: int) -> list[Statement]:
+        found = split_module(source)
+        match found[0].node if found and not cell else None:
+            case ast.Expr(ast.Constant(str(docstring))):
+                self.module.__doc__ = docstring
+        return found
+
+    def _code_name(self, cell: int) -> str:
+        return cell_file(cell) if cell else str(self.module.__file__)
+
+    def execute(self, code: CodeType) -> Any:
+        return eval(code, self.user_ns)
+
+
+class NotebookScope(FileScope):
+    """One of several. It borrows the shell, so that magics meet its own names."""
+
+    def __init__(self, shell: GradingShell, file: str, module: ModuleType | None = None) -> None:
+        if module is None:
+            vars(module := ModuleType("__main__")).update(shell.user_ns)
+        super().__init__(shell, module, file, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+
+    def statements(self, source: str, cell: int) -> list[Statement]:
+        name = self._code_name(cell)
+        linecache.cache[name] = len(source), None, f"{source}\n".splitlines(keepends=True), name
+        return split(source, self._shell.transform_cell)
+
+    def _code_name(self, cell: int) -> str:
+        return cell_file(cell, self.file if cell >= 0 else "")
+
+    def execute(self, code: CodeType) -> Any:
+        self._shell.user_module = sys.modules["__main__"] = self.module
+        self._shell.user_ns = self.user_ns
+        return self._shell.execute(code)
+
+    def end_cell(self, value: object) -> None:
+        self._shell.end_cell(value)
+
+
+Runner = GradingShell | FileScope
