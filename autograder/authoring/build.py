@@ -80,7 +80,7 @@ def prepare(assignment: Assignment) -> Build:
         if not NAME.fullmatch(part):
             raise AutograderError(f"the part {part!r} needs a name of letters, digits, _ and -")
 
-    data = layout.data
+    data = dict(layout.data)
     files = {name: path.read_bytes() for name, path in layout.given.items() if name not in data}
     places = {name: path.relative_to(assignment.course.root) for name, path in layout.work.items()}
     first = next(iter(places.values()))

@@ -23,7 +23,9 @@ def marks_to_record(work: StudentWork, standing: Standing) -> RecordedMarks | No
             if mark.manual is not None or mark.extra_credit
         },
         answers={
-            name: digest(ascii(part.answer), ascii(part.working and part.working.latex))
+            name: digest(
+                ascii(part.answer), ascii(part.working and part.working.latex), *part.pictures
+            )
             for name, part in standing.result.parts.items()
             if part.answer is not None
         },

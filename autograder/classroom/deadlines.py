@@ -47,6 +47,9 @@ class Rules:
     def show(self, moment: datetime) -> str:
         return f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M %Z}"
 
+    def is_past_due(self) -> bool:
+        return self.due is None or datetime.now(UTC) > self.due
+
     def days_late(self, attempt: Attempt) -> int:
         """Days begun since the due time, or 0 within the grace period."""
         moment = self.time(attempt)

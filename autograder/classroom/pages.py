@@ -25,6 +25,7 @@ class Page:
     penalty: float
     penalty_rule: str
     remarks: list[str]
+    withheld: int  # the number of parts that `result` leaves out
 
     @cached_property
     def stamp(self) -> str:
@@ -40,6 +41,7 @@ class Page:
             penalty=self.penalty,
             penalty_rule=self.penalty_rule,
             remarks=self.remarks,
+            withheld=self.withheld,
         )
         return f"{html}\n<!-- {self.stamp} -->\n".encode()
 
@@ -77,11 +79,14 @@ def page_for(
     if standing.attempt and attempt != standing.attempt:
         counted = rules.show(rules.time(standing.attempt))
         remarks.append(f"Your mark comes from your attempt of {counted}, not from this one.")
-    shown = result.shown(assignment.course.settings.feedback)
+    withheld = result.withheld(past_due=rules.is_past_due())
+    shown = result.shown(assignment.course.settings.feedback, withheld).without(withheld)
+    if withheld:  # a penalty is capped at what was earned, and would give that away
+        earned = round(sum(part.score for part in shown.parts.values()), 6)
     penalty = rules.penalty(attempt, earned, at_stake)
     rule = rules.penalty_rule(attempt, earned, at_stake) if penalty else ""
     student = standing.student.name or attempt.student
-    return Page(shown, assignment.name, student, penalty, rule, remarks)
+    return Page(shown, assignment.name, student, penalty, rule, remarks, len(withheld))
 
 
 def report_page(room: Classroom, assignment: Assignment) -> str:

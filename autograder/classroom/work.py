@@ -105,7 +105,7 @@ def _mark(part: PartResult, hand: HandMark) -> FinalMark:
 
 
 def _is_blank(part: PartResult) -> bool:
-    return part.answer == "" and part.working is None
+    return part.answer == "" and part.working is None and not part.pictures
 
 
 def _marked(result: Result, marks: dict[str, FinalMark]) -> Result:

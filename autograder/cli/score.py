@@ -30,6 +30,7 @@ def score(
     """
     import msgspec
 
+    from autograder.classroom.deadlines import Rules
     from autograder.workers.pool import Judges
 
     assignment = find_assignment(name)
@@ -41,19 +42,21 @@ def score(
             finished[index] = result
             show(len(finished), len(paths))
     results = [finished[index] for index in range(len(paths))]
+    past_due = Rules.of(assignment).is_past_due()
+    shown = [result.shown(detail, result.withheld(past_due=past_due)) for result in results]
 
     if feedback:
         from autograder.report.feedback import feedback_page
 
         feedback.mkdir(parents=True, exist_ok=True)
-        for result, page in zip(results, _page_names(paths), strict=True):
-            html = feedback_page(result.shown(detail), assignment=name)
+        for result, page in zip(shown, _page_names(paths), strict=True):
+            withheld = result.withheld(past_due=past_due)
+            html = feedback_page(result.without(withheld), assignment=name, withheld=len(withheld))
             (feedback / page).write_text(html, encoding="utf-8")
             click.echo(plain(f"{result.submission}: feedback in {feedback / page}"), err=True)
 
     if as_json:
-        shown = msgspec.json.encode([result.shown(detail) for result in results])
-        click.echo(msgspec.json.format(shown))
+        click.echo(msgspec.json.format(msgspec.json.encode(shown)))
     else:
         from rich.console import Console
 

@@ -1,7 +1,9 @@
 """Which of an assignment's files students write, and which they are handed whole."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from autograder.course import Assignment
@@ -29,16 +31,14 @@ class Layout:
     def is_one_notebook(self) -> bool:
         return list(self.work) == [self.main] and self.main.endswith(".ipynb")
 
-    @property
+    @cached_property
     def data(self) -> dict[str, Path]:
         """Files too large to copy for each submission."""
         return {name: path for name, path in self.given.items() if is_bulky(path)}
 
     def is_data(self, name: str) -> bool:
         """Whether a submitted file is a copy of one of those. It would never be used."""
-        steps = name.split("/")
-        paths = (self.given.get("/".join(steps[start:])) for start in range(len(steps)))
-        return any(path and is_bulky(path) for path in paths)
+        return f"/{name}".endswith(tuple(f"/{each}" for each in self.data))
 
 
 def source_layout(assignment: Assignment) -> Layout:
@@ -75,6 +75,11 @@ def handout_layout(assignment: Assignment) -> Layout:
         raise AutograderError(f"{assignment.name} has no stubs yet; run `autograder build`")
     work = {name: given.pop(name) for name in names}
     return Layout(names[0] if names[0] in (notebook, f"{assignment.name}.py") else "", work, given)
+
+
+def data_test(assignment: Assignment) -> Callable[[str], bool]:
+    """`Layout.is_data` of the handout. Work can be collected even while there is none."""
+    return Layout("", {}, list_tree(assignment.released)).is_data
 
 
 def module_name(file: str) -> str:

@@ -15,13 +15,14 @@ def feedback_page(
     penalty: float = 0.0,
     penalty_rule: str = "",
     remarks: Sequence[str] = (),
+    withheld: int = 0,
 ) -> str:
     """The HTML for `result`, all of which is shown: pass `result.shown(detail)`.
 
     `penalty` is the number of points taken off for lateness, by `penalty_rule`. `remarks` are
     sentences about the submission as a whole, shown above the result's own notes. A part with
     status "manual" is shown as waiting; once a person has marked it, give it another status and
-    keep its `answer`.
+    keep its `answer`. `withheld` is the number of parts that were taken out of `result`.
     """
     parts = result.parts.values()
     return render(
@@ -31,6 +32,7 @@ def feedback_page(
         student=student,
         penalty=penalty,
         penalty_rule=penalty_rule,
+        withheld=withheld,
         total=max(result.score - penalty, 0.0),
         notes=[*remarks, *result.notes],
         correct=sum(part.status == "passed" for part in parts),

@@ -39,6 +39,7 @@ _LAYOUT = re.compile(
 )
 _LINE_BREAK = re.compile(r"\\\\(?:\[\d+\w\w\])?|(?<!\\)&")
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
+_SHOWN_BELOW = re.compile(r"!\[([^\[\]\n]{0,200})\]\((?:attachment:[^()\n]{0,200})?\)")
 _DOLLARS = re.compile(r"\$([^$\\^_={}]+)\$( ?\d)?")  # with nothing between that only LaTeX has
 
 
@@ -90,6 +91,7 @@ def drawing(svg: str) -> Markup:
 
 def writing(text: str) -> Markup:
     """A written answer: Markdown with $mathematics$, but no HTML, links or images."""
+    text = _SHOWN_BELOW.sub(lambda link: f"(picture{link[1] and ': '}{link[1]})", text)
     rendered = Markup(_markdown().render(text[:_MAX_MARKDOWN]))
     if len(text) > _MAX_MARKDOWN:
         rendered += Markup('<p class="quiet">The rest is too long to show here.</p>')

@@ -48,8 +48,14 @@ def open_entries(path: Path) -> Iterator[list[Entry]]:
         yield _without_clutter(_zip_entries(archive))
 
 
-def take(named: Sequence[tuple[str, Entry]], megabytes: int) -> dict[str, bytes]:
-    """One student's files, by the names given. If all they sent is zipped, it is unpacked."""
+def take(
+    named: Sequence[tuple[str, Entry]], megabytes: int, is_data: Callable[[str], bool]
+) -> dict[str, bytes]:
+    """One student's files, by the names given. If all they sent is zipped, it is unpacked.
+
+    Copies of the handout's data are left out.
+    """
+    named = [(name, entry) for name, entry in named if not is_data(name)]
     _check(named, megabytes)
     if not any(name.lower().endswith((".ipynb", ".py")) for name, _ in named):
         unpacked: list[tuple[str, Entry]] = []
@@ -57,7 +63,8 @@ def take(named: Sequence[tuple[str, Entry]], megabytes: int) -> dict[str, bytes]
             unpacked += _unzipped(name, entry) if name.lower().endswith(".zip") else [(name, entry)]
             if len(unpacked) > MAX_FILES:
                 break
-        _check(named := unpacked, megabytes)
+        named = [(name, entry) for name, entry in unpacked if not is_data(name)]
+        _check(named, megabytes)
     return {_tidy(name): _read(name, entry) for name, entry in named}
 
 

@@ -17,6 +17,7 @@ from autograder.classroom.deadlines import Rules
 from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.files import digest
+from autograder.notebook.layout import data_test
 from autograder.store.records import Incoming, Student
 
 # Each takes its first match, because all that follows is the student's to choose.
@@ -77,7 +78,7 @@ def read_download(
             )
         for stray in strays:
             warn(f"Skipped {stray[:200]!r}: its name does not say whose it is.")
-        rules = Rules.of(assignment)
+        rules, is_data = Rules.of(assignment), data_test(assignment)
         if rules.due and not worksheet and any(sender.system == "Moodle" for sender in uploads):
             warn("A Moodle download holds no times, so nobody is late. --worksheet gives them.")
 
@@ -86,7 +87,7 @@ def read_download(
         matches = dict(zip(crowd, Directory(roster).match([*crowd.values()]), strict=True))
         for sender, upload in uploads.items():
             student = matches[sender.stand_in]
-            incoming = _incoming(sender, upload, student, assignment)
+            incoming = _incoming(sender, upload, student, assignment, is_data)
             if worksheet and sender.system == "Moodle":
                 written = listed[sender.stand_in][1] if sender.stand_in in listed else ""
                 incoming = _timed(incoming, written, rules)
@@ -133,7 +134,11 @@ def _person(sender: _Sender, upload: _Upload) -> Person:
 
 
 def _incoming(
-    sender: _Sender, upload: _Upload, student: Student | None, assignment: Assignment
+    sender: _Sender,
+    upload: _Upload,
+    student: Student | None,
+    assignment: Assignment,
+    is_data: Callable[[str], bool],
 ) -> Incoming:
     flags = []
     if student is None:
@@ -144,7 +149,7 @@ def _incoming(
         flags.append("late in Canvas, which gives no time, so no penalty is taken here")
     files, refused = {}, ""
     try:
-        files = take(upload.files, assignment.course.settings.limits.submission_mb)
+        files = take(upload.files, assignment.limits.submission_mb, is_data)
     except RefusedError as error:
         refused = str(error)
     if sender.system == "Canvas":

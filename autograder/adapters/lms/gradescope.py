@@ -72,7 +72,7 @@ def _requirements(assignment: Assignment, course: Mapping[str, bytes]) -> str:
     So pip gets our version as a ceiling: it takes that one if it can, and else the nearest below.
     """
     notebooks = read_handout(assignment), read_solution(assignment)
-    sources = [source for notebook in notebooks for source in notebook.code().values()]
+    sources = [source for notebook in notebooks for source in notebook.all_code()]
     sources += [code.decode(errors="replace") for n, code in course.items() if n.endswith(".py")]
     own = {step.removesuffix(".py") for name in course for step in name.split("/")}
     providers = packages_distributions()
@@ -105,7 +105,9 @@ def run(root: Path, *, allow_unconfined: bool) -> None:
         "output": "\n".join(shown.notes),
         "output_format": "text",
         "extra_data": {"confined": shown.confined, "flags": shown.flags},
-        "tests": [_test(name, part) for name, part in shown.parts.items()],
+        "tests": [
+            _test(name, part, result.withheld(past_due=False)) for name, part in shown.parts.items()
+        ],
     }
     target.parent.mkdir(exist_ok=True)
     target.write_bytes(msgspec.json.encode(document))
@@ -117,16 +119,18 @@ def _grade(assignment: Assignment, submission: Path, *, confined: bool) -> Resul
     return result
 
 
-def _test(name: str, part: PartResult) -> dict[str, Any]:
+def _test(name: str, part: PartResult, withheld: set[str]) -> dict[str, Any]:
     lines = [f"{verdict(part).capitalize()}.", part.message, part.hint]
-    if part.calls_broken:
-        lines.append(f"It calls {', '.join(part.calls_broken)}; fix that first.")
+    if broken := [other for other in part.calls_broken if other not in withheld]:
+        lines.append(f"It calls {', '.join(broken)}; fix that first.")
     if part.location:
         lines.append(f"{part.location.place}: {part.location.source}")
     if example := part.counterexample:
         lines += [example.snippet, f"What came back: {example.got}"]
         lines.append(example.needed and f"What was needed: {example.needed}")
     test: dict[str, Any] = {"name": name, "output": "\n".join(filter(None, lines))}
+    if part.visibility != "visible":
+        test["visibility"] = part.visibility
     if part.status == "manual":  # marked in a manual question of Gradescope's own
         return test | {"score": 0, "max_score": 0}
     status = "passed" if part.status == "passed" else "failed"

@@ -19,6 +19,7 @@ from autograder.adapters.nbgrader.untrusted import FolderReading, read_folder
 from autograder.classroom.deadlines import Rules
 from autograder.classroom.room import Classroom
 from autograder.course import Assignment
+from autograder.notebook.layout import data_test
 from autograder.progress import Progress, unwatched
 from autograder.store.attempts import Filing, attempt_id
 from autograder.store.records import Incoming, is_student_id
@@ -45,6 +46,7 @@ def collect(room: Classroom, assignment: Assignment, progress: Progress = unwatc
         known = attempts.known(assignment)
         entries = sorted(os.listdir(inbound))  # noqa: PTH208
         patience = _QUIET_SECONDS
+        limit, is_data = assignment.limits.submission_mb, data_test(assignment)
         for done, entry in enumerate(entries, 1):
             progress(done, len(entries))
             student, ours, _ = entry.partition(f"+{assignment.name}+")
@@ -55,12 +57,11 @@ def collect(room: Classroom, assignment: Assignment, progress: Progress = unwatc
             kept = known.get(attempt_id(assignment, student, entry))
             if kept and not kept.refused and not attempts.loss(assignment, kept):
                 continue
-            limit = assignment.course.settings.limits.submission_mb
-            contents = read_folder(inbound / entry, limit)
+            contents = read_folder(inbound / entry, limit, is_data)
             if patience and _is_arriving(contents):
                 time.sleep(patience)
                 patience = 0
-                contents = read_folder(inbound / entry, limit)
+                contents = read_folder(inbound / entry, limit, is_data)
             if _is_arriving(contents):
                 collection.arriving.append(student)
             else:

@@ -84,6 +84,8 @@ def run_exchange(operation: str, assignment: Assignment, **settings: dict[str, A
     config.CourseDirectory.root = str(course.root)
     config.CourseDirectory.course_id = course.settings.course_id
     config.CourseDirectory.assignment_id = assignment.name
+    # Left at 100 MB, these would refuse a large data file, or silently leave it out.
+    config.CourseDirectory.max_file_size = config.CourseDirectory.max_dir_size = 10**9
     config.Exchange.root = str(course.exchange)
     make = getattr(ExchangeFactory(config=config), operation)
     try:

@@ -14,6 +14,7 @@ from autograder.adapters.nbgrader.untrusted import read_folder
 from autograder.classroom.room import Classroom
 from autograder.course import Assignment, Course
 from autograder.files import digest, has_stamp, replace_file
+from autograder.notebook.layout import data_test
 from autograder.store import paths
 from autograder.store.database import connect
 from autograder.store.records import Attempt, Graded, Incoming, is_student_id
@@ -55,7 +56,7 @@ class _NbgraderMirror(Gradebook):
             folder = submitted_folder(assignment, student)
             if folder.is_symlink() or not folder.is_dir() or not is_student_id(student):
                 continue
-            contents = read_folder(folder, course.settings.limits.submission_mb)
+            contents = read_folder(folder, assignment.limits.submission_mb, data_test(assignment))
             yield Incoming(
                 student=student,
                 files=contents.files,

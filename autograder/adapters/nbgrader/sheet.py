@@ -12,7 +12,8 @@ from typing import Any
 import msgspec
 
 from autograder.course import Assignment
-from autograder.notebook.cells import notebook_cells
+from autograder.judge.handout import read_handout
+from autograder.notebook.layout import handout_layout
 from autograder.notebook.submission import read_submission
 from autograder.report.markup import writing
 from autograder.report.wording import verdict
@@ -26,7 +27,8 @@ _DEFINED = re.compile(r"^[ \t]*def (\w+)", re.MULTILINE)
 class Sheets:
     def __init__(self, assignment: Assignment) -> None:
         self._assignment = assignment
-        cells = notebook_cells(assignment.handout.read_bytes())
+        self._layout = handout_layout(assignment)
+        cells = read_handout(assignment).all_cells()
         self._provided = {cell.source for cell in cells}
         self._questions = {
             cell.grade_id: before.source
@@ -35,7 +37,7 @@ class Sheets:
         }
 
     def render(self, result: Result, folder: Path, stamp: str) -> bytes:
-        submitted = read_submission(folder, self._assignment).cells
+        submitted = read_submission(folder, self._assignment, self._layout).all_cells()
         own = [cell for cell in submitted if cell.source not in self._provided]
         code = [cell.source for cell in own if cell.kind == "code"]
         defining = {name: source for source in code for name in _DEFINED.findall(source)}
@@ -52,9 +54,9 @@ class Sheets:
                 if part.status == "manual" and name in self._questions:
                     cells.append(_cell("markdown", self._questions[name]))
                 as_typed = part.working is not None  # so that a person sees what could not be read
-                cell = _html(
-                    f"<pre>{escape(text[:_MAX_CELL])}</pre>" if as_typed else writing(text)
-                )
+                as_typed |= part.answer_is_code
+                html = f"<pre>{escape(text[:_MAX_CELL])}</pre>" if as_typed else str(writing(text))
+                cell = _html(html + "".join(map(_picture, part.pictures)))
                 shown.add(text)
             cell["metadata"]["nbgrader"] = {
                 "grade": True,
@@ -83,6 +85,12 @@ class Sheets:
 def _summary(part: PartResult) -> str:
     words = f"{verdict(part).capitalize()}. {part.message} {part.hint}"
     return f"<p>{escape(words.strip())}</p>"
+
+
+def _picture(url: str) -> str:
+    return (
+        f'<p><img src="{escape(url)}" alt="The student&#39;s picture" style="max-width:100%"></p>'
+    )
 
 
 def _cell(kind: str, source: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,9 +29,11 @@ class FolderReading:
     refused: str = ""
 
 
-def read_folder(path: Path, limit_mb: int) -> FolderReading:
-    """Hidden files and caches are left out. Nothing that the folder holds can raise."""
-    reader = _FolderReader(limit_mb)
+def read_folder(
+    path: Path, limit_mb: int, is_data: Callable[[str], bool] = lambda name: False
+) -> FolderReading:
+    """Hidden files, caches and the handout's data are left out. Nothing in the folder can raise."""
+    reader = _FolderReader(limit_mb, is_data)
     contents = reader.contents
     try:
         status = path.lstat()
@@ -46,9 +49,9 @@ def read_folder(path: Path, limit_mb: int) -> FolderReading:
 
 
 class _FolderReader:
-    def __init__(self, limit_mb: int) -> None:
+    def __init__(self, limit_mb: int, is_data: Callable[[str], bool]) -> None:
         self.contents = FolderReading()
-        self._limit_mb = limit_mb
+        self._limit_mb, self._is_data = limit_mb, is_data
         self._bytes_left = limit_mb << 20
         self._entries_left = MAX_FILES
 
@@ -65,7 +68,7 @@ class _FolderReader:
                     with suppress(_RefusedError, OSError):
                         self._read_entry(folder, name, name)
             for name in names:
-                if prefix + name not in self.contents.files:
+                if prefix + name not in self.contents.files and not self._is_data(prefix + name):
                     self._read_entry(folder, name, prefix + name)
         finally:
             os.close(folder)

@@ -23,9 +23,8 @@ def module_names(assignment: Assignment) -> set[str]:
     paths = [p for p in assignment.sources.glob("*") if not is_clutter(p.name)]
     names = {p.stem for p in paths if p.suffix in (".py", ".ipynb") or any(p.glob("*.py"))}
     names |= {module_name(file).partition(".")[0] for file in work_files(assignment)}
-    is_a_library = (
-        assignment.name in sys.stdlib_module_names
-        or any(
+    is_a_library = assignment.name in sys.stdlib_module_names or (
+        any(
             imported(statement.node) == [assignment.name]
             for statement in solution_statements(assignment)
         )
