@@ -24,7 +24,7 @@ CLUTTER = (
     "venv",
 )
 _CLUTTER = re.compile("|".join(map(translate, CLUTTER)))
-_BULKY_BYTES = 8 << 20
+BULK_BYTES = 8 << 20
 
 
 def is_clutter(name: str) -> bool:
@@ -51,9 +51,15 @@ def read_tree(folder: Path) -> dict[str, bytes]:
     return {name: path.read_bytes() for name, path in list_tree(folder).items()}
 
 
-def is_bulky(path: Path) -> bool:
-    """Whether it is data that should be left where it lies."""
-    return path.suffix not in (".py", ".ipynb") and path.stat().st_size >= _BULKY_BYTES
+def bulky(files: Mapping[str, Path]) -> dict[str, Path]:
+    """The data to leave where it lies: the largest files, until the rest are cheap to copy."""
+    sizes = {n: p.stat().st_size for n, p in files.items() if p.suffix not in (".py", ".ipynb")}
+    found, total = {}, 0
+    for name in sorted(sizes, key=sizes.__getitem__):
+        total += sizes[name]
+        if total > BULK_BYTES:
+            found[name] = files[name]
+    return found
 
 
 def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:

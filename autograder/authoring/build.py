@@ -16,7 +16,7 @@ from autograder.authoring.leaks import answer_files, find_leaks, leaks_in_data
 from autograder.authoring.stubs import make_stub, read_module, read_solution
 from autograder.course import NAME, Assignment
 from autograder.errors import AutograderError
-from autograder.files import list_tree, write_tree
+from autograder.files import BULK_BYTES, list_tree, write_tree
 from autograder.notebook.layout import source_layout
 from autograder.workers.pool import Judges
 
@@ -80,7 +80,7 @@ def prepare(assignment: Assignment) -> Build:
         if not NAME.fullmatch(part):
             raise AutograderError(f"the part {part!r} needs a name of letters, digits, _ and -")
 
-    data = dict(layout.data)
+    data = {name: path for name, path in layout.data.items() if path.stat().st_size > BULK_BYTES}
     files = {name: path.read_bytes() for name, path in layout.given.items() if name not in data}
     places = {name: path.relative_to(assignment.course.root) for name, path in layout.work.items()}
     first = next(iter(places.values()))
@@ -140,7 +140,8 @@ def _joined(notebooks: Mapping[str, NotebookNode]) -> NotebookNode:
 
 def _worth(stubs: Mapping[str, NotebookNode], automatic: Mapping[str, float]) -> dict[str, float]:
     """The points of the cells in every notebook."""
-    worth, homes = {}, {}
+    worth: dict[str, float] = {}
+    homes: dict[str, str] = {}
     for name, stub in stubs.items():
         for mark in (cell.metadata.get("nbgrader", {}) for cell in stub.cells):
             if mark.get("points"):

@@ -119,7 +119,7 @@ def _in_files(
         squeezed = _squeezed(text)
         yield from _private_link(assignment, name)
         if _MARKER.search(text) or '"solution":true' in squeezed:
-            yield f"{name} holds a solution or hidden test; only those of notebooks and modules are removed"
+            yield f"{name} holds a solution or hidden test, and would be released as it is"
         if otter := next(filter(None, (otter_marker(*cell) for cell in _cells(name, text))), ""):
             yield f"{name} has Otter's marker {otter!r}, and would be released as it is"
         if "mark.part(" in squeezed or re.search(r"^@(mistake|alternative)\(", text, re.MULTILINE):

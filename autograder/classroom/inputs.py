@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from autograder.course import Assignment
-from autograder.files import digest, is_bulky, list_tree, replace_file
+from autograder.files import bulky, digest, list_tree, replace_file
 from autograder.notebook.layout import handout_layout
 
 
@@ -45,7 +45,7 @@ def _digest_of(files: list[tuple[str, Path]], memory: Path) -> str:
     def read() -> str:
         return digest([(name, path.read_bytes()) for name, path in files])
 
-    if not any(is_bulky(path) for _, path in files):
+    if not bulky(dict(files)):
         return read()
     seen = [(name, path.stat()) for name, path in files]
     note = memory / digest(

@@ -26,10 +26,9 @@ def no_result(trial: Trial, function: str, got: Outcome) -> Verdict:
     unwritten = error and error.types[0] == "NotImplementedError"
     if not error:
         return Verdict(f"`{function}` {got.problem}.")
-    if unwritten and (absent := _in_missing_file(trial, error.function or function)):
-        if error.function in (function.rpartition(".")[2], "__init__", ""):
-            return absent
     if unwritten and error.function in (function.rpartition(".")[2], "__init__", ""):
+        if absent := _in_missing_file(trial, function.partition(".")[0]):
+            return absent
         if error.place:
             name = f"{function}.__init__" if error.function == "__init__" else function
             message = f"`{name}` still raises NotImplementedError."

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from autograder.course import Assignment
 from autograder.errors import AutograderError
-from autograder.files import is_bulky, list_tree
+from autograder.files import bulky, list_tree
 
 _SUFFIXES = (".py", ".md", ".ipynb")  # of files that Jupytext pairs, the first is the source
 _JUPYTEXT = re.compile(
@@ -34,11 +34,12 @@ class Layout:
     @cached_property
     def data(self) -> dict[str, Path]:
         """Files too large to copy for each submission."""
-        return {name: path for name, path in self.given.items() if is_bulky(path)}
+        return bulky(self.given)
 
     def is_data(self, name: str) -> bool:
         """Whether a submitted file is a copy of one of those. It would never be used."""
-        return f"/{name}".endswith(tuple(f"/{each}" for each in self.data))
+        steps = name.split("/")
+        return any("/".join(steps[start:]) in self.data for start in range(len(steps)))
 
 
 def source_layout(assignment: Assignment) -> Layout:

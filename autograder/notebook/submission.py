@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -58,6 +59,16 @@ class Submission(Struct, kw_only=True):
 
     def all_code(self) -> list[str]:
         return [cell.source for cell in self.all_cells() if cell.kind == "code"]
+
+    def extended(self, cell: Cell, name: str) -> "Submission":
+        """With `cell` at the end of the file that defines `name`, or else of the main one."""
+        definition = re.compile(rf"(?m)^(?:(?:def|class) {re.escape(name)}\b|{re.escape(name)} =)")
+        homes = (
+            file for file in self.work if any(map(definition.search, self.code(file).values()))
+        )
+        if (file := next(homes, self.main)) == self.main:
+            return replace(self, cells=[*self.cells, cell])
+        return replace(self, others=self.others | {file: [*self.others[file], cell]})
 
     def completed(self, handout: "Submission") -> "Submission":
         """With the handout's stub for each missing file, so that the rest can import it."""

@@ -65,7 +65,7 @@ def course(tmp_path_factory):
 
 def test_a_module_is_graded_as_one_and_its_feedback_is_fetched(course):
     assert course.marks() == {"abe": 4, "ada": 4}
-    assert not course.export()["ada"]["flags"]
+    assert "Skipped" not in course.feedback("ada")
     assert "work.py, line 16: it had not finished after 0.2 s" in course.feedback("abe")
 
 

@@ -6,7 +6,10 @@ import json
 import pytest
 
 from autograder.files import read_tree, write_tree
+from autograder.judge.handout import read_solution
+from autograder.notebook.cells import Cell
 from autograder.report.feedback import feedback_page
+from autograder.workers.jobs import Job
 from autograder.workers.pool import Judges
 from tests.notebook.test_pictures import PNG
 from tests.support import Desk
@@ -129,7 +132,9 @@ def results(built):
     for name, files in submissions.items():
         write_tree(built.root / name, files)
     with Judges(built.assignment, workers=1) as judges:
-        return dict(judges.grade((name, built.root / name) for name in submissions))
+        graded = dict(judges.grade((name, built.root / name) for name in submissions))
+        changed = read_solution(built.assignment).extended(Cell("code", "mean = len"), "mean")
+        return graded | dict(judges.run([("changed", Job(submission=changed))]))
 
 
 def lost(result):
@@ -166,6 +171,10 @@ def test_a_missing_file_costs_only_its_parts(results):
 def test_a_copy_is_graded_in_place_of_an_untouched_file(results):
     assert lost(results["renamed"]) == {}
     assert results["renamed"].flags == ["Graded work (1).ipynb in place of work.ipynb."]
+
+
+def test_a_function_of_the_solution_can_be_replaced_in_its_own_file(results):
+    assert set(lost(results["changed"])) == {"test_mean"}
 
 
 def test_errors_name_their_file(results):

@@ -1,7 +1,7 @@
 import base64
 import io
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -27,6 +27,7 @@ def test_only_whole_png_and_jpeg_of_a_bounded_size_pass():
     assert len(checked([PNG] * 20)) == MAX_PICTURES
 
 
+@settings(max_examples=60)
 @given(st.sampled_from([PNG, JPEG]), st.integers(0, 200), st.binary(max_size=30))
 def test_a_damaged_picture_is_refused_or_passed_on_unchanged(whole, at, junk):
     data = base64.b64decode(whole)

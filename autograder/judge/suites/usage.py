@@ -44,7 +44,7 @@ def work_files(assignment: Assignment) -> list[str]:
 
 
 def solution_statements(assignment: Assignment, module: str = "") -> list[Statement]:
-    """The top level of one of the solution's modules or notebooks, or of all that students write."""
+    """The top level of one module or notebook of the solution, or of all that students write."""
     with suppress(AutograderError):
         if files := module and module_files(assignment, module):
             cells = [files[0].read_text("utf-8-sig")]

@@ -5,6 +5,7 @@ import __future__
 import ast
 import linecache
 import sys
+from abc import ABC, abstractmethod
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -14,26 +15,27 @@ from autograder.sandbox.guest.shell import GradingShell, cell_file
 _POSTPONED = __future__.annotations.compiler_flag
 
 
-class FileScope:
+class FileScope(ABC):
     def __init__(self, shell: GradingShell, module: ModuleType, file: str, flags: int = 0) -> None:
         self.module, self.user_ns, self.file = module, vars(module), file
         self._shell, self._flags = shell, flags
 
-    def statements(self, source: str, cell: int) -> list[Statement]:
-        raise NotImplementedError
+    @abstractmethod
+    def statements(self, source: str, cell: int) -> list[Statement]: ...
 
-    def execute(self, code: CodeType) -> Any:
-        raise NotImplementedError
+    @abstractmethod
+    def execute(self, code: CodeType) -> Any: ...
 
-    def end_cell(self, value: object) -> None:
-        pass
+    @abstractmethod
+    def end_cell(self, value: object) -> None: ...
 
-    def _code_name(self, cell: int) -> str:
-        return cell_file(cell)
+    @abstractmethod
+    def _code_name(self, cell: int) -> str: ...
 
     def compiled(self, statement: Statement, cell: int, *, annotations: bool = True) -> CodeType:
         """An expression is compiled to give its value."""
-        assert (node := statement.node)
+        node = statement.node
+        assert node
         flags = self._flags if annotations else self._flags | _POSTPONED
         tree = ast.Expression(node.value) if isinstance(node, ast.Expr) else ast.Module([node], [])
         mode = "eval" if isinstance(node, ast.Expr) else "exec"
@@ -56,6 +58,9 @@ class ModuleScope(FileScope):
 
     def execute(self, code: CodeType) -> Any:
         return eval(code, self.user_ns)
+
+    def end_cell(self, value: object) -> None:
+        pass
 
 
 class NotebookScope(FileScope):
