@@ -77,7 +77,7 @@ def _read_settings(content: bytes) -> Settings:
         for group in ("late", "limits"):
             if own and (values := getattr(own, group)):  # the keys it leaves out are the course's
                 typed = data["assignments"][name][group]
-                given = {key: getattr(values, key) for key in typed if typed[key] is not None}
+                given = {key: getattr(values, key) for key in typed if hasattr(values, key)}
                 merged = replace(getattr(settings, group), **given)
                 own = settings.assignments[name] = replace(own, **{group: merged})
 

@@ -3,9 +3,10 @@
 import hashlib
 import os
 import re
+import struct
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fnmatch import translate
 from pathlib import Path
 
@@ -33,6 +34,20 @@ def is_clutter(name: str) -> bool:
 
 def digest(*values: object) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(values)).hexdigest()[:32]
+
+
+def digest_files(files: Sequence[tuple[str, Path]]) -> str:
+    """`digest` of the list of (name, content) pairs, without holding a large file in memory."""
+    encode = msgspec.msgpack.encode
+    hasher = hashlib.sha256(encode([[None] * len(files)])[: -len(files) or None])
+    for name, path in files:
+        if (size := path.stat().st_size) <= BULK_BYTES:
+            hasher.update(encode((name, path.read_bytes())))
+            continue
+        hasher.update(encode((name, None))[:-1] + b"\xc6" + struct.pack(">I", size % 2**32))
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: hasher)
+    return hasher.hexdigest()[:32]
 
 
 def list_tree(folder: Path) -> dict[str, Path]:

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from autograder.course import Assignment
-from autograder.files import bulky, digest, list_tree, replace_file
+from autograder.files import bulky, digest, digest_files, list_tree, replace_file
 from autograder.notebook.layout import handout_layout
 
 
@@ -41,12 +41,8 @@ def course_inputs(assignment: Assignment) -> dict[str, str]:
 
 def _digest_of(files: list[tuple[str, Path]], memory: Path) -> str:
     """With large files among them, they are read again only once one has been touched."""
-
-    def read() -> str:
-        return digest([(name, path.read_bytes()) for name, path in files])
-
     if not bulky(dict(files)):
-        return read()
+        return digest_files(files)
     seen = [(name, path.stat()) for name, path in files]
     note = memory / digest(
         [(n, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for n, s in seen]
@@ -55,7 +51,7 @@ def _digest_of(files: list[tuple[str, Path]], memory: Path) -> str:
         if known := note.read_text():
             return known
     memory.mkdir(parents=True, exist_ok=True)
-    replace_file(note, (known := read()).encode(), 0o600)
+    replace_file(note, (known := digest_files(files)).encode(), 0o600)
     return known
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from autograder.classroom.inputs import course_inputs
 from autograder.course import Course
-from autograder.files import write_tree
+from autograder.files import digest, digest_files, list_tree, write_tree
 from autograder.notebook.layout import handout_layout, source_layout
 from autograder.workers.bundle import bundle
 from tests.support import Desk
@@ -76,6 +76,18 @@ def test_data_is_not_stored_again_and_cannot_be_changed(course):
     assert set((course.assignment.released / "data/big.bin").read_bytes()[:9]) == {7}
 
 
+def test_data_has_the_digest_that_stored_results_hold_and_a_change_is_noticed(course):
+    files = list(list_tree(course.assignment.released).items())
+    for some in (files, []):
+        assert digest_files(some) == digest([(name, path.read_bytes()) for name, path in some])
+    before = course_inputs(course.assignment)["handout"]
+    for last in (b"\0", b"\7"):
+        with (course.assignment.released / "data/big.bin").open("r+b") as file:
+            file.seek(-1, 2)
+            file.write(last)
+        assert (course_inputs(course.assignment)["handout"] == before) == (last == b"\7")
+
+
 def test_parts_are_shown_only_as_their_visibility_allows(course):
     page = course.feedback("ada")
     assert "Some parts are not shown" in page
@@ -109,7 +121,7 @@ def test_a_handout_built_as_a_notebook_stays_one_until_it_is_built_again(tmp_pat
 def test_an_assignments_limits_complete_the_courses_and_reach_its_bundle(desk, tmp_path):
     desk.configure("limits: {memory_mb: 300, test_seconds: 9}")
     before = course_inputs(desk.assignment)
-    desk.configure("limits: {memory_mb: 300}", limits={"test_seconds": 9, "memory_mb": None})
+    desk.configure("limits: {memory_mb: 300}", limits={"test_seconds": 9})
     assert course_inputs(desk.assignment) == before
     write_tree(tmp_path / "away", bundle(desk.assignment))
     limits = Course.load(tmp_path / "away").assignment("medians").limits

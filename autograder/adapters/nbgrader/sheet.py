@@ -33,7 +33,9 @@ class Sheets:
         self._questions = {
             cell.grade_id: before.source
             for before, cell in zip(cells, cells[1:], strict=False)  # noqa: RUF007
-            if cell.manual_points is not None and before.kind == "markdown"
+            if cell.manual_points is not None
+            and before.kind == "markdown"
+            and before.source != "YOUR ANSWER HERE"
         }
 
     def render(self, result: Result, folder: Path, stamp: str) -> bytes:

@@ -9,8 +9,8 @@ from typing import Any
 
 from autograder.notebook.statements import Statement, names_used
 from autograder.sandbox.guest.failures import summary
+from autograder.sandbox.guest.files.scopes import Runner
 from autograder.sandbox.guest.plan import HANDOUT_CELL, Handout, Plan, PlannedStatement
-from autograder.sandbox.guest.scopes import Runner
 from autograder.sandbox.guest.shell import cell_file, close_figures
 from autograder.sandbox.protocol.messages import (
     UNSHOWN_PLOTS,

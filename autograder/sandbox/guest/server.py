@@ -12,9 +12,9 @@ from msgspec import msgpack
 
 from autograder.sandbox.guest.console import Console
 from autograder.sandbox.guest.failures import describe
+from autograder.sandbox.guest.files.work import LoadedWork
 from autograder.sandbox.guest.services import Services
 from autograder.sandbox.guest.tripwire import Tripwire
-from autograder.sandbox.guest.work import LoadedWork
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.channel import Channel
 from autograder.sandbox.protocol.messages import (

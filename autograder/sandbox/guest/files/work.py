@@ -12,9 +12,9 @@ from types import ModuleType
 from typing import Any
 
 from autograder.notebook.layout import module_name
+from autograder.sandbox.guest.files.scopes import ModuleScope, NotebookScope, Runner
 from autograder.sandbox.guest.loader import LoadedFile
 from autograder.sandbox.guest.plan import Handout
-from autograder.sandbox.guest.scopes import ModuleScope, NotebookScope, Runner
 from autograder.sandbox.guest.shell import GradingShell
 from autograder.sandbox.protocol.messages import Load, Loaded, Starting
 
@@ -38,7 +38,9 @@ class LoadedWork:
 
     @property
     def slow_imports(self) -> list[str]:
-        return [name for _, handout in self._notebooks.values() for name in handout.slow_imports]
+        own = {module_name(file).partition(".")[0] for file in self._asked if file.endswith(".py")}
+        names = (name for _, handout in self._notebooks.values() for name in handout.slow_imports)
+        return [name for name in names if name.partition(".")[0] not in own]
 
     def load(self, request: Load, announce: Callable[[Starting], None]) -> Loaded:
         self._request, self._send = request, announce
