@@ -3,6 +3,7 @@
 import base64
 import io
 import random
+import sys
 import types
 from collections.abc import Callable
 from importlib import import_module
@@ -21,6 +22,7 @@ class Services:
         self._work, self._end_sharing = work, end_sharing
         self._patched: dict[tuple[str, str], Any] = {}
         self._homes: dict[str, dict[str, Any]] = {}  # a deleted name is put back where it was
+        self._limits: list[int] = []  # of recursion, before the test's own
 
     def look_up(self, module: str, name: str) -> tuple[Any, ...]:
         """The one thing of that name, or nothing. The module "" is all of the student's files."""
@@ -68,7 +70,10 @@ class Services:
         setattr(owner, name, value[0] if value else original)
 
     def seed(self, library: str, state: Any) -> None:
-        if library == "random":
+        if library == "sys":
+            self._limits.append(sys.getrecursionlimit())
+            sys.setrecursionlimit(state)
+        elif library == "random":
             random.setstate(state)
         elif library == "numpy":
             np.random.set_state(state)
@@ -115,6 +120,8 @@ class Services:
         for module, name in list(self._patched):
             self.patch(module, name)
         close_figures()
+        while self._limits:
+            sys.setrecursionlimit(self._limits.pop())
         self._end_sharing()
 
 
