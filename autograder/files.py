@@ -3,9 +3,10 @@
 import hashlib
 import os
 import re
+import struct
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fnmatch import translate
 from pathlib import Path
 
@@ -24,6 +25,7 @@ CLUTTER = (
     "venv",
 )
 _CLUTTER = re.compile("|".join(map(translate, CLUTTER)))
+BULK_BYTES = 8 << 20
 
 
 def is_clutter(name: str) -> bool:
@@ -34,16 +36,45 @@ def digest(*values: object) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(values)).hexdigest()[:32]
 
 
-def read_tree(folder: Path) -> dict[str, bytes]:
+def digest_files(files: Sequence[tuple[str, Path]]) -> str:
+    """`digest` of the list of (name, content) pairs, without holding a large file in memory."""
+    encode = msgspec.msgpack.encode
+    hasher = hashlib.sha256(encode([[None] * len(files)])[: -len(files) or None])
+    for name, path in files:
+        if (size := path.stat().st_size) <= BULK_BYTES:
+            hasher.update(encode((name, path.read_bytes())))
+            continue
+        hasher.update(encode((name, None))[:-1] + b"\xc6" + struct.pack(">I", size % 2**32))
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: hasher)
+    return hasher.hexdigest()[:32]
+
+
+def list_tree(folder: Path) -> dict[str, Path]:
     """Every file below one of the course's own folders, apart from clutter."""
     files = {}
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = sorted(name for name in folders if not is_clutter(name))
+        prefix = f"{parent}/"[len(str(folder)) + 1 :]
         for name in sorted(names):
             if not is_clutter(name):
-                path = Path(parent, name)
-                files[path.relative_to(folder).as_posix()] = path.read_bytes()
+                files[prefix + name] = Path(parent, name)
     return files
+
+
+def read_tree(folder: Path) -> dict[str, bytes]:
+    return {name: path.read_bytes() for name, path in list_tree(folder).items()}
+
+
+def bulky(files: Mapping[str, Path]) -> dict[str, Path]:
+    """The data to leave where it lies: the largest files, until the rest are cheap to copy."""
+    sizes = {n: p.stat().st_size for n, p in files.items() if p.suffix not in (".py", ".ipynb")}
+    found, total = {}, 0
+    for name in sorted(sizes, key=sizes.__getitem__):
+        total += sizes[name]
+        if total > BULK_BYTES:
+            found[name] = files[name]
+    return found
 
 
 def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:

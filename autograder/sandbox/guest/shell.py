@@ -36,8 +36,8 @@ RECURSION_LIMIT = 3000  # what a kernel has once it has completed a name
 _NEEDS_RUNNING_LOOP = frozenset({"create_task", "ensure_future", "gather", "get_running_loop"})
 
 
-def cell_file(cell: int) -> str:
-    return f"<cell {cell}>"
+def cell_file(cell: int, file: str = "") -> str:
+    return f"<cell {cell} of {file}>" if file else f"<cell {cell}>"
 
 
 class _Compiler(CachingCompiler):
