@@ -1,11 +1,14 @@
 """Looks for solutions, hidden tests and reference code in what is about to be released."""
 
 import ast
+import io
 import mmap
 import re
+import zlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 from nbformat import NotebookNode
 
@@ -114,7 +117,7 @@ def _in_files(
         for region in regions or [cell.source] * _is_answer(cell):
             passages[_squeezed(region)] = f"what cell {number} hides"
 
-    for name, content in files.items():
+    for name, content in _unzipped(files):
         text = content.decode(errors="replace")
         squeezed = _squeezed(text)
         yield from _private_link(assignment, name)
@@ -130,6 +133,19 @@ def _in_files(
         for passage, origin in passages.items():
             if len(passage) >= _TELLING_LENGTH and passage in squeezed:
                 yield f"{name} holds a copy of {origin}"
+
+
+def _unzipped(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
+    """Each file, and the code and notebooks inside those that are zip archives."""
+    for name, content in files.items():
+        yield name, content
+        with (
+            suppress(BadZipFile, RuntimeError, zlib.error),
+            ZipFile(io.BytesIO(content)) as archive,
+        ):
+            for member in archive.namelist():
+                if member.endswith((".py", ".ipynb", ".md")):
+                    yield f"{name}/{member}", archive.read(member)
 
 
 def _cells(name: str, text: str) -> list[tuple[str, str]]:

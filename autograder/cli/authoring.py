@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from autograder.cli.audit import usable
 from autograder.cli.common import find_assignments, warn
 from autograder.errors import AutograderError
 
@@ -30,7 +31,7 @@ def build(name: str | None, check: bool) -> None:
     from autograder.adapters.nbgrader.config import write_nbgrader_config
     from autograder.authoring.build import prepare
 
-    builds = [prepare(assignment) for assignment in find_assignments(name)]
+    builds = [prepare(assignment) for assignment in usable(find_assignments(name))]
     warn(warning for built in builds for warning in built.warnings)
     if check:
         if stale := [built.assignment.name for built in builds if not built.is_current()]:

@@ -215,4 +215,5 @@ def _doubts(sandbox: Sandbox) -> list[str]:
     if not sandbox.loads or sandbox.is_cut_down:
         return ["the notebook passed the limits on loading, and was not run in full"]
     own = [gap for gap in sandbox.loaded.gaps if not (gap.provided or gap.is_definition)]
-    return [f"an answer depends on {gap.place}, which was skipped: {gap.reason}" for gap in own[:3]]
+    flags = (f"an answer depends on {gap.place}, which was skipped: {gap.reason}" for gap in own)
+    return [flag for flag in dict.fromkeys(flags) if not flag.endswith("NotImplementedError")][:3]

@@ -6,10 +6,17 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from dis import opmap
 from functools import cache, cached_property
 from types import CodeType
 
 Transform = Callable[[str], str]  # from IPython's syntax to Python
+# The instructions that read a global, and how many bits of their argument are flags.
+_READS = {
+    opmap[name]: int(name == "LOAD_GLOBAL")
+    for name in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS", "DELETE_NAME")
+    if name in opmap
+}
 _MAX_PIECES = 300  # unindented lines in one statement, in a cell that has a syntax error
 _STATEMENT_START = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
 _UNFINISHED = re.compile("never closed|unterminated triple|unexpected EOF")
@@ -60,9 +67,12 @@ def _definitions_within(block: ast.AST) -> Iterator[ast.stmt]:
 
 
 def names_used(code: CodeType) -> set[str]:
-    """Every global (and attribute) name in the code and in the functions it defines."""
-    inner = (names_used(const) for const in code.co_consts if isinstance(const, CodeType))
-    return set(code.co_names).union(*inner)
+    """Every global name that the code, or a function that it defines, reads."""
+    names = set(code.co_names)
+    if len(names) < 128:  # or an argument may take more than one byte; `dis` is much slower
+        pairs = set(zip(code.co_code[::2], code.co_code[1::2], strict=True))
+        names = {code.co_names[argument >> _READS[op]] for op, argument in pairs if op in _READS}
+    return names.union(*(names_used(c) for c in code.co_consts if isinstance(c, CodeType)))
 
 
 def _ipython_syntax(source: str) -> str:

@@ -1,5 +1,6 @@
 import json
 import stat
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import nbformat
 import pytest
@@ -171,3 +172,9 @@ def test_release_leaves_the_exchange_sticky(desk, before):
         root.chmod(before)
     desk.run("release", "medians", "--skip-audit")
     assert stat.S_IMODE(root.stat().st_mode) == 0o1777
+
+
+def test_solution_inside_a_zip_is_a_leak(desk):
+    with ZipFile(desk.root / "solutions/medians/old.zip", "w", ZIP_DEFLATED) as archive:
+        archive.write(desk.root / SOLUTION, "medians.py")
+    assert "old.zip/medians.py holds a solution" in desk.run("build", code=1).stderr

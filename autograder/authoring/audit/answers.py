@@ -13,32 +13,31 @@ from autograder.notebook.statements import Statement, names_used, split
 from autograder.notebook.submission import Submission
 
 
-def with_cell(solution: Submission, cell: Cell) -> Submission:
-    """The last definition of a function counts, and so does the last equation with a tag."""
-    return replace(solution, cells=[*solution.cells, cell])
-
-
 def with_mutant(solution: Submission, mutant: Mutant) -> Submission:
     """A function goes last, where the notebook's own calls cannot hang on it. Anything else takes
     the statement's place, so that what is derived from it changes too."""
     if mutant.replaces is None:
-        return with_cell(solution, Cell("code", mutant.source))
-    cells = [
-        replace(cell, source=cell.source.replace(mutant.replaces, mutant.source))
-        if cell.kind == "code" and cell.source == mutant.cell
-        else cell
-        for cell in solution.cells
-    ]
-    return replace(solution, cells=cells)
+        return solution.extended(Cell("code", mutant.source), mutant.function)
+    work = {
+        file: [
+            replace(cell, source=cell.source.replace(mutant.replaces, mutant.source))
+            if cell.kind == "code" and cell.source == mutant.cell
+            else cell
+            for cell in cells
+        ]
+        for file, cells in solution.work.items()
+    }
+    return replace(solution, cells=work.pop(solution.main), others=work)
 
 
 def with_answer(solution: Submission, answer: KnownAnswer, function: str) -> Submission:
+    """The last definition of a function counts, and so does the last equation with a tag."""
     if answer.markdown:
-        return with_cell(solution, Cell("markdown", answer.markdown))
+        return solution.extended(Cell("markdown", answer.markdown), answer.part)
     # In a module of its own, so that its helpers cannot replace the solution's.
     files = solution.files | {"listed_answer.py": answer_code(answer, function).encode()}
     cell = Cell("code", f"from listed_answer import {function}")
-    return with_cell(replace(solution, files=files), cell)
+    return replace(solution, files=files).extended(cell, function)
 
 
 @cache

@@ -93,7 +93,7 @@ def _plan(
         kind: Kind = "mistake" if answer.role == "mistake" else "alternative"
         submission = with_answer(solution, answer, suite.functions[answer.part])
         yield Probe(kind=kind, part=answer.part, name=answer.name), submission, [answer.part]
-    for mutant in mutants(list(solution.code().values()), suite.functions.values()):
+    for mutant in mutants(solution.all_code(), suite.functions.values()):
         own = [part for part, function in suite.functions.items() if function == mutant.function]
         probe = Probe(kind="mutant", part=mutant.function, name=mutant.name, diff=mutant.diff)
         yield probe, with_mutant(solution, mutant), own or list(suite.points)

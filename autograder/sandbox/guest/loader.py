@@ -40,7 +40,7 @@ class LoadedFile:
         self._notes: list[str] = []
         self._undefined: dict[str, str] = {}
         self._gaps: list[Gap] = []
-        self._answers: dict[str, Any] = {}  # the last function that each graded name stood for
+        self._answers: dict[str, Any] = {}  # the last function that each graded name or helper was
         self._position: Position = (file, 0, 0)
         self._quiet = False
 
@@ -64,7 +64,7 @@ class LoadedFile:
             if not step.statement.is_import:
                 self.defined |= step.binds
         plan = Plan(steps, wanted, request.extent)
-        functions = self._handout.functions.intersection(request.graded)
+        functions = self._handout.functions.intersection(request.graded) | plan.helpers()
         for step, following in zip(plan.steps, [*plan.steps[1:], None], strict=False):
             needed, value = step in plan.needed, None
             self._position = (self._file, step.cell, step.statement.line)
@@ -132,7 +132,7 @@ class LoadedFile:
     def _fail(self, step: PlannedStatement, needed: bool, reason: str, noted: bool = False) -> None:
         statement, reason = step.statement, clip(reason, 400)
         self.figures.pop(step.cell, None)  # half a figure would mislead
-        if not noted:
+        if not noted and reason != "NotImplementedError":  # its part says so
             self._note(reason)
         if (needed and step.cell != HANDOUT_CELL) or (needed and statement.is_import):
             text = clip(statement.text) if step.provided else ""

@@ -116,9 +116,8 @@ class Plan:
         self, steps: list[PlannedStatement], graded: Iterable[str], extent: Extent
     ) -> None:
         self._steps, self._graded = steps, {"*", *graded}
-        self.needed = self._with_inputs(
-            steps if extent == "everything" else []
-        )  # the answers are made by these
+        # The answers are made by these.
+        self.needed = self._with_inputs(steps if extent == "everything" else [])
         if extent == "definitions":
             chosen = {step for step in steps if step.only_defines and not step.optional}
             chosen |= {step for step in self.needed if step.only_defines}
@@ -129,6 +128,17 @@ class Plan:
             kept = (s for s in steps if not s.optional and (extent == "notebook" or s.only_defines))
             chosen = self._with_inputs([*chosen, *kept])
         self.steps = [step for step in steps if step in chosen]
+
+    def helpers(self) -> set[str]:
+        """The functions that the answers call, and that the notebook defines."""
+        definitions = [step for step in self.needed if step.statement.is_definition]
+        defined = {name for step in definitions for name in step.binds}
+        return {
+            name
+            for step in definitions
+            for name in step.uses & defined
+            if f"{name}(" in step.statement.text
+        }
 
     def _with_inputs(self, start: Iterable[PlannedStatement]) -> set[PlannedStatement]:
         """With the statements that define what these use, or what is graded."""
@@ -145,7 +155,8 @@ class Plan:
         """With all that could change an object that the answers use, or reach outside Python."""
         steps, chosen = self._steps, self.needed
         objects = {name for s in steps if effects.makes_objects(s.statement) for name in s.binds}
-        outward = {name for step in steps if step.reaches_out for name in step.binds}
+        callables = (s for s in steps if s.only_defines or "lambda" in s.statement.text)
+        outward = {name for step in callables if step.reaches_out for name in step.binds}
         while True:
             exposed = outward | (objects & self._graded.union(*(step.uses for step in chosen)))
             exposed.discard("*")

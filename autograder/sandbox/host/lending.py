@@ -27,6 +27,7 @@ from typing import Any
 from msgspec import msgpack
 
 from autograder.sandbox.protocol import proxies, wire
+from autograder.sandbox.protocol.codecs.base import LIBRARIES_MET
 from autograder.sandbox.protocol.messages import Error, Moved, Operate, Reference, Reply, Yours
 from autograder.sandbox.protocol.peer import Peer, perform
 from autograder.sandbox.protocol.proxies import Tie, is_library, tie_of
@@ -97,6 +98,7 @@ class Lender(Peer):
         return super()._error_details(error)
 
     def _move(self, value: Any) -> Reference:
+        LIBRARIES_MET.update(filter(is_library, [_home(value)]))
         objects = [value, *_companions(value)]
         try:
             _Pickler(self, buffer := io.BytesIO()).dump(objects)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.host.process import Process, StoppedError
+from autograder.sandbox.protocol.codecs.base import LIBRARIES_MET
 from autograder.sandbox.protocol.messages import (
     Extent,
     Load,
@@ -37,7 +38,7 @@ _PRELOADS = {
     r"scipy": ["scipy.linalg", "scipy.special"],
     r"scipy.*stats": ["scipy.stats"],
     r"scipy.*optimize": ["scipy.optimize"],
-    r"pandas": ["pandas"],
+    r"pandas|\bpd\.": ["pandas"],
     r"sklearn": ["sklearn.base", "sklearn.linear_model", "sklearn.model_selection"],
     r"\btorch\b": ["torch"],
     r"(?m)^[ \t]*[%!](?!matplotlib)": ["IPython.core.magics.execution", "IPython.core.magics.osm"],
@@ -96,7 +97,7 @@ class Loader:
             left = self._launcher.limits.load_seconds * _SHARE.get(self._extent, 1)
             reason = "ran out of time"
             for _ in range(MAX_LEFT_OUT):
-                process = Process(self._launcher, self._files, self._preload)
+                process = Process(self._launcher, self._files, [*self._preload, *LIBRARIES_MET])
                 known = len(self._left_out)
                 try:
                     return self._attempt(process, left)

@@ -56,6 +56,7 @@ class Process:
         self._max_written = launcher.limits.scratch_mb << 20
         self._max_held = self._max_written + sum(map(len, files.values()))
         self.pid, connection = launcher.fork(self.folder, preload)
+        self.imported = set(preload)
         connection.setblocking(False)
         self._channel = Channel(connection, _MESSAGES, _MAX_MESSAGE)
         self._exit_code: int | None = None
@@ -81,6 +82,10 @@ class Process:
         """Sets how much more time the process may spend."""
         self._deadline = self.spent + seconds
         self._wall_left = _WALL_SECONDS + seconds * _WALL_FACTOR
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - self.spent
 
     def check_time(self) -> None:
         if self.spent > self._deadline:

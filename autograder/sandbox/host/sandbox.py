@@ -11,6 +11,7 @@ from autograder.sandbox.host.lending import Ask, Lender
 from autograder.sandbox.host.loading import Loader
 from autograder.sandbox.host.process import Process, StoppedError
 from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol.codecs.base import LIBRARIES_MET
 from autograder.sandbox.protocol.messages import (
     ROOT,
     Call,
@@ -27,6 +28,7 @@ from autograder.sandbox.protocol.messages import (
 )
 
 MAX_RECEIVED = 200 << 20  # bytes of the judge's memory, for the results of one test
+_IMPORT_SECONDS = 30
 _OBJECT_BYTES = 500
 
 
@@ -162,6 +164,8 @@ class Sandbox:
             if not self._is_timing:
                 process.allow(self._seconds_left)
                 self._is_timing = True
+            if not process.imported >= LIBRARIES_MET:
+                self._import_libraries(process)
             process.send(request)
             for expected in range(replies, 0, -1):
                 outcome = self._outcome(process, self._reply(process, expected), request)
@@ -176,6 +180,16 @@ class Sandbox:
         except BaseException:  # the conversation was broken off, and cannot be taken up again
             self.close()
             raise
+
+    def _import_libraries(self, process: Process) -> None:
+        """Those that the test's own values need. The student is not charged for that."""
+        left = process.seconds_left
+        for module in sorted(LIBRARIES_MET - process.imported):
+            process.allow(_IMPORT_SECONDS)
+            process.send(Paste(f"import {module}"))
+            self._reply(process, 1)
+            process.imported.add(module)
+        process.allow(left)
 
     def _reply(self, process: Process, expected: int) -> Reply:
         """Meanwhile student code may use what the test lent it."""

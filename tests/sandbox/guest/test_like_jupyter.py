@@ -177,3 +177,9 @@ def test_given_checks_that_cannot_matter_are_not_run(launcher):
     cells = [*NOTEBOOKS["name in a string"][:1], "answer = 1"]
     with closing(Sandbox(launcher, dict(enumerate(cells, 1)), {}, ["answer"])) as sandbox:
         assert sandbox.paste("sizes").error.types[0] == "NameError"
+
+
+def test_an_attribute_of_the_same_name_does_not_make_a_check_run(launcher):
+    cells = [NOTEBOOKS["name in a string"][0], "def answer(table): return table.sizes"]
+    with closing(Sandbox(launcher, dict(enumerate(cells, 1)), {}, ["answer"])) as sandbox:
+        assert sandbox.paste("sizes").error.types[0] == "NameError"

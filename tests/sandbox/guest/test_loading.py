@@ -219,3 +219,8 @@ def test_skipped_statement_that_an_answer_needs_is_flagged(score):
     code = f"import only_on_my_laptop as mine\n{LOSS} * mine.ONE"
     result = score(score.right().define("mse_loss", code))
     assert "No module named 'only_on_my_laptop'" in result.flags[0]
+
+
+def test_helper_whose_name_is_reused_still_serves_the_answer(score):
+    code = f"def same(n): return n\n{LOSS} * same(1)\nsame = True"
+    assert score.part("mse_loss", code).status == "passed"

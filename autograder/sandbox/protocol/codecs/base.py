@@ -1,5 +1,6 @@
 """What a codec is, and the register of them."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ class Codec:
     is_held: Callable[[Any], bool] | None = None  # compiled code may refer to it unseen
 
 
+LIBRARIES_MET: set[str] = set()  # modules that the other side needs, to unpack what it is sent
 _BY_NAME: dict[str, Codec] = {}
 _BY_TYPE: dict[type, tuple[str, Codec] | None] = {}
 
@@ -49,6 +51,8 @@ def codec_of(kind: type) -> tuple[str, Codec] | None:
     name = f"{package}.{kind.__name__}"
     if type(kind).__module__.startswith("autograder.") or name not in _BY_NAME:
         return None  # not remembered: classes of students come and go
+    if package not in sys.stdlib_module_names and package != "numpy":
+        LIBRARIES_MET.add(kind.__module__)
     return _BY_TYPE.setdefault(kind, (name, _BY_NAME[name]))
 
 
