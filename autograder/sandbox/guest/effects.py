@@ -21,10 +21,13 @@ _CALLS = re.compile(
 )
 _BY_TEXT = {"eval", "exec", "get_ipython", "globals", "locals", "vars"}
 _SETS_ANY_NAME = re.compile(r"""magic\(['"](?:run|pylab|store|load|capture)\b|\bexec\(""")
-_CHECK_OR_PLOT = re.compile(r"\bassert|\b(?:plt|pyplot|sns)\.|\.plot\b|\.draw")
+_CHECK_OR_PLOT = re.compile(
+    r"\bassert|\b(?:print|display)\(|\b(?:plt|pyplot|sns)\.|\.plot\b|\.draw"
+)
 
 
 def is_check_or_plot(cell: str) -> bool:
+    """A cell that prints its results for a person to check counts too."""
     return bool(_CHECK_OR_PLOT.search(cell))
 
 

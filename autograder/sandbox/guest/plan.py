@@ -93,6 +93,8 @@ class Handout:
             return PlannedStatement(cell, Statement(statement.line, statement.text, None, reason))
         uses = set() if statement.is_import else names_used(code)
         uses |= effects.names_in_text(statement, uses)
+        if isinstance(loop := statement.node, ast.For):  # it sets these before it reads them
+            uses -= _names(loop.target) - _names(loop.iter)
         binds = effects.names_set(statement)
         return PlannedStatement(
             cell,
@@ -104,6 +106,10 @@ class Handout:
             provided,
             code=code,
         )
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
 
 
 def _is_constant(statement: Statement) -> bool:
