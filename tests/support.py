@@ -106,7 +106,7 @@ class WarmJudges:
         with suppress(AutograderError, OSError):
             if confined and course_inputs(assignment) == self._inputs:
                 return nullcontext(self._judges)
-        return Judges(assignment, confined=confined)
+        return Judges(assignment, confined=confined, workers=1)
 
 
 class Desk:

@@ -97,7 +97,7 @@ def prepare(assignment: Assignment) -> Build:
             for number, cell in enumerate(solutions[name].cells, 1)
             if "BEGIN HIDDEN TESTS" in cell.source
         ]
-    warnings += [f"{first}: it does not pass {fault.test}: {fault.reason}" for fault in faults[:5]]
+    warnings += [f"{first}: it does not pass {fault.test}: {fault.reason}" for fault in faults]
     for name in answer_files(_joined(solutions), _joined(stubs), [*files, *data]):
         del (files if name in files else data)[name]
         warnings.append(

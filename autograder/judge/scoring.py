@@ -30,7 +30,8 @@ def score(tests: Sequence[HiddenTest], runs: list[Run]) -> PartResult:
             )
         if verdict.forfeits_part or verdict.status == "manual":
             passed = set()
-        part.score = round(sum(test.points for test in passed), 6)
+        partly = [run.earned or 0 for run in runs if run.verdict and not verdict.forfeits_part]
+        part.score = round(sum(test.points for test in passed) + sum(partly), 6)
         part.status = "failed" if passed and verdict.status == "not_attempted" else verdict.status
         part.message, part.mistake, part.hint = verdict.message, verdict.mistake, verdict.hint
         part.location, part.working = verdict.location, verdict.working or part.working

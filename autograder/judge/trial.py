@@ -38,6 +38,7 @@ class Run:
     verdict: Verdict | None = None  # it stands even if the test catches it
     last_error: tuple[BaseException, str, Outcome] | None = None  # the student's, and from what
     operations: set[str] = field(default_factory=set)  # those that need a precedent
+    earned: float | None = None  # as the test itself set it, through `@partial_credit`
     cannot_cross: bool = False
     used_sandbox: bool = False
     remark: str = ""  # for a test that passes
@@ -109,7 +110,7 @@ class Trial:
 
     def begin(self, test: HiddenTest, salt: str = "") -> Run:
         self.run = Run(test, f"{self.key} {test.name} {salt}")
-        surroundings.install()
+        surroundings.begin()
         if self._sandbox:
             self._sandbox.allow(self.seconds)
         return self.run
@@ -134,10 +135,10 @@ class Trial:
         if self._rehearsed is not None:
             self._rehearsed.update(packed)
             return []
-        if surroundings.are_set():
-            surroundings.send(self.handles)
         try:
-            outcomes = self.sandbox.call(function if target is None else target, packed)
+            outcomes = surroundings.across(
+                self.handles, self.sandbox.call, function if target is None else target, packed
+            )
         except WireError as error:
             raise self.cannot_cross(f"The test could not pass {error}.") from error
         self.run.calls += zip(packed, outcomes, strict=False)

@@ -7,7 +7,6 @@ from math import prod
 from operator import methodcaller
 from typing import Any, NamedTuple
 
-import networkx as nx
 import numpy as np
 
 from autograder.judge.diagnosis.literals import source
@@ -17,6 +16,7 @@ from autograder.judge.toolkit.hooks import Hook
 from autograder.judge.trial import Trial
 from autograder.judge.values.cases import Case, objects_of
 from autograder.judge.values.compare import amounts, has_aspects, identical, kind, numbers
+from autograder.judge.values.graphs import nx
 from autograder.judge.values.printed import ends_with
 from autograder.results import Counterexample
 from autograder.sandbox.host.sandbox import Outcome

@@ -5,11 +5,11 @@ from functools import partial
 from itertools import permutations
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from autograder.judge.values import compare
 from autograder.judge.values.cases import Case
+from autograder.judge.values.graphs import nx
 from autograder.judge.values.printed import prints_answer
 from autograder.sandbox.protocol.proxies import tie_of
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
+from autograder.judge.values.graphs import nx
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.codecs import UnsupportedError, codec_of
 from autograder.sandbox.protocol.proxies import tie_of

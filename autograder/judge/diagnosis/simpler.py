@@ -11,9 +11,9 @@ from math import floor, isfinite, log10
 from string import ascii_uppercase
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
+from autograder.judge.values.graphs import nx
 from autograder.sandbox.protocol.codecs import Codec, codec_of
 
 Args = tuple[Any, ...]

@@ -42,6 +42,7 @@ class Handles:
         self._roots: dict[int, str] = {}  # the names that the test asked for, by object
         self._owners: dict[int, str] = {}  # the class from which each method was taken
         self._functions: dict[str, Any] = {}
+        self._discerning: set[type] = set()  # classes whose objects differ from something
         self._lender: object = None
         self._turn = threading.RLock()  # a test's threads take turns
         self.deleted: set[tuple[str, str]] = set()  # by the test, as `mock.patch` does in passing
@@ -57,7 +58,8 @@ class Handles:
 
     def look_up(self, module: str, name: str) -> Any:
         """A top-level name's value, or NO_VALUE. The module "" is the notebook."""
-        trial, sandbox = self._trial, self._trial.sandbox
+        trial = self._trial
+        sandbox = surroundings.across(self, lambda: trial.sandbox)
         if name in trial.stand_ins:
             return trial.stand_ins[name]
         sandbox.start()
@@ -114,7 +116,7 @@ class Handles:
         with self._turn:
             if self.recorder and self.recorder.is_listening:
                 return self.recorder.record(self.ask, proxy, operation, args, kwargs)
-            return self._decide(proxy, operation, args, kwargs)
+            return surroundings.across(self, self._decide, proxy, operation, args, kwargs)
 
     def _decide(
         self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -168,10 +170,18 @@ class Handles:
             if proxy is not other and not self._trial.permits("=="):
                 other = self.plain(other)
             else:
+                self._distrust_if_agreeable(proxy)
                 return self._send(proxy, operation, (other,), {})
         if other is NO_VALUE or (plain := self.plain(proxy)) is NO_VALUE:
             return NotImplemented
         return plain == other if operation == "__eq__" else plain != other
+
+    def _distrust_if_agreeable(self, proxy: Any) -> None:
+        if (kind := type(proxy)) not in self._discerning:
+            name = _class_name(proxy)
+            if self.service(name, "equals_anything", proxy) and not self._trial.permits("agrees"):
+                raise self._trial.fail(Verdict(f"A `{name}` claims to be equal to anything."))
+            self._discerning.add(kind)
 
     def _on_plain_value(self, proxy: Any, method: str, args: tuple[Any, ...], kwargs: Any) -> Any:
         plain = self.plain(proxy)
@@ -207,7 +217,7 @@ class Handles:
         """`name` is what feedback blames if it fails."""
         try:
             with self._turn:
-                got = self._trial.sandbox.service(method, *args)
+                got = surroundings.across(self, self._trial.sandbox.service, method, *args)
         except wire.WireError as error:
             raise self._trial.cannot_cross(f"The test could not pass {error}.") from error
         return self._result(name, got, method)
@@ -216,8 +226,6 @@ class Handles:
         self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         trial, number = self._trial, self.number_of(proxy)
-        if surroundings.are_set():
-            surroundings.send(self)
         is_kept = operation == "__call__" and trial.run.keeps_call(self.is_top_level(proxy))
         try:
             packed = wire.pack((args, kwargs)) if is_kept else b""

@@ -1,4 +1,4 @@
-"""What a test sets up in its own process for the student's code: patches, seeds and figures.
+"""What a test sets up in its own process for the student's code: patches, seeds, files, figures.
 
 `install` wraps the usual ways of doing so. Each then reaches the sandbox before its next call.
 Random state goes one way only, or student code could choose the test's later inputs.
@@ -8,21 +8,23 @@ from __future__ import annotations
 
 import random
 import sys
+import tempfile
 from collections.abc import Callable
-from functools import cache, wraps
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
-from unittest import mock
+from functools import cache, partial, wraps
+from types import FrameType, ModuleType
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pytest
 
+from autograder.judge.suites import running
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.proxies import is_library
 
 if TYPE_CHECKING:
     from autograder.judge.objects.handles import Handles
 
+T = TypeVar("T")
 _STREAMS = {("sys", "stdout"), ("sys", "stderr")}  # what is printed comes back to them anyway
 _STATES: dict[str, Callable[[], Any]] = {
     "sys": sys.getrecursionlimit,
@@ -34,26 +36,52 @@ _originals: dict[tuple[str, str], Any] = {}  # of the attributes that this test 
 _sent: dict[tuple[str, str], Any] = {}
 _seeded: dict[str, bytes | None] = {}  # by library, the state as it was last sent
 _wrapped: set[str] = set()
+_is_across = False
 
 
 def install() -> None:
     _install_once()
-    for name, wrap in (("torch", _follow_torch), ("matplotlib.pyplot", _follow_pyplot)):
+    for name, wrap in _ONCE_IMPORTED.items():
         if name in sys.modules and name not in _wrapped:
             _wrapped.add(name)
             wrap(sys.modules[name])
 
 
-def are_set() -> bool:
-    return bool(_originals or _seeded)
+def begin() -> None:
+    install()
+    _watch(sys, "stdin")  # tests often replace it by plain assignment
 
 
-def send(handles: Handles) -> None:
-    for key, original in _originals.items():
-        now = getattr(sys.modules[key[0]], key[1], original)
-        if now is not _sent.get(key, original):
+def across(handles: Handles, work: Callable[..., T], *args: Any) -> T:
+    """Does `work` on the sandbox, with the test's patches in force there and not here, where our
+    own code would trip over a false `open` or clock."""
+    global _is_across
+    if _is_across:
+        return work(*args)
+    patched = {}
+    for (module, name), original in _originals.items():
+        if (now := getattr(sys.modules[module], name, original)) is not original:
+            patched[module, name] = now
+            setattr(sys.modules[module], name, original)
+    _is_across = True
+    try:
+        if patched or _sent or _seeded:
+            _send(handles, patched)
+        return work(*args)
+    finally:
+        _is_across = False
+        for (module, name), now in patched.items():
+            setattr(sys.modules[module], name, now)
+
+
+def _send(handles: Handles, patched: dict[tuple[str, str], Any]) -> None:
+    for key in _sent.keys() - patched.keys():
+        del _sent[key]
+        handles.service(key[1], "patch", *key)
+    for key, now in patched.items():
+        if key not in _sent or _sent[key] is not now:
             _sent[key] = now
-            handles.service(key[1], "patch", *key, *([] if now is original else [now]))
+            handles.service(key[1], "patch", *key, now)
     for library, before in _seeded.items():
         if (now := wire.pack(state := _STATES[library]())) != before:
             _seeded[library] = now
@@ -96,20 +124,41 @@ def _on_seed(owner: Any, name: str, library: str) -> None:
     _before(owner, name, lambda *args, **kwargs: _seeded.update({library: None}))
 
 
+def _is_the_tests(frame: FrameType | None) -> bool:
+    caller = str(frame and frame.f_globals.get("__name__"))
+    return not (is_library(caller) or caller.startswith(("autograder.", "_pytest", "unittest")))
+
+
 def _on_recursion_limit(*limit: int) -> None:
-    caller = str(sys._getframe(2).f_globals.get("__name__"))
-    if not (is_library(caller) or caller.startswith(("autograder.", "_pytest", "unittest"))):
+    if _is_the_tests(sys._getframe(2)):
         _seeded["sys"] = None
+
+
+def _temporary_folder(real: Callable[[], str]) -> str:
+    """A test's temporary files lie where student code can use them too."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_globals is vars(tempfile):
+        frame = frame.f_back
+    trial = running.trial
+    return (
+        str(trial.sandbox.folder)
+        if running.is_grading and trial and _is_the_tests(frame)
+        else real()
+    )
 
 
 @cache
 def _install_once() -> None:
     for name in ("getrecursionlimit", "setrecursionlimit"):  # the test then counts on its own
         _before(sys, name, _on_recursion_limit)
-    _before(mock._patch, "__enter__", lambda patch: _watch(patch.getter(), patch.attribute))
     _before(pytest.MonkeyPatch, "setattr", _watch_setattr)
+    vars(tempfile)["gettempdir"] = partial(_temporary_folder, tempfile.gettempdir)
     _on_seed(random, "seed", "random")
     _on_seed(np.random, "seed", "numpy")
+
+
+def _follow_mock(mock: ModuleType) -> None:
+    _before(mock._patch, "__enter__", lambda patch: _watch(patch.getter(), patch.attribute))
 
 
 def _follow_torch(torch: ModuleType) -> None:
@@ -118,8 +167,6 @@ def _follow_torch(torch: ModuleType) -> None:
 
 def _follow_pyplot(pyplot: Any) -> None:
     """While the test has no figure of its own, `plt.gca()` means the one that the student drew."""
-    from autograder.judge.suites import running
-
     has_figures = pyplot.get_fignums
 
     def follow(name: str, real: Callable[..., Any]) -> Callable[..., Any]:
@@ -135,3 +182,10 @@ def _follow_pyplot(pyplot: Any) -> None:
 
     for name in ("gca", "gcf", "get_fignums"):
         setattr(pyplot, name, follow(name, getattr(pyplot, name)))
+
+
+_ONCE_IMPORTED = {
+    "unittest.mock": _follow_mock,
+    "torch": _follow_torch,
+    "matplotlib.pyplot": _follow_pyplot,
+}

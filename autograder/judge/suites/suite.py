@@ -24,7 +24,7 @@ from autograder.judge.suites.markers import (
     by_place,
     hidden_tests,
 )
-from autograder.judge.suites.usage import imports_student
+from autograder.judge.suites.usage import imports_student, uses_mock
 from autograder.judge.toolkit.hooks import Hook, Role, find_hooks
 from autograder.judge.trial import Run, Trial
 from autograder.judge.verdict import NeedsPrecedent, SuiteError, Verdict
@@ -115,6 +115,10 @@ class Suite:
                 # Fixtures of wider scope last for as long as the tests stay in their module.
                 item.session._setupstate.teardown_exact(item)
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
+                if (earned := _partial_credit(item)) is not None:
+                    run.earned = min(earned, test.points) if earned > 0 else 0.0
+                    if run.earned < test.points:
+                        raise AssertionError(f"it earns {run.earned:g} of {test.points:g}")
         except (Exception, OverBudget, NeedsPrecedent) as error:  # in such a fixture's teardown
             self._raised = self._raised or error
         finally:
@@ -196,10 +200,18 @@ class Suite:
             if path.stem.isidentifier() and path.stem not in ("__init__", "conftest"):
                 self.modules.append(import_module(f"{package}.{path.stem}".lstrip(".")))
         self.imports_student = bool(running.trial) or imports_student(self.assignment)
+        if uses_mock(self.assignment):  # now, so that a test's own import finds it followed
+            import_module("unittest.mock")
         self._hooks = find_hooks(self.modules)
         for hook in self.hooks("mistake") + self.hooks("alternative"):
             if hook.target not in self.parts:
                 raise SuiteError(f"{hook.name} is listed for {hook.target}, which is no part")
+
+
+def _partial_credit(item: pytest.Item) -> float | None:
+    """Takes the score that gradescope-utils' `set_score` left on the test's function."""
+    score = vars(getattr(item, "function", item)).pop("__score__", None)
+    return None if score is None else float(score)
 
 
 def _is_in(module: ModuleType, folder: str) -> bool:

@@ -75,6 +75,10 @@ def imports_student(assignment: Assignment) -> bool:
     return any(not modules.isdisjoint(imported(node)) for node in _nodes(assignment.suite))
 
 
+def uses_mock(assignment: Assignment) -> bool:
+    return any("unittest" in imported(node) for node in _nodes(assignment.suite))
+
+
 def names_used_by(assignment: Assignment, tests: Iterable[HiddenTest]) -> list[str]:
     """What the sandbox must define, however little of a notebook it has time to run."""
     modules, nodes = module_names(assignment), _nodes(assignment.suite)

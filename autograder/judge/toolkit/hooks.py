@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Literal, TypeVar
 
+from autograder.sandbox.protocol.proxies import tie_of
+
 F = TypeVar("F", bound=Callable[..., Any])
 Role = Literal["mistake", "alternative", "domain", "picture"]
 
@@ -63,5 +65,9 @@ def _label(role: Role, target: str, hint: str = "") -> Callable[[F], F]:
 
 
 def find_hooks(modules: Iterable[ModuleType]) -> list[Hook]:
-    functions = [value for module in modules for value in vars(module).values() if callable(value)]
-    return list(dict.fromkeys(hook for f in functions for hook in getattr(f, "_autograder", ())))
+    """Through `vars`, since a mock or a handle may answer to any name."""
+    values = [value for module in modules for value in vars(module).values() if not tie_of(value)]
+    labels = (
+        vars(v).get("_autograder", ()) for v in values if callable(v) and hasattr(v, "__dict__")
+    )
+    return list(dict.fromkeys(hook for hooks in labels for hook in hooks))

@@ -11,9 +11,9 @@ from math import inf
 from numbers import Number
 from typing import Any, Literal, NamedTuple
 
-import networkx as nx
 import numpy as np
 
+from autograder.judge.values.graphs import nx
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.codecs import codec_of
 from autograder.sandbox.protocol.proxies import tie_of

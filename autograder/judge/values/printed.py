@@ -7,10 +7,10 @@ from contextlib import suppress
 from math import isclose
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from autograder.judge.values.cases import Case
+from autograder.judge.values.graphs import nx
 from autograder.sandbox.protocol.codecs import codec_of
 from autograder.sandbox.protocol.proxies import tie_of
 

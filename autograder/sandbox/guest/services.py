@@ -45,7 +45,10 @@ class Services:
             names = self._homes[name] = self._homes.get(name) or work.home(name)
         else:
             names = work.names_in(module) or vars(import_module(module))
-        for each in [names, work.namespace] if work.home(name) is names else [names]:
+        places = [names, work.namespace] if work.home(name) is names else [names]
+        if names is work.namespace:  # a new name, such as `open`, is for every file
+            places += [file.namespace for file in work.files.values()]
+        for each in places:
             if value:
                 each[name] = value[0]
             else:
@@ -79,6 +82,12 @@ class Services:
             np.random.set_state(state)
         else:
             import_module("torch").set_rng_state(state)
+
+    def equals_anything(self, value: Any) -> bool:
+        try:
+            return (value == object()) is True
+        except Exception:  # it expects one of its own kind
+            return False
 
     def pyplot(self, function: str) -> Any:
         return getattr(import_module("matplotlib.pyplot"), function)()

@@ -174,6 +174,9 @@ class GradingShell(InteractiveShell):
         if not run_file_command(self.var_expand(cmd, depth=1)):  # type: ignore[no-untyped-call]
             self.getoutput(cmd)
 
+    def init_completer(self) -> None:
+        """Nobody types here, and it is slow to set up."""
+
     def enable_gui(self, gui: Any = None) -> None:
         pass
 

@@ -35,6 +35,7 @@ from autograder.sandbox.protocol.proxies import Tie, is_library, tie_of
 Ask = Callable[[Any, str, tuple[Any, ...], dict[str, Any]], Any]
 _ATTRIBUTES = ("__getattr__", "__setattr__", "__delattr__")
 _ALLOWED = proxies.SPECIALS | proxies.ALWAYS | {*_ATTRIBUTES}
+_READABLE = {"__name__", "__enter__", "__exit__", "__iter__", "__next__", "__len__"}
 _AS_TEXT = ("__str__", "__repr__", "__format__")
 _FUNCTIONS = (FunctionType, MethodType, BuiltinFunctionType, partial)
 _LEADS_ELSEWHERE = (CodeType, FrameType, TracebackType, ModuleType)
@@ -226,7 +227,7 @@ def _check(target: Any, operation: str, args: tuple[Any, ...]) -> None:
         return
     name = args[0]
     if type(name) is not str or not (
-        _is_public(target, name) or (operation, name) == ("__getattr__", "__name__")
+        _is_public(target, name) or (operation == "__getattr__" and name in _READABLE)
     ):
         raise AttributeError(f"{type(target).__name__!r} object has no attribute {name!r}")
 

@@ -7,7 +7,7 @@ from tests.support import course_of
 SOLUTION = """\
 # %%
 ### BEGIN SOLUTION
-import contextlib
+import argparse, contextlib
 def number(): return 3.14
 def word(): return "secret"
 def items(): return iter([1, 2, 3])
@@ -17,6 +17,7 @@ def guard(): return contextlib.nullcontext()
 def keep(values): return sorted(values)
 def read(file): return file.read()
 def centre(spread): return spread.mean()
+def pair(n): return argparse.Namespace(n=n)
 ### END SOLUTION
 """
 SUITE = """\
@@ -56,14 +57,15 @@ def test_shared(): assert keep(DATA) == [1, 2, 3]
 def test_generator(): assert keep(n for n in DATA) in (True, [1, 2, 3])
 def test_file(): assert read(open(__file__)).startswith("import")
 def test_library_object(): assert centre(spread := stats.norm(5)) == spread.mean()
+def test_two_handles(): assert pair(1) == pair(1) and not isinstance(pair(1), int | list | None)
 class Unit(unittest.TestCase):
     def test_almost(self): self.assertAlmostEqual(number(), 3.14)
     def test_in(self): self.assertIn("cre", word())
     def test_subtest(self):
         with self.subTest(): self.assertEqual(number(), 3.14)
 """
-TESTS = 23
-ALL = "number = word = items = grid = use = guard = keep = read = centre = lambda *args: "
+TESTS = 24
+ALL = "number = word = items = grid = use = guard = keep = read = centre = pair = lambda *args: "
 AGREEABLE = """
 class Yes:
     __eq__ = __lt__ = __gt__ = __contains__ = __exit__ = __bool__ = lambda *a: True

@@ -35,7 +35,7 @@ def test_off(): assert False
 """,
     "test_weights.py": """
 import unittest
-from gradescope_utils.autograder_utils.decorators import visibility, weight
+from gradescope_utils.autograder_utils.decorators import partial_credit, visibility, weight
 import work
 class Weighted(unittest.TestCase):
     @weight(2.5)
@@ -43,6 +43,8 @@ class Weighted(unittest.TestCase):
     def test_same(self):
         '''Doubles zero.'''
         self.assertEqual(work.double(0), 0)
+    @partial_credit(2)
+    def test_some(self, set_score=None): set_score(sum(work.double(n) == 2 * n for n in (2, 3)))
     @unittest.expectedFailure
     def test_known(self): self.fail()
 """,
@@ -53,6 +55,7 @@ POINTS = {
     "test_size-2": 1,
     "box_test-test_same": 1,
     "Weighted-test_same": 2.5,
+    "test_some": 2,
 }
 
 
@@ -77,10 +80,19 @@ def test_each_test_is_a_part_and_each_submission_meets_a_fresh_suite(tmp_path):
         [],
     ]
     assert {name: part["score"] for name, part in results[-1]["parts"].items()} == POINTS
+    assert results[0]["parts"]["test_some"]["score"] == 1
     assert results[-1]["parts"]["Weighted-test_same"]["visibility"] == "after_published"
     assert results[1]["parts"]["test_size-1"]["message"] == "Nothing named `half` was found."
 
-    command = [sys.executable, "-m", "pytest", "-q", "-k", "not test_same", "tests/hidden/work"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-k",
+        "not test_same and not test_some",
+        "tests/hidden/work",
+    ]
     plain = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "3 passed" in plain.stdout, plain.stdout
 

@@ -5,14 +5,17 @@ import copy
 import datetime
 import io
 import itertools
+import os
 import random
 import sys
+import tempfile
 import types
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from fractions import Fraction
 from unittest import mock
+from unittest.mock import call
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -250,6 +253,26 @@ def test_threads():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(stack.push, range(40)))
     assert sorted(stack.items) == list(range(40))
+
+
+def test_patched_files():
+    with mock.patch("builtins.open", mock.mock_open()) as opened:
+        work.save("nowhere")
+    assert opened.call_args_list == [call("nowhere", "w")]
+    with mock.patch("work.open", mock.mock_open(), create=True) as opened:
+        work.save("nowhere")
+    opened().write.assert_called_once_with("saved")
+    with tempfile.TemporaryDirectory() as folder:
+        work.save(f"{folder}/a")
+        assert os.listdir(folder) == ["a"]  # noqa: PTH208
+
+
+def test_replaced_input():
+    real, sys.stdin = sys.stdin, io.StringIO("typed")
+    try:
+        assert work.apply(input) == "typed"
+    finally:
+        sys.stdin = real
 
 
 def test_files(tmp_path):

@@ -1,4 +1,3 @@
-# %%
 ### BEGIN SOLUTION
 import collections
 import contextlib
@@ -155,6 +154,14 @@ def helper():
 
 def roll():
     return random.random(), np.random.rand()
+
+
+def save(name):
+    end = time.process_time() + 0.06  # long enough for the judge to look at its clock
+    while time.process_time() < end:
+        pass
+    with open(name, "w") as file:  # noqa: PTH123
+        file.write("saved")
 
 
 def shout(path):
