@@ -45,7 +45,6 @@ class Console:
         sys.stdin = io.StringIO()
         warnings.simplefilter("always")
         warnings.showwarning = self._keep
-        self.attach()
 
     def attach(self) -> None:
         sys.stdout, sys.stderr = self._out, self._err

@@ -4,7 +4,6 @@ import io
 import os
 import pickle
 import threading
-from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -38,26 +37,31 @@ Request = Load | Call | Paste | Operate | Reply
 
 
 class Server(Peer):
-    def __init__(self, channel: Channel[Request], notebook: LoadedWork, tripwire: Tripwire) -> None:
+    """Made in the warm interpreter, and run in each fork."""
+
+    def __init__(self, notebook: LoadedWork, tripwire: Tripwire) -> None:
         super().__init__()
-        self._channel, self._notebook, self._tripwire = channel, notebook, tripwire
+        self._notebook, self._tripwire = notebook, tripwire
+        self.channel: Channel[Request]
         self._console = Console()
-        self._folder = str(Path.cwd())
+        self._console.install()
+        self._folder = ""
         self._turn = threading.RLock()  # of the student's threads, one at a time calls the test
         self._depth = 0  # of such calls
         self._as_received: dict[int, bytes] = {}
         self.give(Services(notebook, self.shared.end), ROOT)
 
-    def run(self) -> None:
-        self._console.install()
+    def run(self, channel: Channel[Request], folder: str) -> None:
+        self.channel, self._folder = channel, folder
+        self._console.attach()
         try:
             while True:
-                self.answer(self._channel.receive())
+                self.answer(self.channel.receive())
         except MemoryError:
             os._exit(OUT_OF_MEMORY)
 
     def answer(self, request: Request) -> None:
-        send, namespace = self._channel.send, self._notebook.namespace
+        send, namespace = self.channel.send, self._notebook.namespace
         if isinstance(request, Operate):
             send(self._operate(request))
         elif isinstance(request, Call):
@@ -152,8 +156,8 @@ class Server(Peer):
             self._depth += 1
             try:
                 parcel = self.wrap([(args, tuple(kwargs.items()))])
-                self._channel.send(Operate(tie.number, operation, parcel, self._console.take()))
-                while not isinstance(reply := self._channel.receive(), Reply):
+                self.channel.send(Operate(tie.number, operation, parcel, self._console.take()))
+                while not isinstance(reply := self.channel.receive(), Reply):
                     self.answer(reply)
                 assert reply.value
                 value = self.unwrap(reply.value)

@@ -97,10 +97,11 @@ def _rehearse(shell: GradingShell) -> None:
     ours, theirs = socket.socketpair()
     with ours, theirs:
         notebook = LoadedWork(shell, {})
-        server = Server(Channel(ours, _REQUESTS), notebook, Tripwire([], ""))
-        for _ in range(3):
+        server = Server(notebook, Tripwire([], ""))
+        server.channel = Channel(ours, _REQUESTS)
+        for _ in range(10):  # Python rewrites code that has run this often, which would copy it
             server.answer(Load({1: code}, ["f"], {}, "notebook"))
-            server.answer(Call("f", [Parcel(wire.pack(((np.eye(2), 2), {})))] * 10))
+            server.answer(Call("f", [Parcel(wire.pack(((np.eye(2), 2), {})))] * 3))
     shell.user_ns.clear()
     shell.user_ns.update(namespace)
     shell.execution_count = 1
@@ -118,10 +119,10 @@ class _Zygote:
         self._shell = GradingShell.start(workspace / "ipython")
         handout = {"": settings.handout, **settings.files}
         self._work = LoadedWork(self._shell, handout)
-        self._tripwire = Tripwire(settings.off_limits, str(workspace))
         self._preloaded: set[str] = set()
         np.random.seed(0)  # so that a regrade repeats, even for code that draws numbers
         _rehearse(self._shell)
+        self._server = Server(self._work, Tripwire(settings.off_limits, str(workspace)))
         libraries = ("networkx", "numpy.testing", "scipy.linalg")
         code = "".join(cell for cells in handout.values() for cell in cells)
         self._preload([name for name in libraries if name in code] + self._work.slow_imports)
@@ -152,7 +153,7 @@ class _Zygote:
                 channel.send(Ready(str(error)))
             else:
                 channel.send(Ready())
-                Server(channel, self._work, self._tripwire).run()
+                self._server.run(channel, folder)
         finally:
             os._exit(1)
 
