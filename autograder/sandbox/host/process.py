@@ -1,5 +1,6 @@
 """One sandboxed process as the judge sees it: a source of messages that may stop at any time."""
 
+import os
 import select
 import signal
 from collections.abc import Mapping
@@ -28,6 +29,7 @@ from autograder.sandbox.protocol.messages import (
 )
 
 MAX_THREADS = 64
+_LINGER = 0.0001
 _NAP = 0.0005
 # A process that takes this long, plus so many times its allowance, is being starved.
 _WALL_SECONDS, _WALL_FACTOR = 10, 50
@@ -100,6 +102,13 @@ class Process:
                 self._wait(select.POLLOUT)
             except (BrokenPipeError, ConnectionResetError):
                 raise self._ended() from None
+
+    def linger(self) -> None:
+        """Stays awake for a moment. A quick reply takes less time than being woken for it."""
+        self._poll.register(self._channel.socket, select.POLLIN)
+        until = monotonic() + _LINGER
+        while not self._poll.poll(0) and monotonic() < until:
+            os.sched_yield()
 
     def receive(self, expected: int = 1) -> _Incoming:
         """The next of `expected` messages. Many are left to pile up: waking for each is slow."""

@@ -167,6 +167,8 @@ class Sandbox:
             if not process.imported >= LIBRARIES_MET:
                 self._import_libraries(process)
             process.send(request)
+            if type(request) is Operate:
+                process.linger()
             for expected in range(replies, 0, -1):
                 outcome = self._outcome(process, self._reply(process, expected), request)
                 if expected == 1:  # however late the judge looked, the same total decides
@@ -218,7 +220,8 @@ class Sandbox:
 
     def _outcome(self, process: Process, reply: Reply, request: Call | Paste | Operate) -> Outcome:
         self._count(process, reply.value)
-        self._count(process, reply.arguments)
+        if reply.arguments:
+            self._count(process, reply.arguments)
         outcome = Outcome(None, reply.error, reply.problem, off_limits=tuple(reply.off_limits))
         if reply.output:
             outcome.printed = clip(reply.output.printed)

@@ -36,18 +36,20 @@ class Channel(Generic[Incoming]):
 
     def receive(self, wait: Callable[[], None] = lambda: None) -> Incoming:
         """The next message, or EOFError. `wait` is called before each read, and may raise."""
-        self._fill(_HEADER, wait)
-        end = _HEADER + int.from_bytes(self._buffer[:_HEADER])
+        buffer = self._buffer
+        if len(buffer) < _HEADER:
+            self._fill(_HEADER, wait)
+        end = _HEADER + int.from_bytes(buffer[:_HEADER])
         if end > self._max_bytes:
             raise ChannelError("the message is too long")
-        self._fill(end, wait)
+        if len(buffer) < end:
+            self._fill(end, wait)
+        payload = buffer[_HEADER:end]
+        del buffer[:end]
         try:
-            with memoryview(self._buffer) as view, view[_HEADER:end] as payload:
-                return self._decoder.decode(payload)
+            return self._decoder.decode(payload)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise ChannelError("the message is malformed") from error
-        finally:
-            del self._buffer[:end]
 
     def _fill(self, size: int, wait: Callable[[], None]) -> None:
         while len(self._buffer) < size:

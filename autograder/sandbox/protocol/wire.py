@@ -86,7 +86,8 @@ def pack(value: object, *, lenient: Leniency = False, sharing: Sharing | None = 
         raise WireError("data nested too deeply") from error
     if len(tree) > MAX_TREE_BYTES:
         raise WireError("too much data")
-    return Packed.of(b"".join([len(tree).to_bytes(4), tree, *packer.arrays]), packer.objects)
+    data = b"".join([len(tree).to_bytes(4), tree, *packer.arrays])
+    return Packed.of(data, packer.objects) if packer.objects else data
 
 
 def unpack(data: bytes, sharing: Sharing | None = None) -> Any:
@@ -166,6 +167,8 @@ class _Packer:
         if kind is tuple:
             return self._tagged(TUPLE, value, depth)
         if self.sharing is None or not is_changeable(value):
+            if kind is dict and not value:
+                return [DICT]
             return self._whole(value, kind, depth)
         if (number := self.sharing.number_of(value)) is not None:
             return [SHARED, number]
@@ -283,6 +286,8 @@ class _Unpacker:
             require(body[0][0] not in (SHARE, SHARED, OBJECT))
             self.sharing.add(value := self.build(body[0], depth))
             return value
+        if tag == DICT and not body:
+            return {}
         items = body
         if len(body) <= 64 or not _PLAIN.issuperset(map(type, body)):
             items = [self.build(i, depth - 1) if type(i) not in _PLAIN else i for i in body]
@@ -291,7 +296,7 @@ class _Unpacker:
         if tag == LIST:
             return items
         if tag == DICT:
-            return pairs(items) if items else {}
+            return pairs(items)
         if tag == CODEC:
             return codec_named(body[0]).build(*items[1:])
         if tag == OBJECT:
@@ -305,7 +310,8 @@ class _Unpacker:
         return {SET: set, FROZENSET: frozenset}[tag](keys(items))
 
     def _array(self, dtype: np.dtype, shape: list[int]) -> np.ndarray:
-        require(len(shape) <= 32 and dtype.itemsize)
+        if len(shape) > 32 or not dtype.itemsize:
+            raise WireError("malformed data")
         entries = 1
         for length in shape:
             if type(length) is not int or length < 0:
