@@ -40,6 +40,18 @@ def cell_file(cell: int, file: str = "") -> str:
     return f"<cell {cell} of {file}>" if file else f"<cell {cell}>"
 
 
+def compile_statement(
+    statement: Statement, file: str, flags: int, annotations: bool
+) -> tuple[CodeType, int]:
+    """Its code, which gives an expression's value, and the flags that it sets for later ones."""
+    node, postponed = statement.node, __future__.annotations.compiler_flag
+    assert node
+    tree = ast.Expression(node.value) if isinstance(node, ast.Expr) else ast.Module([node], [])
+    mode = "eval" if isinstance(node, ast.Expr) else "exec"
+    code = compile(tree, file, mode, flags if annotations else flags | postponed, dont_inherit=True)
+    return code, code.co_flags & postponed if statement.is_import else 0
+
+
 class _Compiler(CachingCompiler):
     def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
         return cell_file(number)
@@ -88,17 +100,9 @@ class GradingShell(InteractiveShell):
         return split(source, self.transform_cell)
 
     def compiled(self, statement: Statement, cell: int, *, annotations: bool = True) -> CodeType:
-        """An expression is compiled to give its value."""
-        assert statement.node
         flags = self.compile.flags & ~ast.PyCF_ONLY_AST
-        if not annotations:
-            flags |= __future__.annotations.compiler_flag
-        node = statement.node
-        tree = ast.Expression(node.value) if isinstance(node, ast.Expr) else ast.Module([node], [])
-        mode = "eval" if isinstance(node, ast.Expr) else "exec"
-        code: CodeType = compile(tree, cell_file(cell), mode, flags, dont_inherit=True)
-        if statement.is_import:  # it may be from __future__
-            self.compile.flags |= code.co_flags & __future__.annotations.compiler_flag
+        code, futures = compile_statement(statement, cell_file(cell), flags, annotations)
+        self.compile.flags |= futures
         return code
 
     def execute(self, code: CodeType) -> Any:

@@ -1,7 +1,5 @@
 """Runs the statements of one file in a namespace of its own, as the shell does a notebook's."""
 
-import __future__
-
 import ast
 import linecache
 import sys
@@ -10,9 +8,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from autograder.notebook.statements import Statement, split, split_module
-from autograder.sandbox.guest.shell import GradingShell, cell_file
-
-_POSTPONED = __future__.annotations.compiler_flag
+from autograder.sandbox.guest.shell import GradingShell, cell_file, compile_statement
 
 
 class FileScope(ABC):
@@ -33,15 +29,9 @@ class FileScope(ABC):
     def _code_name(self, cell: int) -> str: ...
 
     def compiled(self, statement: Statement, cell: int, *, annotations: bool = True) -> CodeType:
-        """An expression is compiled to give its value."""
-        node = statement.node
-        assert node
-        flags = self._flags if annotations else self._flags | _POSTPONED
-        tree = ast.Expression(node.value) if isinstance(node, ast.Expr) else ast.Module([node], [])
-        mode = "eval" if isinstance(node, ast.Expr) else "exec"
-        code: CodeType = compile(tree, self._code_name(cell), mode, flags, dont_inherit=True)
-        if statement.is_import:
-            self._flags |= code.co_flags & _POSTPONED
+        name = self._code_name(cell)
+        code, futures = compile_statement(statement, name, self._flags, annotations)
+        self._flags |= futures
         return code
 
 
