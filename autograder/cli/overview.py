@@ -58,7 +58,7 @@ def extend(name: str, student: str, until: tuple[str], days: float | None, remov
             raise AutograderError(f"that is not after the due date, {rules.show(rules.due)}")
     with open_classroom(assignment.course) as room, lock(assignment.course, name):
         if student not in room.students(assignment):
-            if room.store.roster.students():
+            if not room.store.roster.is_empty():
                 raise AutograderError(f"{student!r} is not on the roster and has not submitted")
             say(f"There is no roster, and {student} has not submitted: check the id.")
         room.store.extensions.grant(assignment, student, moment)

@@ -52,11 +52,12 @@ class _NbgraderMirror(Gradebook):
     def handed_in(self) -> Iterator[Incoming]:
         """The folders that were copied into nbgrader's submitted/ by hand."""
         assignment, course = self._assignment, self._assignment.course
+        is_data = data_test(assignment)
         for student in os.listdir(course.state / "submitted"):  # noqa: PTH208
             folder = submitted_folder(assignment, student)
             if folder.is_symlink() or not folder.is_dir() or not is_student_id(student):
                 continue
-            contents = read_folder(folder, assignment.limits.submission_mb, data_test(assignment))
+            contents = read_folder(folder, assignment.limits.submission_mb, is_data)
             yield Incoming(
                 student=student,
                 files=contents.files,

@@ -91,10 +91,10 @@ def _the_judges_own(assignment: Assignment, module: str, given: Any, name: str) 
             return value
         if not callable(value) and type(value).__name__ not in classes:
             return value
-    if name not in usage.names_used_by(assignment, []):  # it comes with `import *`
+    if _is_starred() and name not in usage.names_used_by(assignment, []):  # from `import *`
         for statement in _top_level(assignment.suite, module):
             packages = usage.imported(statement.node) if name in statement.binds else ()
-            if packages and usage.module_names(assignment).isdisjoint(packages) and _is_starred():
+            if packages and usage.module_names(assignment).isdisjoint(packages):
                 names: dict[str, Any] = {}
                 exec(statement.text, names)
                 return names[name]
