@@ -57,14 +57,12 @@ def _cells(path: Path) -> list[Cell]:
 def configure(
     launcher: Launcher,
     assignment: Assignment,
-    handout: Submission | Sequence[Cell],
+    handout: Submission,
     tests: Sequence["HiddenTest"],
     *,
     confined: bool,
 ) -> None:
     course, limits = assignment.course, assignment.limits
-    if not isinstance(handout, Submission):
-        handout = Submission(name="", cells=list(handout))
     code = {file: list(handout.code(file).values()) for file in handout.work}
     # Only a backstop, for when the judge itself has stopped looking.
     seconds = 4 * sum(test.seconds or limits.test_seconds for test in tests) or 3600

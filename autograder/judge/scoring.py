@@ -16,9 +16,7 @@ def worth(tests: Sequence[HiddenTest]) -> float:
 def score(tests: Sequence[HiddenTest], runs: list[Run]) -> PartResult:
     points = worth(tests)
     passed = {run.test for run in runs if not run.verdict}
-    part = PartResult(
-        score=points, max_score=points, status="passed", visibility=tests[0].visibility
-    )
+    part = PartResult(score=points, max_score=points, status="passed")
     part.message = " ".join(run.remark for run in runs if run.remark)
     part.working = next((run.working for run in runs if run.working), None)
     if verdicts := [run.verdict for run in runs if run.verdict]:

@@ -220,8 +220,7 @@ class Sandbox:
 
     def _outcome(self, process: Process, reply: Reply, request: Call | Paste | Operate) -> Outcome:
         self._count(process, reply.value)
-        if reply.arguments:
-            self._count(process, reply.arguments)
+        self._count(process, reply.arguments)
         outcome = Outcome(None, reply.error, reply.problem, off_limits=tuple(reply.off_limits))
         if reply.output:
             outcome.printed = clip(reply.output.printed)
