@@ -21,7 +21,7 @@ from autograder.notebook.submission import Submission
 from autograder.sandbox.host.launcher import Launcher, SandboxError
 from autograder.sandbox.host.sandbox import Outcome, Sandbox
 from autograder.store.database import connect, gradebook_file
-from autograder.store.disk.paths import has_stored_work
+from autograder.store.paths import has_stored_work
 from autograder.store.store import Store
 
 _ELSEWHERE = "Grade on another machine or in the container: see Platforms in docs/instructors.md."

@@ -9,7 +9,7 @@ from autograder.notebook.layout import handout_layout
 from autograder.notebook.submission import read_submission
 from autograder.similarity.pairs import similar_pairs
 from autograder.similarity.records import Comparison, PieceOfWork
-from autograder.store.disk.paths import attempt_folder
+from autograder.store.paths import attempt_folder
 
 
 def compare_class(

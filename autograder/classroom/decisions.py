@@ -10,7 +10,7 @@ from autograder.classroom.room import Classroom
 from autograder.classroom.rules.deadlines import Rules
 from autograder.course import Assignment
 from autograder.errors import AutograderError
-from autograder.store.disk.locks import lock
+from autograder.store.locks import lock
 from autograder.store.records import Attempt, Incoming
 
 

@@ -14,9 +14,9 @@ from autograder.classroom.rules.work import StudentWork
 from autograder.course import Assignment
 from autograder.judge.handout import in_notebook_order, read_handout
 from autograder.progress import Progress, unwatched
-from autograder.store.disk.locks import lock
-from autograder.store.disk.losses import loss
-from autograder.store.disk.paths import attempt_folder
+from autograder.store.locks import lock
+from autograder.store.losses import loss
+from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Change, Graded, Part
 from autograder.workers.pool import Judges
 

@@ -17,7 +17,7 @@ from autograder.classroom.rules.work import StudentWork
 from autograder.course import Assignment
 from autograder.files import has_stamp, replace_file
 from autograder.store.database import batches
-from autograder.store.disk.paths import page_path
+from autograder.store.paths import page_path
 from autograder.store.records import Change, Graded, RecordedMarks
 
 

@@ -14,7 +14,7 @@ from autograder.classroom.rules.work import StudentWork
 from autograder.course import Assignment, Course
 from autograder.store.attempts import Filing
 from autograder.store.database import batches
-from autograder.store.disk.locks import lock
+from autograder.store.locks import lock
 from autograder.store.records import HandMark, Incoming, Part, Student, Terms
 from autograder.store.store import Store
 

@@ -17,7 +17,7 @@ from autograder.classroom.pages import report_page
 from autograder.course import Assignment, Course
 from autograder.demo.simulation import SimulatedNotebook, Simulation
 from autograder.progress import Progress
-from autograder.store.disk.paths import page_path
+from autograder.store.paths import page_path
 from autograder.store.records import Student
 from autograder.workers.pool import Judges
 

@@ -13,9 +13,9 @@ from autograder.course import Assignment
 from autograder.files import digest, remove_tree, write_tree
 from autograder.store import schema
 from autograder.store.database import BATCH, read_records, row, select
-from autograder.store.disk.losses import checksums, loss
-from autograder.store.disk.paths import attempt_folder
 from autograder.store.jobs import Jobs
+from autograder.store.losses import checksums, loss
+from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Graded, Incoming, require_student_id
 from autograder.store.transactions import writing
 

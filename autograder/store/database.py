@@ -15,9 +15,8 @@ from sqlalchemy import Connection, Table
 
 from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
-from autograder.store import schema
-from autograder.store.disk import paths
-from autograder.store.disk.locks import lock
+from autograder.store import paths, schema
+from autograder.store.locks import lock
 
 T = TypeVar("T")
 BATCH = 100  # students read or written at a time, which bounds memory and the work a crash loses

@@ -11,12 +11,12 @@ from autograder.store import schema
 from autograder.store.answers import Answers
 from autograder.store.attempts import Attempts
 from autograder.store.hand_marks import HandMarks
+from autograder.store.identities import Identities
 from autograder.store.jobs import Jobs
 from autograder.store.marks import Marks
+from autograder.store.requests import RegradeRequests
 from autograder.store.roster import Roster
-from autograder.store.service.identities import Identities
-from autograder.store.service.requests import RegradeRequests
-from autograder.store.service.rubrics import Rubrics
+from autograder.store.rubrics import Rubrics
 from autograder.store.terms import StudentTerms
 from autograder.store.transactions import stop_reading, writing
 

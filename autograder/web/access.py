@@ -9,9 +9,9 @@ from typing import get_args
 from autograder.course import Course
 from autograder.errors import AutograderError
 from autograder.files import replace_file
-from autograder.store.disk.locks import lock
+from autograder.store.identities import Member, Role
+from autograder.store.locks import lock
 from autograder.store.records import is_student_id
-from autograder.store.service.identities import Member, Role
 from autograder.store.store import Store
 
 LINK, HUB, HUB_ADMIN = "link", "jupyterhub", "jupyterhub admin"

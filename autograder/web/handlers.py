@@ -17,7 +17,7 @@ from tornado import httputil, web
 from autograder.classroom.room import Classroom
 from autograder.errors import AutograderError, RefusalError
 from autograder.files import digest
-from autograder.store.service.identities import Member
+from autograder.store.identities import Member
 from autograder.web import access
 from autograder.web.service import Service
 from autograder.web.views import student

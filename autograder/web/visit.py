@@ -16,7 +16,7 @@ from autograder.classroom.room import Classroom
 from autograder.course import Assignment, Course
 from autograder.errors import RefusalError
 from autograder.report.pages import environment
-from autograder.store.service.identities import Member, Role
+from autograder.store.identities import Member, Role
 from autograder.web.service import Service
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ import pytest
 
 from autograder.adapters.nbgrader.mirror import open_classroom
 from autograder.store.answers import Question
-from autograder.store.disk.locks import lock
 from autograder.store.hand_marks import ConflictError, Place
+from autograder.store.locks import lock
 from autograder.store.records import HandMark
 from tests.support import RIGHT, UPPER
 

@@ -21,9 +21,9 @@ from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
 from autograder.files import digest, has_stamp, remove_tree, replace_file
 from autograder.notebook.layout import data_test
+from autograder.store import paths
 from autograder.store.database import connect
-from autograder.store.disk import paths
-from autograder.store.disk.locks import lock
+from autograder.store.locks import lock
 from autograder.store.records import Attempt, Incoming, is_student_id
 from autograder.store.store import Store
 

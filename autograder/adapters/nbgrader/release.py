@@ -10,7 +10,7 @@ from autograder.adapters.nbgrader.plugins.settings import find_plugin
 from autograder.classroom.room import Classroom
 from autograder.course import Assignment
 from autograder.files import CLUTTER
-from autograder.store.disk.locks import lock
+from autograder.store.locks import lock
 
 
 def release(assignment: Assignment) -> str:

@@ -17,8 +17,8 @@ from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.files import has_stamp, replace_file
 from autograder.progress import Progress, unwatched
-from autograder.store.disk.locks import lock
-from autograder.store.disk.paths import page_path
+from autograder.store.locks import lock
+from autograder.store.paths import page_path
 from autograder.store.records import Attempt
 
 

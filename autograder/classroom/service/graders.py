@@ -14,9 +14,9 @@ from autograder.classroom.room import Classroom, by_due_date
 from autograder.classroom.rules.groups import Groups
 from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
-from autograder.store.disk.losses import loss
-from autograder.store.disk.paths import attempt_folder
 from autograder.store.jobs import Waiting
+from autograder.store.losses import loss
+from autograder.store.paths import attempt_folder
 from autograder.store.records import Graded
 from autograder.workers.pool import Judges, usable_cores
 

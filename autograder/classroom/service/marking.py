@@ -14,7 +14,7 @@ from autograder.results import PartResult
 from autograder.store.answers import Answer, Question
 from autograder.store.hand_marks import Place
 from autograder.store.records import Attempt, HandMark
-from autograder.store.service.rubrics import Rubric
+from autograder.store.rubrics import Rubric
 
 _UNMARKED = HandMark()
 

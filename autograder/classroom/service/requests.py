@@ -8,7 +8,7 @@ from autograder.classroom.pages import page_for
 from autograder.classroom.room import Classroom
 from autograder.course import Assignment, Course
 from autograder.errors import RefusalError
-from autograder.store.service.requests import RegradeRequest
+from autograder.store.requests import RegradeRequest
 
 MAX_CHARACTERS = 4000
 REQUESTS_A_PART = 3

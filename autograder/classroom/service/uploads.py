@@ -9,8 +9,8 @@ from autograder.course import Assignment
 from autograder.errors import RefusalError
 from autograder.notebook.cells import UnreadableError, cells_of
 from autograder.notebook.layout import meant_for
-from autograder.store.disk.locks import lock
-from autograder.store.disk.paths import attempt_folder
+from autograder.store.locks import lock
+from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Incoming
 
 UPLOADS_A_MINUTE = 10

@@ -12,8 +12,8 @@ from autograder.course import Assignment
 from autograder.errors import RefusalError
 from autograder.notebook.cells import Cell
 from autograder.notebook.submission import read_submission
-from autograder.store.disk.paths import attempt_folder
-from autograder.store.service.rubrics import Rubric
+from autograder.store.paths import attempt_folder
+from autograder.store.rubrics import Rubric
 from autograder.web.visit import STAFF, Response, Visit, as_json, route
 
 _MAX_CELLS = 100

@@ -14,7 +14,7 @@ from autograder.course import Assignment
 from autograder.errors import RefusalError
 from autograder.files import digest
 from autograder.store.answers import Question
-from autograder.store.disk.paths import attempt_folder
+from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Student, Summary
 from autograder.web.views.files import download
 from autograder.web.visit import STAFF, Response, Visit, main_of, route

@@ -16,7 +16,7 @@ from autograder.course import Assignment
 from autograder.errors import RefusalError
 from autograder.files import is_clutter
 from autograder.notebook.layout import data_test
-from autograder.store.disk.paths import attempt_folder
+from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt
 from autograder.web.views.files import download
 from autograder.web.visit import STAFF, STUDENTS, Response, Visit, as_json, main_of, route

@@ -10,7 +10,7 @@ from autograder.adapters.nbgrader.plugins.settings import ExchangePlugin
 from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.files import read_tree, replace_file, write_tree
-from autograder.store.disk.paths import attempt_folder
+from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt
 
 

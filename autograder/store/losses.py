@@ -9,7 +9,7 @@ from pathlib import Path
 from autograder.course import Assignment
 from autograder.files import is_clutter
 from autograder.notebook.cells import UnreadableError, notebook_cells, script_cells
-from autograder.store.disk.paths import attempt_folder
+from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Graded
 
 _ADDED = {"timestamp.txt", "submission_secret.txt"}

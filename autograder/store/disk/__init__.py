@@ -1,1 +1,0 @@
-"""The store's files under state/: where they lie, their locks, and whether they are whole."""

@@ -1,1 +1,0 @@
-"""The records that only the web service uses."""
