@@ -25,6 +25,7 @@ Cap = Annotated[int, Meta(ge=1)]
 Weight = Annotated[float, Meta(ge=0, le=1_000_000)]
 Amount = Annotated[int, Meta(ge=0, le=10_000)]
 Counts = Literal["latest", "on_time", "best"]
+Clock = Literal["checked", "claimed", "arrived"]
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 # 64 hexadecimal digits, or a long phrase of the instructor's own.
@@ -100,7 +101,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     late: Late = Late()
     counts: Counts = "latest"
     attempts_per_day: Cap | None = None
-    clock: Literal["claimed", "arrived"] = "claimed"
+    clock: Clock = "checked"
+    quota_mb: Megabytes | None = None  # for all of one student's attempts at one assignment
     late_days: Amount = 0  # for each student to spend without penalty
     drop_lowest: Amount = 0  # where there are no categories
     categories: dict[str, Category] = {}
@@ -203,8 +205,13 @@ class Course(Struct, frozen=True, dict=True):
 
     @classmethod
     def load(cls, root: Path) -> "Course":
+        return cls.parse(root, (root / "course.yml").read_bytes())
+
+    @classmethod
+    def parse(cls, root: Path, content: bytes) -> "Course":
+        """Return the course in `root` whose course.yml has this content."""
         try:
-            return cls(root.resolve(), read_settings((root / "course.yml").read_bytes()))
+            return cls(root.resolve(), read_settings(content))
         except AutograderError as error:
             raise AutograderError(f"course.yml: {error}") from error
 
@@ -230,6 +237,12 @@ class Course(Struct, frozen=True, dict=True):
     @property
     def exchange(self) -> Path:
         return self.root / Path(self.settings.exchange).expanduser()
+
+    @property
+    def private_folders(self) -> list[Path]:
+        """What student code must not read. For a release, that includes the course it lies in."""
+        around = [folder for folder in self.root.parents if (folder / "course.yml").is_file()]
+        return [self.root, self.state, self.exchange, *around]
 
     @property
     def zone(self) -> ZoneInfo:
@@ -292,6 +305,10 @@ class Assignment(Struct, frozen=True, dict=True):
     @property
     def limits(self) -> Limits:
         return self.settings.limits or self.course.settings.limits
+
+    @property
+    def quota_mb(self) -> int:
+        return self.course.settings.quota_mb or 5 * self.limits.submission_mb
 
     @property
     def adopted(self) -> Conventions | None:

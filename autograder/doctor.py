@@ -12,7 +12,7 @@ from typing import NamedTuple
 from autograder.adapters.nbgrader.exchange import exchange_hazards
 from autograder.adapters.nbgrader.plugins.trial import try_plugins
 from autograder.authoring.imports import imports
-from autograder.classroom.grading import lost_remedy
+from autograder.classroom.recording import lost_remedy
 from autograder.course import Assignment, Course, Settings
 from autograder.errors import AutograderError
 from autograder.judge.handout import configure, read_handout, read_solution
@@ -21,6 +21,7 @@ from autograder.notebook.submission import Submission
 from autograder.sandbox.host.launcher import Launcher, SandboxError
 from autograder.sandbox.host.sandbox import Outcome, Sandbox
 from autograder.store.database import connect, gradebook_file
+from autograder.store.disk import has_room, network_file_system
 from autograder.store.paths import has_stored_work
 from autograder.store.store import Store
 
@@ -124,6 +125,13 @@ def _gradebook(course: Course) -> Iterator[Ailment]:
                     yield Ailment(f"{loss}; {lost_remedy(assignment)}")
     if file:
         yield from _exposure(file)
+    if file and (kind := network_file_system(course)):
+        yield Ailment(
+            f"the gradebook is a SQLite file on {kind}, whose locks can fail and so damage it",
+            "Keep the course on a local disk, or set `gradebook` to a PostgreSQL server.",
+        )
+    if not has_room(course):
+        yield Ailment("the disk is nearly full, so no work is taken in", "Make room on it.")
 
 
 def _exposure(file: Path) -> Iterator[Ailment]:

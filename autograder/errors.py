@@ -11,3 +11,10 @@ class RefusalError(AutograderError):
     def __init__(self, reason: str, status: int = 400) -> None:
         super().__init__(reason)
         self.status = status  # as in HTTP
+
+
+class DiskFullError(RefusalError):
+    """There is no room to save something. Nothing of it was kept."""
+
+    def __init__(self) -> None:
+        super().__init__("the course's disk is full, so that was not saved", 507)

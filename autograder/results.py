@@ -136,14 +136,6 @@ class Result(Struct, kw_only=True):
     def has_grader_error(self) -> bool:
         return any(part.status == "grader_error" for part in self.parts.values())
 
-    def withheld(self, *, past_due: bool) -> set[str]:
-        """The parts of which a student may know nothing, for now or for good."""
-        return {
-            name
-            for name, part in self.parts.items()
-            if part.visibility == "hidden" or (part.visibility != "visible" and not past_due)
-        }
-
     def shown(self, detail: Detail, withheld: Set[str] = frozenset()) -> "Result":
         """The result without what `detail` holds back, and with marks alone for the `withheld`."""
         parts = {}

@@ -1,4 +1,4 @@
-"""Times as people type them."""
+"""The present time, and times as people type them."""
 
 import re
 from contextlib import suppress
@@ -8,6 +8,11 @@ from itertools import product
 from zoneinfo import ZoneInfo
 
 from autograder.errors import AutograderError
+
+
+def now() -> datetime:
+    """Return the present in UTC. Everything that depends on it asks here, so a test can set it."""
+    return datetime.now(UTC)
 
 
 @cache

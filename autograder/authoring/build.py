@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 import nbformat
 from nbformat import NotebookNode
 
+from autograder.authoring.built_points import note_points
 from autograder.authoring.leaks import Leak, answer_files, find_leaks, leaks_in_data
 from autograder.authoring.nbgrader_sources import instantiate_autotests, read_source
 from autograder.authoring.stubs import make_stub, read_module, read_solution
@@ -46,6 +47,7 @@ class Build:
     leaks: list[str]  # in an adopted assignment, which is built all the same and not released
     autotests: dict[str, str]
     has_test_cells: bool
+    points: dict[str, float]  # by part
 
     @property
     def place(self) -> Path:
@@ -61,6 +63,7 @@ class Build:
 
     def write(self) -> bool:
         """Put the files in place, and say whether that changed anything."""
+        note_points(self.assignment, self.points)
         if self.autotests:
             store(self.assignment, "autotests", self.autotests)
         if self.is_current():
@@ -148,7 +151,14 @@ def prepare(assignment: Assignment) -> Build:
         text = stub.cells[0].source.rstrip() if name.endswith(".py") else nbformat.writes(stub)
         files[name] = f"{text}\n".encode()
     certain = [text for leak, text in leaks.items() if leak.is_certain]
-    return Build(assignment, files, warnings, data, certain, autotests, bool(cells))
+    stated = {
+        layout.prefix(name) + part: worth
+        for name, stub in stubs.items()
+        for part, worth in _stated_points(stub)
+    }
+    return Build(
+        assignment, files, warnings, data, certain, autotests, bool(cells), stated | points
+    )
 
 
 def _read(assignment: Assignment, name: str, path: Path) -> NotebookNode:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from autograder.classroom.releases import as_released
 from autograder.classroom.room import Classroom
 from autograder.course import Assignment
 from autograder.judge.handout import read_handout
@@ -15,7 +16,7 @@ from autograder.store.paths import attempt_folder
 def compare_class(
     room: Classroom, assignment: Assignment, *, common_above: int | None = None
 ) -> Comparison:
-    handout = read_handout(assignment)
+    handout = read_handout(as_released(room.store, assignment))
     return similar_pairs(_pieces(room, assignment), handout, common_above=common_above)
 
 

@@ -1,32 +1,54 @@
-"""Grades what is new or changed, and records it."""
+"""`grade`, and a preview of it: accept an assignment's files, and work off its queue."""
 
+import dataclasses
 import time
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
-from autograder.classroom.inputs import course_inputs, submission_input
-from autograder.classroom.recording import Recorder, Recording
+from msgspec.structs import replace
+
+from autograder import times
+from autograder.classroom import releases
+from autograder.classroom.benches import Benches
+from autograder.classroom.filing import file_attempts
+from autograder.classroom.inputs import attempt_inputs, is_stale
+from autograder.classroom.reconcile import Grader, catch_up, notice_settings, record_due
+from autograder.classroom.recording import Recording, lost_remedy
+from autograder.classroom.results import CodeReader, Finished, grade_attempts, save_results
 from autograder.classroom.room import Classroom
-from autograder.classroom.rules.groups import Groups
+from autograder.classroom.rules import changes
 from autograder.classroom.rules.standing import Standing
-from autograder.classroom.rules.work import StudentWork
 from autograder.course import Assignment
-from autograder.judge.handout import in_notebook_order, read_handout
 from autograder.progress import Progress, unwatched
-from autograder.store.locks import lock
+from autograder.store.database import batches
+from autograder.store.locks import Holder, lock
 from autograder.store.losses import loss
-from autograder.store.paths import attempt_folder
-from autograder.store.records import Attempt, Change, Graded, Part
-from autograder.workers.pool import Judges
+from autograder.store.records import Attempt, Change, Graded, Summary
 
 SAMPLE = 60  # standings kept for showing; a whole class of them would not fit a screen or memory
-_SAVE_SECONDS = 1.0  # the most finished work that a crash loses
+_POLL_SECONDS = 0.05  # while another process has the last jobs
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to grade, beyond all that is new or affected by a change."""
+
+    by: str
+    confined: bool = True  # and so also what was graded without confinement
+    only: Collection[str] | None = None  # these students and their partners
+    force: bool = False  # also what has not changed
+
+    def students(self, room: Classroom, assignment: Assignment) -> set[str] | None:
+        return room.with_partners(assignment, self.only) if self.only else None
+
+    def redoes(self, graded: Graded) -> bool:
+        result = graded.result
+        return self.force or result.has_grader_error or (self.confined and not result.confined)
 
 
 @dataclass
 class Round:
-    """What one run of grading did."""
+    """What one run of grading did, or would do."""
 
     submitters: int = 0
     graded: int = 0
@@ -34,129 +56,208 @@ class Round:
     flagged: int = 0
     sample: list[Standing] = field(default_factory=list)  # the first of those graded
     changes: list[Change] = field(default_factory=list)  # apart from first marks
-    errors: list[str] = field(default_factory=list)  # the grader's own, one for each student
+    errors: dict[str, str] = field(default_factory=dict)  # the grader's own, by student
     lost: set[str] = field(default_factory=set)  # students whose stored files are not whole
 
-    def add(self, recordings: Iterable[Recording], *, graded: bool) -> None:
-        for each in recordings:
-            standing = each.standing
-            self.submitters += bool(standing.attempts)
-            self.graded += graded
-            self.waiting += bool(standing.waiting)
-            self.flagged += bool(standing.flags)
-            if graded and len(self.sample) < SAMPLE:
-                self.sample.append(standing)
-            if each.change and each.change.before is not None:
-                self.changes.append(each.change)
-            self.errors += [
-                f"grader error in {name} for {standing.student.id}: {part.message}"
-                for attempt in (each.work.wanted if graded else ())
-                if attempt.id in each.work.graded
-                for name, part in each.work.graded[attempt.id].result.parts.items()
-                if part.status == "grader_error"
-            ][:1]
+    def count(self, summary: Summary) -> None:
+        self.submitters += bool(summary.attempts)
+        self.waiting += bool(summary.waiting)
+        self.flagged += bool(summary.flags)
+
+
+@dataclass(frozen=True)
+class Preview:
+    """A regrade that is worked out and not saved."""
+
+    proposal: releases.Proposal
+    finished: list[Finished]
+    round: Round
+
+    @property
+    def is_change(self) -> bool:
+        """Whether it would put other files in force."""
+        before = self.proposal.replaces
+        return before is None or (before.id, before.inputs) != (
+            self.proposal.id,
+            self.proposal.inputs,
+        )
 
 
 def grade(
     room: Classroom,
     assignment: Assignment,
-    judges: Judges,
-    *,
-    confined: bool = True,
-    only: Collection[str] | None = None,
-    force: bool = False,
-    dry_run: bool = False,
+    benches: Benches,
+    request: Request,
     progress: Progress = unwatched,
 ) -> Round:
-    """With nothing to grade, `judges` is never started."""
-    round_ = Round()
-    assignment.course.secret(in_use=room.store.marks.any_results())
-    inputs = course_inputs(assignment)
-    to_grade: dict[str, tuple[Attempt, dict[str, str]]] = {}
-    remaining: dict[str, set[str]] = defaultdict(set)  # attempts, by the students who wait for them
-    waiters: dict[str, list[str]] = defaultdict(list)
+    """Accept the assignment's files as they are, and bring every mark up to date."""
+    store, course = room.store, assignment.course
+    with lock(course, assignment.name):
+        proposal = releases.propose(room, assignment, benches)
+        last_change = store.marks.last_change()
+        releases.accept(room, assignment, proposal, request.by)
+        for incoming in room.mirror(assignment).handed_in():
+            file_attempts(room, assignment, [incoming])
+        only = request.students(room, assignment)
+        students = only or room.students(assignment)
+        _ask_again(room, assignment, students, request)
+        round_, graded = Round(), set()
 
-    def is_lost(attempt: Attempt, graded: Graded | None = None) -> bool:
-        """Then nothing is recorded for it, and so an earlier result stands."""
-        problem = loss(assignment, attempt, graded)
-        if problem and attempt.student not in round_.lost:
-            round_.lost.add(attempt.student)
-            round_.errors.append(
-                f"grader error for {attempt.student}: {problem}; {lost_remedy(assignment)}"
-            )
-        return bool(problem)
+        def note(recording: Recording) -> None:
+            student = recording.work.student.id
+            if student in students and recording.is_lost:
+                round_.lost.add(student)
+            if student in students and recording.has_job:
+                graded.add(student)
 
-    def finished_already(everyone: Iterable[StudentWork]) -> Iterator[StudentWork]:
-        for work in everyone:
-            for attempt in work.wanted:
-                if is_lost(attempt, work.graded.get(attempt.id)):
-                    continue
-                now = inputs_for(assignment, attempt, inputs)
-                if force or is_stale(work.graded.get(attempt.id), now, confined):
-                    to_grade[attempt.id] = attempt, now
-                    remaining[work.student.id].add(attempt.id)
-                    waiters[attempt.id].append(work.student.id)
-            if work.student.id not in remaining:
-                yield work
+        drain(room, assignment, benches, only=only, progress=progress, on_recorded=note)
+        catch_up(room, course)
 
-    with lock(assignment.course, assignment.name):
-        if not dry_run:
-            for incoming in room.mirror(assignment).handed_in():
-                room.file_attempts(assignment, [incoming])
-        recorder = Recorder(room, assignment, dry_run=dry_run)
-        only = None if only is None else Groups(room.store, assignment).circle(only)
-        round_.add(recorder.record(finished_already(room.work(assignment, only))), graded=False)
-        if not to_grade:
-            return round_
-        if not dry_run:
-            room.set_parts(assignment, parts_of(assignment, judges.parts()))
-            room.store.jobs.add(assignment, (a for a, _ in to_grade.values()), leased=True)
-
-        fresh: dict[tuple[str, str], Graded] = {}
-        ready: list[str] = []
-        saved = time.monotonic()
-        folders = ((key, attempt_folder(assignment, a)) for key, (a, _) in to_grade.items())
-        for done, (key, result) in enumerate(judges.grade(folders), 1):
-            attempt, now = to_grade[key]
-            result.submission = attempt.student
-            if result.score or not is_lost(attempt):  # while it waited for its turn
-                fresh[attempt.student, key] = Graded(result, now)
-            for student in waiters.pop(key):
-                remaining[student].remove(key)
-                ready += [student] * (not remaining[student])
-            if done == len(to_grade) or time.monotonic() - saved > _SAVE_SECONDS:
-                round_.add(recorder.settle(ready, fresh), graded=True)
-                # A dry run saves nothing, and needs a result until its last student is done.
-                awaited = {s for students in waiters.values() for s in students} if dry_run else ()
-                fresh = {place: graded for place, graded in fresh.items() if place[0] in awaited}
-                ready, saved = [], time.monotonic()
-            progress(done, len(to_grade))
-    round_.sample.sort(key=lambda standing: standing.student.id)
-    round_.changes.sort(key=lambda change: change.student)
+    round_.graded = len(graded)
+    round_.sample = [work.standing for work in room.work(assignment, sorted(graded)[:SAMPLE])]
+    for summary in room.summaries(assignment, students).values():
+        round_.count(summary)
+    moves = store.marks.changes_since(assignment, last_change)
+    round_.changes = sorted(filter(_is_move, moves), key=lambda change: change.student)
+    problems = store.pending.problems(assignment).items()
+    round_.errors = {student: problem for student, problem in problems if student in students}
     return round_
 
 
-def inputs_for(assignment: Assignment, attempt: Attempt, inputs: dict[str, str]) -> dict[str, str]:
-    return {"submission": submission_input(attempt_folder(assignment, attempt)), **inputs}
+def drain(
+    room: Classroom,
+    assignment: Assignment,
+    benches: Benches,
+    *,
+    only: Collection[str] | None = None,
+    progress: Progress = unwatched,
+    on_recorded: Callable[[Recording], None] = lambda recording: None,
+) -> None:
+    """Record and grade until nothing of the assignment is due. What fails is tried only once."""
+    pending, until, done = room.store.pending, times.now().timestamp(), 0
+
+    def record() -> bool:
+        has_any = False
+        for recording in record_due(room, [assignment]):
+            on_recorded(recording)
+            has_any = True
+        return has_any
+
+    with Holder(assignment.course) as holder:
+        grader = Grader(room, benches, holder, only)
+        while True:
+            left = pending.count_jobs([assignment.name], until, only)
+            if record():
+                continue
+            if not left:
+                return
+            before = done
+            for attempts in grader.grade_due([assignment], until):
+                record()
+                done += len(attempts)
+                progress(done, done + pending.count_jobs([assignment.name], until, only))
+            if done == before:
+                time.sleep(_POLL_SECONDS)
 
 
-def lost_remedy(assignment: Assignment) -> str:
-    return f"run `autograder collect {assignment.name}` again, or restore it from a backup"
+def preview(
+    room: Classroom,
+    assignment: Assignment,
+    benches: Benches,
+    request: Request,
+    progress: Progress = unwatched,
+) -> Preview:
+    """Work out what `grade` would do. It saves nothing but a snapshot, which is not in force."""
+    proposal = releases.propose(room, assignment, benches)
+    round_ = Round()
+    attempts = {each.id: each for each in _to_grade(room, assignment, proposal, request, round_)}
+    finished = []
+    if attempts:
+        with benches.lend(proposal.snapshot) as judges:
+            for each in grade_attempts(assignment, attempts.values(), judges, proposal.inputs):
+                finished.append(each)
+                progress(len(finished), len(attempts))
+
+    fresh = {each.attempt.id: each.graded for each in finished if each.graded}
+    reader = CodeReader(assignment, proposal.snapshot, proposal.parts)
+    points = {name: part.points for name, part in proposal.parts.items()}
+    for work in room.work(assignment, request.students(room, assignment)):
+        own = {each.id: fresh[each.id] for each in work.attempts if each.id in fresh}
+        graded = work.graded | own
+        graded |= reader.completed(work.attempts, graded) if work.by_hand else {}
+        after = dataclasses.replace(work, graded=graded, points=points, inputs=proposal.inputs)
+        round_.count(after.standing.summary())
+        round_.graded += bool(own)
+        if own and len(round_.sample) < SAMPLE:
+            round_.sample.append(after.standing)
+        change = changes.describe(after, changes.marks_to_record(after), times.now())
+        if change and _is_move(change):
+            round_.changes.append(change)
+        if failed := after.first_grader_error():
+            round_.errors.setdefault(work.student.id, failed[1])
+    return Preview(proposal, finished, round_)
 
 
-def parts_of(assignment: Assignment, automatic: dict[str, float]) -> dict[str, Part]:
-    """The automatic parts and the handout's written questions, in the order of a result's."""
-    parts = {name: Part(points) for name, points in automatic.items()}
-    for cell in (handout := read_handout(assignment)).all_cells():
-        if cell.manual_points is not None:
-            parts.setdefault(cell.grade_id, Part(cell.manual_points, written=True))
-    return in_notebook_order(parts, handout) if assignment.adopted else parts
+def dry_run(
+    room: Classroom,
+    assignment: Assignment,
+    benches: Benches,
+    request: Request,
+    progress: Progress = unwatched,
+) -> Round:
+    """Return what `grade` would do, and leave no snapshot behind."""
+    with releases.leaving_no_snapshot(room.store, assignment.course):
+        return preview(room, assignment, benches, request, progress).round
 
 
-def is_stale(graded: Graded | None, inputs: dict[str, str], confined: bool) -> bool:
-    return (
-        graded is None
-        or graded.inputs != inputs
-        or graded.result.has_grader_error
-        or (confined and not graded.result.confined)
-    )
+def apply(room: Classroom, assignment: Assignment, previewed: Preview, by: str) -> None:
+    """Put the previewed files in force with their results, whatever is on the disk by now."""
+    proposal = previewed.proposal
+    reader = CodeReader(assignment, proposal.snapshot, proposal.parts)
+    with room.store.writing():
+        releases.accept(room, assignment, proposal, by)
+        for batch in batches(previewed.finished):
+            save_results(room, assignment, batch, reader)
+
+
+def _ask_again(
+    room: Classroom, assignment: Assignment, students: Collection[str], request: Request
+) -> None:
+    """Queue these students, and mark the results that are to be redone though they are current."""
+    store = room.store
+    notice_settings(room, assignment)
+    with store.writing():
+        for batch in batches(students):
+            outdated = {
+                (student, attempt): replace(graded, is_outdated=True)
+                for student, own in store.marks.results(assignment, batch).items()
+                for attempt, graded in own.items()
+                if request.redoes(graded)
+            }
+            store.marks.save_results(assignment, outdated)
+        store.pending.add(assignment, students)
+
+
+def _to_grade(
+    room: Classroom,
+    assignment: Assignment,
+    proposal: releases.Proposal,
+    request: Request,
+    round_: Round,
+) -> Iterator[Attempt]:
+    """Yield what the proposal would have graded again. Lost files are noted in the `round_`."""
+    for work in room.work(assignment, request.students(room, assignment)):
+        for attempt in work.wanted:
+            graded = work.graded.get(attempt.id)
+            if problem := loss(assignment, attempt, graded):
+                round_.lost.add(work.student.id)
+                remedy = lost_remedy(assignment)
+                round_.errors[work.student.id] = f"grader error: {problem}; {remedy}"
+            elif is_stale(graded, attempt_inputs(assignment, attempt, proposal.inputs)) or (
+                graded and request.redoes(graded)
+            ):
+                yield attempt
+
+
+def _is_move(change: Change) -> bool:
+    return change.before is not None

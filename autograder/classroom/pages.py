@@ -6,16 +6,17 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from msgspec import structs
-
 import autograder.report
 from autograder.classroom.room import Classroom
-from autograder.classroom.rules.standing import FinalMark, Standing
-from autograder.classroom.rules.work import StudentWork, marked
+from autograder.classroom.rules.answers import marked
+from autograder.classroom.rules.deadlines import Rules
+from autograder.classroom.rules.disclosure import Disclosure
+from autograder.classroom.rules.standing import FinalMark
+from autograder.classroom.rules.work import Marks, StudentWork
 from autograder.course import Assignment
 from autograder.files import digest, read_tree
 from autograder.report.sums import FinalTotals, Sum
-from autograder.results import PartResult, Result
+from autograder.results import Result
 from autograder.store.records import Attempt, total
 from autograder.words import count
 
@@ -51,93 +52,86 @@ class Page:
         return f"{html}\n<!-- {self.stamp} -->\n".encode()
 
 
-def page_for(
-    assignment: Assignment,
-    work: StudentWork,
-    standing: Standing,
-    attempt: Attempt,
-    *,
-    for_staff: bool = False,
-) -> Page | None:
-    """None if the attempt is not graded, or the grader failed on it. Staff see what is held."""
-    rules, own = work.rules, assignment.settings
+def page_for(assignment: Assignment, seen: Disclosure, attempt: Attempt) -> Page | None:
+    """Return an attempt's page, or None while it waits for grading or has a grader error."""
+    work, standing = seen.work, seen.standing
+    is_counted = attempt == standing.attempt
+    rules = work.rules.spending(min(work.late_days_left, work.rules.days_late(attempt)))
+    if is_counted and not seen.marks_hold:
+        rules = rules.spending(standing.late_days_used)
     remarks = [f"Submitted {rules.show(rules.time(attempt))}."] if attempt.submitted else []
     name = standing.student.name or standing.student.id
-    bare = Page(
-        Result(submission=attempt.student, score=0, max_score=0), assignment.name, name, remarks
-    )
-    if attempt.refused:
-        remarks.append(f"This attempt was not graded, because {attempt.refused}. Submit again.")
+    nothing = Result(submission=attempt.student, score=0, max_score=0)
+    bare = Page(nothing, assignment.name, name, remarks)
+    if reason := _why_not_graded(work, attempt):
+        remarks.append(reason)
         return bare
-    if attempt in work.capped:
-        remarks.append(
-            f"This attempt was not graded: the limit is {rules.attempts_per_day} a day. "
-            "Submit again on another day."
-        )
-        return bare
-    if attempt.id not in work.graded:
-        return None
-    is_counted = attempt == standing.attempt
-    marks = standing.marks if is_counted else work.marks(attempt)
-    result = marked(work.graded[attempt.id].result, marks)
-    if result.has_grader_error:
-        return None
 
     if standing.due and (days := rules.days_late(attempt)):
         late = "after the cut-off" if rules.is_cut_off(attempt) else f"{count(days, 'day')} late"
         remarks.append(f"It was due {rules.show(standing.due)}, and came {late}.")
-        if is_counted and standing.late_days_used:
-            remarks.append(f"It uses {count(standing.late_days_used, 'late day')} of your budget.")
-    if until := "" if for_staff else work.held(own.marks_after):
-        remarks.append(f"It is handed in. You will see marks and feedback {until}.")
+    if seen.marks_hold:
+        remarks.append(f"It is handed in. You will see marks and feedback {seen.marks_hold.until}.")
         return bare
-    if attempt.student != standing.student.id:
-        remarks.append(f"{attempt.student} handed it in for your group.")
-    if standing.attempt and not is_counted:
-        counted = rules.show(rules.time(standing.attempt))
-        remarks.append(f"Your mark comes from your attempt of {counted}, not from this one.")
-    if standing.excused:
-        remarks.append("You are excused from this assignment, so it does not count.")
+    if attempt.id not in work.graded:
+        if attempt in work.wanted:
+            return None
+        remarks.append("This attempt was not graded, since another has replaced it.")
+        return bare
+    visible = work.marks(attempt)
+    result = marked(work.graded[attempt.id].result, visible)
+    if result.has_grader_error or (is_counted and standing.ungraded and not work.candidates[1:]):
+        return None
 
-    withheld = set() if for_staff else result.withheld(past_due=rules.is_past_due())
-    detail = "counterexamples" if for_staff else assignment.course.settings.feedback
-    shown = result.shown(detail, withheld).without(withheld)
-    if until := "" if for_staff else work.held(own.feedback_after):
-        remarks.append(f"These are your marks. You will see the feedback {until}.")
-        parts = {
-            key: PartResult(score=part.score, max_score=part.max_score, status=part.status)
-            for key, part in shown.parts.items()
-        }
-        shown = structs.replace(shown, parts=parts)
-    visible = {key: marks[key] for key in shown.parts}
-    if stale := [key for key, mark in visible.items() if mark.waiting and mark.manual is not None]:
-        remarks.append(f"A person will look again at the mark for {', '.join(stale)}.")
+    remarks += _remarks(seen, attempt, visible)
+    marks, adjustment = (standing.marks, standing.adjustment) if is_counted else (visible, 0.0)
     return replace(
         bare,
-        result=shown,
-        sum=_sum(work, attempt, visible, marks, standing.adjustment if is_counted else 0.0),
-        withheld=len(withheld),
+        result=result,
+        sum=_sum(work, rules, attempt, marks, adjustment),
+        withheld=len(seen.withheld),
         by_hand={key: said for key, mark in visible.items() if (said := _by_hand(mark))},
     )
 
 
-def _sum(
-    work: StudentWork,
-    attempt: Attempt,
-    visible: dict[str, FinalMark],
-    marks: dict[str, FinalMark],
-    adjustment: float,
-) -> Sum:
-    """Of the visible parts alone: a penalty is capped at what was earned, and would tell."""
-    earned = round(sum(mark.score for mark in visible.values()), 6)
-    at_stake = sum(mark.max_score for mark in marks.values())
-    penalty = work.rules.penalty(attempt, earned, at_stake)
+def _why_not_graded(work: StudentWork, attempt: Attempt) -> str:
+    if attempt.refused:
+        return f"This attempt was not graded, because {attempt.refused}. Submit again."
+    if attempt in work.capped:
+        return (
+            f"This attempt was not graded: the limit is {work.rules.attempts_per_day} a day. "
+            "Submit again on another day."
+        )
+    return ""
+
+
+def _remarks(seen: Disclosure, attempt: Attempt, marks: Marks) -> Iterator[str]:
+    standing, rules = seen.standing, seen.work.rules
+    if attempt == standing.attempt and standing.late_days_used:
+        yield f"It uses {count(standing.late_days_used, 'late day')} of your budget."
+    if attempt.student != standing.student.id:
+        yield f"{attempt.student} handed it in for your group."
+    if standing.attempt not in (None, attempt) and seen.tells_what_counts:
+        counted = rules.show(rules.time(standing.attempt or attempt))
+        yield f"Your mark comes from your attempt of {counted}, not from this one."
+    if standing.excused:
+        yield "You are excused from this assignment, so it does not count."
+    if seen.feedback_hold:
+        yield f"These are your marks. You will see the feedback {seen.feedback_hold.until}."
+    if stale := [key for key, mark in marks.items() if mark.waiting and mark.manual is not None]:
+        yield f"A person will look again at the mark for {', '.join(stale)}."
+
+
+def _sum(work: StudentWork, rules: Rules, attempt: Attempt, marks: Marks, adjustment: float) -> Sum:
+    earned = round(sum(mark.score for mark in marks.values()), 6)
+    at_stake = work.at_stake(marks)
+    penalty = rules.penalty(attempt, earned, at_stake)
     return Sum(
         total=total(earned, penalty, adjustment),
-        out_of=round(sum(mark.max_score for mark in visible.values()), 6),
+        out_of=round(sum(mark.max_score for mark in marks.values()), 6),
         earned=earned,
         penalty=penalty,
-        penalty_rule=work.rules.penalty_rule(attempt, earned, at_stake) if penalty else "",
+        penalty_rule=rules.penalty_rule(attempt, earned, at_stake) if penalty else "",
         adjustment=adjustment,
         reason=work.terms.reason if adjustment else "",
     )
@@ -161,12 +155,14 @@ def report_page(room: Classroom, assignment: Assignment) -> str:
 
     def results() -> Iterator[Result]:
         for standing in room.standings(assignment):
+            if standing.enrolment == "dropped":
+                continue
             states[standing.state] += 1
             totals.extend([] if standing.total is None else [standing.total])
             if standing.result and standing.state not in ("excused", "ungraded"):
                 yield standing.result
 
-    points = sum(part.points for part in room.store.marks.parts(assignment).values())
+    points = sum(part.points for part in room.store.assignments.parts(assignment).values())
     final = FinalTotals(totals, round(points, 6), states)
     return class_report(results(), assignment=assignment.name, final=final)
 

@@ -1,116 +1,172 @@
-"""Records the marks that follow from the stored results and present settings, and their pages.
+"""Brings all that follows from a student's records up to date, apart from grading.
 
-Marks and their history are saved in one transaction for each batch. Files are written afterwards
-and carry a stamp, so whatever a crash leaves undone is noticed and done by the next command.
+Marks, their history and the summaries are saved in one transaction, and the outputs written after
+it. The student's row in the queue goes last, so whatever a crash leaves undone is done again.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
+from datetime import datetime
 
-from autograder.classroom.pages import Page, page_for
-from autograder.classroom.room import Classroom
+from autograder import times
+from autograder.classroom import actions
+from autograder.classroom.inputs import attempt_inputs, is_stale
+from autograder.classroom.outputs import Delivery, Outputs
+from autograder.classroom.room import Classroom, spenders_after
 from autograder.classroom.rules import changes
-from autograder.classroom.rules.groups import Groups
-from autograder.classroom.rules.standing import Standing
+from autograder.classroom.rules.disclosure import disclosure
 from autograder.classroom.rules.work import StudentWork
 from autograder.course import Assignment
-from autograder.files import has_stamp, replace_file
-from autograder.store.database import batches
-from autograder.store.paths import page_path
-from autograder.store.records import Change, Graded, RecordedMarks
+from autograder.store.locks import lock
+from autograder.store.losses import loss
+from autograder.store.pending import Priority, Step, retry_time
+from autograder.store.records import Attempt
 
 
 @dataclass(frozen=True)
 class Recording:
+    """What was done for one student."""
+
     work: StudentWork
-    standing: Standing
-    change: Change | None
-    now: RecordedMarks | None
+    delivery: Delivery
+    next_step: Step | None
+    is_lost: bool  # the stored files of an attempt are not whole
+
+    @property
+    def has_job(self) -> bool:
+        """Whether an attempt is to be graded now, and not after a failure."""
+        step = self.next_step
+        return bool(step and step.priority != Priority.RECORD and not step.failures)
 
 
-class Recorder:
-    def __init__(self, room: Classroom, assignment: Assignment, *, dry_run: bool = False) -> None:
-        self._room, self._store, self._mirror = room, room.store, room.mirror(assignment)
-        self._assignment = assignment
-        self._dry_run = dry_run
-        if not dry_run:
-            room.set_due_date(assignment)
+def record(
+    room: Classroom,
+    assignment: Assignment,
+    students: Collection[str],
+    *,
+    is_returning: bool = False,
+) -> list[Recording]:
+    """Record a batch of students as they stand now, and queue what each needs next.
 
-    def record(self, everyone: Iterable[StudentWork]) -> Iterator[Recording]:
-        """Writes to the database only for those whose standing has moved."""
-        for batch in batches(everyone):
-            found = {work.student.id: _recording(work) for work in batch}
-            if not self._dry_run:
-                unshown = self._mirror.unshown(found)
-                moved = [
-                    student
-                    for student, each in found.items()
-                    if each.now != each.work.recorded or (each.now and student in unshown)
-                ]
-                for student in found.keys() - set(moved):
-                    self._write_files(found[student])
-                settled = self.settle(moved) if moved else ()
-                found |= {who: each for each in settled if (who := each.work.student.id) in found}
-            yield from found.values()
-
-    def settle(
-        self, students: Collection[str], fresh: Mapping[tuple[str, str], Graded] = {}
-    ) -> list[Recording]:
-        """Records these students as they stand now. `fresh` are results by (student, attempt)."""
-        if self._dry_run:
-            everyone = list(self._room.work(self._assignment, students))
-            for work in everyone:
-                work.graded |= {
-                    a.id: g for a in work.attempts if (g := fresh.get((a.student, a.id)))
-                }
-            return list(map(_recording, everyone))
-        store, assignment = self._store, self._assignment
-        with store.writing():  # read again, since a person may have given a mark meanwhile
-            self._mirror.hold()
-            store.marks.save_results(assignment, fresh)
-            store.jobs.finish(assignment, fresh)
-            recordings = list(map(_recording, self._room.work(assignment, students)))
-            current = [each for each in recordings if each.standing.result or not each.now]
-            store.roster.note_submitters([each.work.student.id for each in current if each.now])
-            store.marks.save(
-                assignment,
-                {each.work.student.id: each.now for each in current},
-                [a for each in current for a in changes.answers_of(each.work, each.standing)],
-                [each.change for each in recordings if each.change],
-            )
-            self._mirror.record([each.standing for each in current])
-        for each in recordings:
-            self._write_files(each)
-        return recordings
-
-    def settle_circle(self, students: Collection[str]) -> list[Recording]:
-        """With their partners, after a change to one of them."""
-        circle = Groups(self._store, self._assignment).circle(students)
-        return [each for batch in batches(sorted(circle)) for each in self.settle(batch)]
-
-    def _write_files(self, recording: Recording) -> None:
-        standing = recording.standing
-        self._mirror.show_attempt(standing)
-        attempt = standing.attempt
-        page = page_for(self._assignment, recording.work, standing, attempt) if attempt else None
-        if attempt or recording.work.recorded:
-            _keep(page_path(self._assignment, standing.student.id), page)
+    With `is_returning`, their pages go into the exchange. Those that are there stay current anyway.
+    """
+    store, now = room.store, times.now()
+    with lock(assignment.course, f"{assignment.name}+recording", quiet=True):
+        with store.writing():
+            room.mirror(assignment).hold()
+            actions.take_edits(room, assignment, students)
+            store.pending.add(assignment, students, is_returning=is_returning)
+            rows = store.pending.steps(assignment, students)
+            everyone = list(room.work(assignment, students))
+            _save_marks(room, assignment, everyone, now)
+            _save_summaries(room, assignment, everyone)
+        outputs = Outputs(room, assignment)
+        recordings = [
+            _finish(assignment, outputs, work, rows[work.student.id][1], now) for work in everyone
+        ]
+        generations = {student: generation for student, (generation, _) in rows.items()}
+        steps = {each.work.student.id: each.next_step for each in recordings}
+        store.pending.advance(assignment, generations, steps)
+    return recordings
 
 
-def _recording(work: StudentWork) -> Recording:
-    standing = work.standing()
-    now = changes.marks_to_record(work, standing)
-    if now is None and standing.attempt:  # the last mark stands until the new attempt is graded
-        return Recording(work, standing, None, work.recorded)
-    is_new = now and now != work.recorded
-    change = changes.describe(standing, work.recorded, now) if now and is_new else None
-    return Recording(work, standing, change, now)
+def lost_remedy(assignment: Assignment) -> str:
+    return f"run `autograder collect {assignment.name}` again, or restore it from a backup"
 
 
-def _keep(path: Path, page: Page | None) -> None:
-    if page is None:
-        path.unlink(missing_ok=True)
-    elif not has_stamp(path, page.stamp):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(path, page.render())
+def _save_marks(
+    room: Classroom, assignment: Assignment, everyone: list[StudentWork], now: datetime
+) -> None:
+    store, mirror = room.store, room.mirror(assignment)
+    settled = [work for work in everyone if not work.standing.ungraded]
+    marks = {work.student.id: changes.marks_to_record(work) for work in settled}
+    unshown = mirror.unshown([work.student.id for work in settled if work.standing.result])
+    moved = [
+        work
+        for work in settled
+        if marks[work.student.id] != work.recorded or work.student.id in unshown
+    ]
+    if not moved:
+        return
+    entries = (changes.describe(work, marks[work.student.id], now) for work in moved)
+    store.roster.note_submitters([work.student.id for work in moved if work.standing.result])
+    store.marks.save(
+        assignment,
+        {work.student.id: marks[work.student.id] for work in moved},
+        [answer for work in moved for answer in changes.answers_of(work)],
+        [entry for entry in entries if entry],
+    )
+    mirror.record([work.standing for work in moved])
+
+
+def _save_summaries(room: Classroom, assignment: Assignment, everyone: list[StudentWork]) -> None:
+    store = room.store
+    summaries = {work.student.id: work.standing.summary() for work in everyone}
+    if later_ones := spenders_after(assignment):
+        before = store.marks.summaries(assignment, summaries, current=False)
+        spending_otherwise = [
+            student
+            for student, summary in summaries.items()
+            if summary.late_days_used
+            != (before[student].late_days_used if student in before else 0)
+        ]
+        for later in later_ones:
+            store.pending.add(later, spending_otherwise)
+    store.marks.save_summaries(assignment, summaries)
+
+
+def _finish(
+    assignment: Assignment, outputs: Outputs, work: StudentWork, last: Step, now: datetime
+) -> Recording:
+    """Write the student's outputs, and choose their next step."""
+    seen = disclosure(work, now)
+    delivery = outputs.write(work, seen, is_returning=last.is_returning)
+    losses = {a.id: loss(assignment, a, work.graded.get(a.id)) for a in work.wanted}
+    whole = [attempt for attempt in work.wanted if not losses[attempt.id]]
+    problem = next(filter(None, losses.values()), "")
+    is_lost = bool(problem)
+
+    step = None
+    if job := _next_job(assignment, work, whole, now):
+        step = job._replace(is_returning=last.is_returning)
+    elif is_lost:
+        step = _retry(last, f"grader error: {problem}; {lost_remedy(assignment)}")
+    elif failed := work.first_grader_error():
+        attempt, problem = failed
+        step = _retry(last, problem)._replace(
+            priority=Priority.REGRADE, attempt=attempt.id, owner=attempt.student
+        )
+    elif delivery.problem:
+        step = _retry(last, f"the page was not returned: {delivery.problem}")
+
+    if seen.changes_at and work.attempts:
+        hold_ends = Step(seen.changes_at.timestamp())
+        if step is None:
+            step = hold_ends
+        elif hold_ends.not_before < step.not_before:
+            step = step._replace(not_before=hold_ends.not_before, priority=Priority.RECORD)
+    return Recording(work, delivery, step, is_lost)
+
+
+def _next_job(
+    assignment: Assignment, work: StudentWork, attempts: list[Attempt], now: datetime
+) -> Step | None:
+    """Return the job for the first of these attempts that has no current result."""
+    for attempt in attempts:
+        graded = work.graded.get(attempt.id)
+        if graded and work.inputs is None:  # it stands until there is a release to compare with
+            continue
+        if graded and not is_stale(graded, attempt_inputs(assignment, attempt, work.inputs or {})):
+            continue
+        priority = Priority.REGRADE if graded else Priority.FIRST_MARK
+        if attempt not in work.candidates:
+            priority = Priority.FEEDBACK
+        return Step(now.timestamp(), priority, attempt.id, attempt.student)
+    return None
+
+
+def _retry(last: Step, problem: str) -> Step:
+    failures = last.failures + 1
+    return Step(
+        retry_time(failures), is_returning=last.is_returning, failures=failures, problem=problem
+    )

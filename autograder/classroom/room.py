@@ -1,178 +1,176 @@
-"""A course's stored records, read under its present rules."""
+"""A course's stored records, read under its present rules. Nothing here writes."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
 
-from msgspec import structs
-
-from autograder.classroom.mirror import Mirror
+from autograder import times
+from autograder.classroom.edges import Mirror, Outbox
+from autograder.classroom.rules import changes
 from autograder.classroom.rules.deadlines import Rules
-from autograder.classroom.rules.groups import Groups
 from autograder.classroom.rules.standing import Standing
+from autograder.classroom.rules.totals import CourseTotal, course_total
 from autograder.classroom.rules.work import StudentWork
+from autograder.classroom.work_reader import Enrolments, WorkReader, groups_of, points_of
 from autograder.course import Assignment, Course
-from autograder.store.attempts import Filing
-from autograder.store.database import batches
-from autograder.store.locks import lock
-from autograder.store.records import HandMark, Incoming, Part, Student, Terms
+from autograder.files import digest
+from autograder.store.database import BATCH, batches
+from autograder.store.records import Change, Student, Summary
 from autograder.store.store import Store
 
 _LAST = datetime.max.replace(tzinfo=UTC)
 
+Summaries = dict[str, Summary]  # by student
+
 
 @dataclass(frozen=True)
 class Classroom:
+    """What every command, page and job reads marks from.
+
+    A read is right even if the reconciler has not run since the last write: a stored summary is
+    used only while it is current, and the rest are worked out on the spot.
+    """
+
     store: Store
     mirror: Callable[[Assignment], Mirror]
+    outbox: Callable[[Assignment], Outbox]
 
     def students(self, assignment: Assignment) -> set[str]:
-        """The ids of everyone who is on the roster, or for whom work was handed in."""
-        submitters = self.store.attempts.submitters(assignment)
-        return self.store.roster.ids() | Groups(self.store, assignment).circle(submitters)
+        """Return everyone who is on the roster, has work handed in, or was given a mark."""
+        store = self.store
+        adjusted = {
+            who for who, terms in store.terms.everyones(assignment).items() if terms.adjustment
+        }
+        return store.roster.ids() | store.attempts.submitters(assignment) | adjusted
 
-    def standings(self, assignment: Assignment) -> Iterator[Standing]:
-        """Final marks by student id, under the present course.yml and the latest hand marks."""
-        return (work.standing() for work in self.work(assignment))
+    def with_partners(self, assignment: Assignment, students: Collection[str]) -> set[str]:
+        """Return these students, and all whose mark or due date can depend on theirs."""
+        found, in_groups = set(students), assignment.settings.groups
+        for batch in batches(students):
+            for attempts in self.store.attempts.handed_in_for(assignment, batch).values():
+                found.update(who for each in attempts for who in each.team(in_groups=in_groups))
+        if in_groups:
+            groups = groups_of(self.store, assignment)
+            found.update(member for student in students for member in groups.members(student))
+        return found
 
     def work(
         self, assignment: Assignment, only: Collection[str] | None = None
     ) -> Iterator[StudentWork]:
-        """Reads a batch at a time, and holds no lock on the database in between."""
-        course = assignment.course
-        order = by_due_date(course)
-        spenders = order[: order.index(assignment)] if course.settings.late_days else []
-        students = self.students(assignment) if only is None else only
-        for each in self.term([*spenders, assignment], students):
-            yield each[-1]
-
-    def term(
-        self, assignments: Sequence[Assignment], students: Collection[str]
-    ) -> Iterator[tuple[StudentWork, ...]]:
-        """Each student's work on each of these, which spend their late days in this order."""
-        readers = [_WorkReader(self, assignment) for assignment in assignments]
-        for batch in batches(sorted(students)):
-            budget = assignments[0].course.settings.late_days if assignments else 0
-            left, columns = dict.fromkeys(batch, budget), []
-            for reader in readers:
-                columns.append(column := reader.read(left))
-                for work in column if budget and reader is not readers[-1] else ():
-                    left[work.student.id] -= work.standing().late_days_used
+        """Yield each student's work in the order of their ids, reading a batch at a time."""
+        reader = WorkReader(self.store, assignment)
+        for batch in batches(sorted(self.students(assignment) if only is None else only)):
+            found = reader.read(self._late_days_left(assignment, batch))
             self.store.stop_reading()
-            yield from zip(*columns, strict=True)
+            yield from found
 
-    def file_attempts(self, assignment: Assignment, arrivals: Iterable[Incoming]) -> Filing:
-        """Keep each attempt that is not kept already, or whose files were lost."""
-        mirror = self.mirror(assignment)
-        with lock(assignment.course, f"{assignment.name}+filing"):  # grading does not hold it
-            filing = self.store.attempts.file(assignment, arrivals)
-            for work in self.work(
-                assignment, Groups(self.store, assignment).circle(filing.students)
-            ):
-                if (standing := work.standing()).result is None:
-                    mirror.show_attempt(standing)
-        return filing
+    def work_of(self, assignment: Assignment, student: str) -> StudentWork:
+        return next(self.work(assignment, [student]))
 
-    def set_parts(self, assignment: Assignment, parts: Mapping[str, Part]) -> None:
-        with self.store.writing():
-            self.mirror(assignment).set_parts(parts)
-            self.store.marks.set_parts(assignment, parts)
+    def standings(self, assignment: Assignment) -> Iterator[Standing]:
+        return (work.standing for work in self.work(assignment))
 
-    def set_due_date(self, assignment: Assignment) -> None:
-        self.mirror(assignment).set_due_date()
+    def summaries(self, assignment: Assignment, only: Collection[str] | None = None) -> Summaries:
+        """Return where each student stands, quickly, in the order of their ids."""
+        students = sorted(self.students(assignment) if only is None else only)
+        return self._summaries(assignment, self._late_days_left(assignment, students))
+
+    def term(self, course: Course, students: Collection[str]) -> dict[str, Summaries]:
+        """Return these students' summaries for every assignment, in the order of the due dates."""
+        left, found = dict.fromkeys(sorted(students), course.settings.late_days), {}
+        for assignment in by_due_date(course):
+            found[assignment.name] = self._spend(assignment, left)
+        return found
+
+    def everyone(self, course: Course) -> set[str]:
+        return {student for each in course.assignments for student in self.students(each)}
+
+    def totals(self, course: Course, only: Collection[str] | None = None) -> Iterator[CourseTotal]:
+        """Yield each student's course total, with nothing held back."""
+        students = sorted(self.everyone(course) if only is None else only)
+        term, points, now = self.term(course, students), self.worth(course), times.now()
+        known = {each.id: each for each in self.store.roster.known(only)}
+        enrolments = Enrolments(self.store, only)
+        for who in students:
+            own = {name: summaries[who] for name, summaries in term.items()}
+            student = known.get(who) or Student(who)
+            yield course_total(course, student, own, points, now, enrolment=enrolments.of(who))
+
+    def worth(self, course: Course) -> dict[str, float]:
+        """Return the points of each assignment that has been built or released."""
+        found = {each.name: points_of(self.store, each) for each in course.assignments}
+        return {name: round(sum(points.values()), 6) for name, points in found.items() if points}
+
+    def history(self, assignment: Assignment, work: StudentWork) -> list[Change]:
+        """Return every change of the student's mark, also one that is yet to be recorded."""
+        recorded = self.store.marks.history(assignment, work.student.id)
+        latest = changes.describe(work, changes.marks_to_record(work), times.now())
+        return [*recorded, latest] if latest else recorded
+
+    def rules_digest(self, assignment: Assignment) -> str:
+        """Return a digest of all that summaries and pages depend on outside the gradebook."""
+        course, own, rules = assignment.course, assignment.settings, Rules.of(assignment)
+        spenders = [each.name for each in _spenders_before(assignment)]
+        return digest(
+            (vars(rules) | {"zone": course.settings.timezone}, own.sections, own.groups),
+            (course.settings.late_days, spenders, points_of(self.store, assignment), _version()),
+        )
+
+    def _late_days_left(self, assignment: Assignment, students: list[str]) -> dict[str, int]:
+        left = dict.fromkeys(students, assignment.course.settings.late_days)
+        for earlier in _spenders_before(assignment):
+            self._spend(earlier, left)
+        return left
+
+    def _spend(self, assignment: Assignment, left: dict[str, int]) -> Summaries:
+        """Return the summaries, and take the late days that they use from those `left`."""
+        summaries = self._summaries(assignment, left)
+        for student, summary in summaries.items():
+            left[student] -= summary.late_days_used
+        return summaries
+
+    def _summaries(self, assignment: Assignment, left: Mapping[str, int]) -> Summaries:
+        """Return the summaries of these students, who have so many late days left."""
+        stored: Summaries = {}
+        if self.store.assignments.rules_digest(assignment) == self.rules_digest(assignment):
+            stored = self.store.marks.summaries(assignment, left if len(left) <= BATCH else None)
+        outdated = [
+            student
+            for student, days in left.items()
+            if student not in stored or stored[student].late_days_left != days
+        ]
+        if outdated:
+            reader = WorkReader(self.store, assignment)
+            for batch in batches(outdated):
+                for work in reader.read({student: left[student] for student in batch}):
+                    stored[work.student.id] = work.standing.summary()
+        return {student: stored[student] for student in left}
 
 
 def by_due_date(course: Course) -> list[Assignment]:
     return sorted(course.assignments, key=lambda assignment: Rules.of(assignment).due or _LAST)
 
 
-class _WorkReader:
-    def __init__(self, room: Classroom, assignment: Assignment) -> None:
-        self._store, self._mirror, self._assignment = (
-            room.store,
-            room.mirror(assignment),
-            assignment,
-        )
-        self._rules, self._groups = Rules.of(assignment), Groups(room.store, assignment)
-        self._has_roster = not room.store.roster.is_empty()
-        self._is_published = room.store.marks.publication(assignment).is_published
-        self._points = {n: part.points for n, part in room.store.marks.parts(assignment).items()}
-
-    def read(self, late_days: Mapping[str, int]) -> list[StudentWork]:
-        """For these students, who have so many late days left."""
-        store, assignment = self._store, self._assignment
-        circle = self._groups.circle(late_days)
-        self._take_edits(circle)
-        known = {student.id: student for student in store.roster.known(circle)}
-        enrolled = {student.id for student in store.roster.students(late_days)}
-        attempts = store.attempts.of(assignment, circle)
-        submitters = list(attempts)
-        results = store.marks.results(assignment, submitters)
-        by_hand = store.hand_marks.of(assignment, submitters)
-        recorded = store.marks.recorded(assignment, late_days)
-        terms = store.terms.of(assignment, circle)
-
-        def usual(student: str) -> Rules:
-            return self._rules.for_section(assignment, known.get(student, Student("")).section)
-
-        found = []
-        for student, free_days in late_days.items():
-            near = [a for owner in self._groups.circle([student]) for a in attempts[owner].values()]
-            # Where an LMS says who handed something in together, that stands over the roster.
-            named = {who for a in near if a.partners and student in a.team for who in a.team}
-            listed = self._groups.members(student)
-            members = [member for member in listed if member in named or not named]
-            own = [
-                a for a in near if student in a.team or (a.student in members and not a.partners)
-            ]
-            # A group hands in together, and so has the latest of its members' due dates.
-            team = {*members, *(who for a in own for who in a.team)}
-            rules = usual(student)
-            dates = [d for who in team for d in (usual(who).due, terms.get(who, Terms()).due) if d]
-            due = max(dates) if rules.due else None
-            found.append(
-                StudentWork(
-                    student=known.get(student) or Student(student),
-                    off_roster=self._has_roster and student not in enrolled,
-                    rules=replace(rules, due=due, free_days=free_days),
-                    extended=due != rules.due,
-                    attempts=sorted(own, key=lambda attempt: (rules.time(attempt), attempt.id)),
-                    graded={a.id: g for a in own if (g := results[a.student].get(a.id))},
-                    by_hand={a.id: by_hand[a.id] for a in own if a.id in by_hand},
-                    recorded=recorded.get(student),
-                    terms=terms.get(student, Terms()),
-                    members=members,
-                    is_regrouped=members != listed,
-                    is_published=self._is_published,
-                    points=self._points,
-                )
-            )
-        return found
-
-    def _take_edits(self, students: Collection[str]) -> None:
-        store, assignment = self._store, self._assignment
-        if not any(self._mirror.edits(students, take=False)):
-            return
-        with store.writing():
-            self._mirror.hold()
-            edits = self._mirror.edits(students, take=True)
-            for place, shown, left in edits.marks:
-                present = [shown, *store.hand_marks.versions(assignment, place)][-1]
-                store.hand_marks.give(assignment, place, _edited(present, shown, left), after=None)
-            for student, due in edits.extensions.items():
-                store.terms.change(assignment, student, due=due)
-                what = (
-                    f"extended it until {self._rules.show(due)}"
-                    if due
-                    else "took back the extension"
-                )
-                store.terms.note(assignment, student, "nbgrader", what)
+def spenders_after(assignment: Assignment) -> list[Assignment]:
+    """Return the assignments that get the late days which this one leaves."""
+    order = _spenders(assignment)
+    return order[order.index(assignment) + 1 :] if order else []
 
 
-def _edited(present: HandMark, shown: HandMark, left: HandMark) -> HandMark:
-    """Only what the person changed, since a partner's boxes may have been edited too."""
-    fields = ("score", "extra_credit", "comment", "needs_review", "marker")
-    changes = {key: now for key in fields if (now := getattr(left, key)) != getattr(shown, key)}
-    changes |= {"needs_review": False} if "score" in changes else {}
-    changes |= {"items": (), "note": ""} if changes.keys() & {"score", "comment"} else {}
-    return structs.replace(present, **changes)
+def _spenders_before(assignment: Assignment) -> list[Assignment]:
+    order = _spenders(assignment)
+    return order[: order.index(assignment)] if order else []
+
+
+def _spenders(assignment: Assignment) -> list[Assignment]:
+    settings = assignment.course.settings
+    if settings.late_days and assignment.name in settings.assignments:
+        return by_due_date(assignment.course)
+    return []
+
+
+@cache
+def _version() -> str:
+    return version("autograder")

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from autograder.cli import adopt, audit, authoring, demo, doctor, score
-from autograder.cli.term import decisions, lms, overview, rounds, serve, similar
+from autograder.cli.term import backups, decisions, lms, overview, rounds, serve, similar
 from autograder.errors import AutograderError
 
 
@@ -78,5 +78,8 @@ for _command in (
     lms.export,
     serve.serve,
     serve.links,
+    backups.backup,
+    backups.restore,
+    backups.rebuild,
 ):
     main.add_command(_command)

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from autograder.cli.common import no_sandbox_option, plain, progress_bar, say, warn
+from autograder.cli.common import (
+    account,
+    no_sandbox_option,
+    open_benches,
+    plain,
+    progress_bar,
+    say,
+    warn,
+)
 from autograder.words import count
 
 if TYPE_CHECKING:
@@ -118,9 +126,8 @@ def print_findings(assignment: Assignment, findings: CellFindings) -> None:
 def _compare(adoption: Adoption, assignments: list[Assignment], *, confined: bool) -> None:
     from autograder.adapters.adoption import history
     from autograder.adapters.nbgrader.mirror import open_classroom
-    from autograder.classroom.grading import grade
+    from autograder.classroom.grading import Request, grade
     from autograder.cli.term.rounds import fail_on_errors
-    from autograder.workers.pool import Judges
 
     def shown(mark: float | None) -> str:
         return "unmarked" if mark is None else f"{mark:g}"
@@ -128,11 +135,11 @@ def _compare(adoption: Adoption, assignments: list[Assignment], *, confined: boo
     rounds = []
     for assignment in assignments:
         with (
-            Judges(assignment, confined=confined) as judges,
+            open_benches(confined=confined) as benches,
             open_classroom(assignment.course) as room,
             progress_bar(f"Grading {assignment.name}") as show,
         ):
-            rounds.append(grade(room, assignment, judges, confined=confined, progress=show))
+            rounds.append(grade(room, assignment, benches, Request(account(), confined), show))
             compared, differences = history.compare(room, assignment, adoption.book)
         verdict = (
             f"{len(differences):,} differ{'s' * (len(differences) == 1)}"

@@ -13,6 +13,7 @@ import click
 from autograder.errors import AutograderError
 
 if TYPE_CHECKING:
+    from autograder.classroom.benches import Benches
     from autograder.classroom.room import Classroom
     from autograder.course import Assignment, Course
     from autograder.store.records import Change
@@ -62,6 +63,15 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         yield show
 
 
+def open_benches(*, confined: bool, scheduler: str | None = None) -> Benches:
+    from functools import partial
+
+    from autograder.classroom.benches import Benches
+    from autograder.workers.cluster import judges_for
+
+    return Benches(partial(judges_for, confined=confined, scheduler=scheduler))
+
+
 def account() -> str:
     """Who is at the command line."""
     import getpass
@@ -76,7 +86,7 @@ def warn_of_unlisted(room: Classroom, course: Course) -> None:
     warn(
         f"the gradebook has work for {name}, which course.yml does not list; if it was renamed, "
         f"run `autograder rename {name} NEW`"
-        for name in sorted(room.store.assignments() - course.settings.assignments.keys())
+        for name in sorted(room.store.names_with_work() - course.settings.assignments.keys())
     )
 
 
@@ -85,9 +95,10 @@ def describe_change(change: Change) -> str:
         return "none" if value is None else f"{value:g}"
 
     if change.before is None:
-        return f"{change.after:g}, {change.reason}"
+        return f"{number(change.after)}, {change.reason}"
     parts = (f"{name} {number(old)} → {number(new)}" for name, (old, new) in change.parts.items())
-    return f"{change.before:g} → {change.after:g} ({', '.join(parts)}): {change.reason}"
+    moved = f" ({', '.join(parts)})" if change.parts else ""
+    return f"{change.before:g} → {number(change.after)}{moved}: {change.reason}"
 
 
 def plain(text: str) -> str:

@@ -30,7 +30,9 @@ def score(
     """
     import msgspec
 
+    from autograder import times
     from autograder.classroom.rules.deadlines import Rules
+    from autograder.classroom.rules.disclosure import withheld_parts
     from autograder.workers.pool import Judges
 
     assignment = find_assignment(name)
@@ -42,15 +44,15 @@ def score(
             finished[index] = result
             show(len(finished), len(paths))
     results = [finished[index] for index in range(len(paths))]
-    past_due = Rules.of(assignment).is_past_due()
-    shown = [result.shown(detail, result.withheld(past_due=past_due)) for result in results]
+    rules, now = Rules.of(assignment), times.now()
+    held = [withheld_parts(result, rules, False, now) for result in results]
+    shown = [result.shown(detail, withheld) for result, withheld in zip(results, held, strict=True)]
 
     if feedback:
         from autograder.report.feedback import feedback_page
 
         feedback.mkdir(parents=True, exist_ok=True)
-        for result, page in zip(shown, _page_names(paths), strict=True):
-            withheld = result.withheld(past_due=past_due)
+        for result, withheld, page in zip(shown, held, _page_names(paths), strict=True):
             html = feedback_page(result.without(withheld), assignment=name, withheld=len(withheld))
             (feedback / page).write_text(html, encoding="utf-8")
             click.echo(plain(f"{result.submission}: feedback in {feedback / page}"), err=True)

@@ -4,16 +4,19 @@ import random
 import re
 import shutil
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from autograder.adapters.nbgrader.collect import collect
 from autograder.adapters.nbgrader.exchange import run_exchange
 from autograder.adapters.nbgrader.mirror import open_classroom
 from autograder.adapters.nbgrader.release import release
-from autograder.adapters.nbgrader.returning import return_feedback
 from autograder.authoring.starter import start_course
-from autograder.classroom.grading import Round, grade
+from autograder.classroom import enrolment, releases
+from autograder.classroom.benches import Benches
+from autograder.classroom.grading import Request, Round, grade
 from autograder.classroom.pages import report_page
+from autograder.classroom.returning import return_pages
 from autograder.course import Assignment, Course
 from autograder.demo.simulation import SimulatedNotebook, Simulation
 from autograder.progress import Progress
@@ -24,6 +27,7 @@ from autograder.workers.pool import Judges
 _KINDS = ["right"] * 11 + ["wrong"] * 14 + ["messy", "messy", "blank", "looping", "patching"]
 STUDENTS = [f"sim{number:02}-{kind}" for number, kind in enumerate(_KINDS, 1)]
 _MARK = ".demo"
+_BY = "the demo"
 
 
 def start_demo(folder: Path) -> Course:
@@ -40,21 +44,26 @@ def start_demo(folder: Path) -> Course:
     settings.write_text(re.sub(r"test_seconds: \d+", "test_seconds: 1", settings.read_text()))
     course = Course.load(folder)
     with open_classroom(course) as room:
-        room.store.roster.save(Student(student) for student in STUDENTS)
+        enrolment.enrol(room, course, [Student(student) for student in STUDENTS])
     return course
 
 
 def play(assignment: Assignment, progress: Progress, *, confined: bool) -> Round:
-    release(assignment)
-    with Judges(assignment, confined=confined) as judges, open_classroom(assignment.course) as room:
-        for student, notebook in _notebooks(Simulation(assignment, judges.outline())):
+    with (
+        Benches(partial(Judges, confined=confined)) as benches,
+        open_classroom(assignment.course) as room,
+    ):
+        release(room, assignment, benches, _BY)
+        with benches.lend(releases.as_released(room.store, assignment)) as judges:
+            simulation = Simulation(assignment, judges.outline())
+        for student, notebook in _notebooks(simulation):
             as_student("FetchAssignment", assignment, student)
             path = home(assignment.course, student) / assignment.name / assignment.handout.name
             path.write_bytes(notebook.abridge(random.Random(student)).content())
             as_student("Submit", assignment, student)
         collect(room, assignment)
-        round_ = grade(room, assignment, judges, confined=confined, progress=progress)
-        return_feedback(room, assignment)
+        round_ = grade(room, assignment, benches, Request(_BY, confined), progress)
+        return_pages(room, assignment)
     for student in STUDENTS:
         as_student("FetchFeedback", assignment, student)
     return round_

@@ -129,7 +129,7 @@ def configure(
             limits=limits,
             cpu_seconds=seconds + 3 * limits.load_seconds + 60,
             confined=confined,
-            hidden=[str(path) for path in (course.root, course.state, course.exchange)],
+            hidden=[str(path) for path in course.private_folders],
             handout=code.pop("", []),
             off_limits=sorted({name for test in tests for name in test.off_limits}),
             files=code,

@@ -14,12 +14,14 @@ import sqlalchemy as sql
 from sqlalchemy import Connection, Table
 
 from autograder.course import Assignment, Course
-from autograder.errors import AutograderError
-from autograder.store import paths, schema
+from autograder.errors import AutograderError, DiskFullError
+from autograder.store import ownership, paths, schema
 from autograder.store.locks import lock
+from autograder.store.transactions import writing
 
 T = TypeVar("T")
 BATCH = 100  # students read or written at a time, which bounds memory and the work a crash loses
+_POSTGRESQL_FULL = "53100"
 
 
 def gradebook_url(course: Course) -> str:
@@ -35,6 +37,18 @@ def gradebook_file(course: Course) -> Path | None:
     return course.root / url.removeprefix("sqlite:///") if url.startswith("sqlite:///") else None
 
 
+class LostGradebookError(AutograderError):
+    """The gradebook is missing, empty or damaged, although work has been stored."""
+
+    def __init__(self, course: Course, problem: str) -> None:
+        file = gradebook_file(course)
+        name = os.path.relpath(file, course.root) if file else "the gradebook"
+        super().__init__(
+            f"{name} {problem}; run `autograder restore FILE` with a backup. Failing that, "
+            "`autograder rebuild` makes a new one from the stored attempts"
+        )
+
+
 @contextmanager
 def connect(course: Course, *, check: bool = True) -> Iterator[Connection]:
     """Open the gradebook, or make a new course's. Database failures become AutograderError.
@@ -44,10 +58,24 @@ def connect(course: Course, *, check: bool = True) -> Iterator[Connection]:
     """
     paths.make_state(course)
     file = gradebook_file(course)
+    # Work first: it may be stored at any moment by a command that has just made the file.
+    if file and not file.exists() and paths.has_stored_work(course) and not file.exists():
+        raise LostGradebookError(course, "is missing, although work has been collected")
+    with connect_as_it_is(course, check=check) as db:
+        version = schema.stored_version(db)
+        if version and not (file and file.resolve().is_relative_to(course.state.resolve())):
+            ownership.require_own(db, course)
+        if version != schema.VERSION:
+            with lock(course, ".gradebook"):
+                _make_or_migrate(course, db)
+        yield db
+
+
+@contextmanager
+def connect_as_it_is(course: Course, *, check: bool = True) -> Iterator[Connection]:
+    """Open the database, whatever it holds and whoever's it is."""
+    file = gradebook_file(course)
     if file and not file.exists():
-        # Work first: it may be stored at any moment by a command that has just made the file.
-        if paths.has_stored_work(course) and not file.exists():
-            raise _unusable(course, "is missing, although work has been collected")
         file.touch(mode=0o600)
     url = gradebook_url(course)
     try:
@@ -62,16 +90,15 @@ def connect(course: Course, *, check: bool = True) -> Iterator[Connection]:
         with engine.connect() as db:
             # SQLite may read a damaged page as fewer rows, without an error.
             if check and file and db.scalar(sql.text("PRAGMA quick_check(1)")) != "ok":
-                raise _unusable(course, "is damaged")
-            if schema.stored_version(db) != schema.VERSION:
-                with lock(course, ".gradebook"):
-                    _make_or_migrate(course, db)
+                raise LostGradebookError(course, "is damaged")
             yield db
     except sql.exc.DBAPIError as error:
         problem = " ".join(str(error.orig).split())
         name = getattr(error.orig, "sqlite_errorname", "")
+        if name == "SQLITE_FULL" or getattr(error.orig, "sqlstate", "") == _POSTGRESQL_FULL:
+            raise DiskFullError from error
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such table" in problem:
-            raise _unusable(course, f"is damaged ({problem})") from error
+            raise LostGradebookError(course, f"is damaged ({problem})") from error
         raise AutograderError(f"gradebook: {problem}") from error
 
 
@@ -88,23 +115,20 @@ def _make_or_migrate(course: Course, db: Connection) -> None:
     db.rollback()
     version = schema.stored_version(db)  # another command may have been first
     if version is None and paths.has_stored_work(course):
-        raise _unusable(course, "is empty, although work has been collected")
+        raise LostGradebookError(course, "is empty, although work has been collected")
     if version is None:
-        schema.create(db)
-        db.commit()
+        create(db, course)
     elif version != schema.VERSION:
         from autograder.store.migrations import migrate
 
-        migrate(db, version, gradebook_file(course), course.state / "backups")
+        migrate(db, version, gradebook_file(course), course)
 
 
-def _unusable(course: Course, problem: str) -> AutograderError:
-    name = os.path.relpath(file, course.root) if (file := gradebook_file(course)) else ""
-    return AutograderError(
-        f"{name or 'the gradebook'} {problem}; restore it from a backup. Failing that, move "
-        f"{name and f'{name} and '}state/attempts away, then collect and grade again: the roster, "
-        "extensions and hand marks must be entered anew"
-    )
+def create(db: Connection, course: Course) -> None:
+    """Make an empty gradebook for the course."""
+    with writing(db):
+        schema.create(db)
+        ownership.claim(db, course)
 
 
 def select(
@@ -137,7 +161,7 @@ def read_records(
         try:
             found[student][key] = msgspec.json.decode(record, type=kind)
         except msgspec.DecodeError as error:
-            raise _unusable(assignment.course, f"is damaged ({error})") from error
+            raise LostGradebookError(assignment.course, f"is damaged ({error})") from error
     return found
 
 
@@ -145,7 +169,7 @@ def row(assignment: Assignment, record: object, **keys: str) -> dict[str, str]:
     return {"assignment": assignment.name, "record": msgspec.json.encode(record).decode(), **keys}
 
 
-def batches(items: Iterable[T]) -> Iterator[list[T]]:
+def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
     remaining = iter(items)
-    while batch := list(islice(remaining, BATCH)):
+    while batch := list(islice(remaining, size)):
         yield batch

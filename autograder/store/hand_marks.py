@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 import msgspec
 from sqlalchemy import Connection
 
+from autograder import times
 from autograder.course import Assignment
 from autograder.errors import RefusalError
 from autograder.store import schema
@@ -60,15 +60,12 @@ class HandMarks:
         return [_MARKS.decode(record) for record in records]
 
     def give(
-        self, assignment: Assignment, place: Place, mark: HandMark, *, after: int | None
-    ) -> None:
-        """`after` is the version that the marker saw, or None where that is not known."""
-        self.give_all(assignment, {place: (mark, after)})
-
-    def give_all(
         self, assignment: Assignment, marks: Mapping[Place, tuple[HandMark, int | None]]
     ) -> None:
-        """All or none."""
+        """Save a new version of each mark, or of none if one has changed unseen.
+
+        Beside each is the version that its marker saw, or None where that is not known.
+        """
         with writing(self._db):
             given, rows = self.of(assignment, {place.student for place in marks}), []
             for place, (mark, after) in marks.items():
@@ -76,7 +73,7 @@ class HandMarks:
                 if after not in (None, present.version):
                     raise ConflictError(present)
                 mark = msgspec.structs.replace(
-                    mark, version=present.version + 1, time=datetime.now(UTC)
+                    mark, version=present.version + 1, time=mark.time or times.now()
                 )
                 rows.append({**row(assignment, mark, **place._asdict()), "version": mark.version})
             if rows:

@@ -10,38 +10,15 @@ from autograder.course import Assignment
 from autograder.store import schema
 from autograder.store.answers import Answer
 from autograder.store.database import read_records, row, select
-from autograder.store.records import Change, Graded, Part, Publication, RecordedMarks, Summary
+from autograder.store.records import Change, Graded, RecordedMarks, Summary
 from autograder.store.schema import upsert
-from autograder.store.transactions import writing
 
-
-class _Summarised(msgspec.Struct):
-    summary: Summary | None = None
-
-
-_SUMMARY = msgspec.json.Decoder(_Summarised)
+_SUMMARY = msgspec.json.Decoder(Summary)
 
 
 class Marks:
     def __init__(self, db: Connection) -> None:
         self._db = db
-
-    def parts(self, assignment: Assignment) -> dict[str, Part]:
-        """The parts as last released or graded, in order; empty before either."""
-        record = select(self._db, schema.parts, "record", assignment=assignment.name).scalar()
-        return msgspec.json.decode(record or "{}", type=dict[str, Part])
-
-    def set_parts(self, assignment: Assignment, parts: Mapping[str, Part]) -> None:
-        upsert(self._db, schema.parts, [row(assignment, parts)])
-
-    def publication(self, assignment: Assignment) -> Publication:
-        record = select(self._db, schema.publication, "record", assignment=assignment.name).scalar()
-        return msgspec.json.decode(record or "{}", type=Publication)
-
-    def change_publication(self, assignment: Assignment, **changes: bool) -> None:
-        with writing(self._db):
-            changed = msgspec.structs.replace(self.publication(assignment), **changes)
-            upsert(self._db, schema.publication, [row(assignment, changed)])
 
     def results(
         self, assignment: Assignment, students: Collection[str]
@@ -49,8 +26,12 @@ class Marks:
         """By student and attempt."""
         return read_records(self._db, schema.result, Graded, assignment, students)
 
-    def any_results(self) -> bool:
-        return bool(self._db.scalar(sql.select(sql.select(schema.result).exists())))
+    def any_results(self, assignment: Assignment | None = None) -> bool:
+        """Tell whether any work has been graded, on this assignment or else on any."""
+        results = sql.select(schema.result)
+        if assignment:
+            results = results.filter_by(assignment=assignment.name)
+        return bool(self._db.scalar(sql.select(results.exists())))
 
     def recorded(
         self, assignment: Assignment, students: Collection[str]
@@ -63,17 +44,38 @@ class Marks:
         records = select(self._db, schema.history, "record", **keys).scalars()
         return [msgspec.json.decode(record, type=Change) for record in records]
 
-    def last_change(self, assignment: Assignment) -> int:
-        """It grows whenever a mark moves."""
-        query = sql.select(sql.func.max(schema.history.c.id)).filter_by(assignment=assignment.name)
-        return self._db.scalar(query) or 0
+    def last_change(self) -> int:
+        """Return the number of the latest entry in any history."""
+        return self._db.scalar(sql.select(sql.func.max(schema.history.c.id))) or 0
 
-    def summaries(self, assignment: Assignment) -> dict[str, Summary]:
-        """By student, as last recorded. It decodes no result."""
-        table = schema.recorded
-        query = sql.select(table.c.student, table.c.record).filter_by(assignment=assignment.name)
-        found = ((who, _SUMMARY.decode(record).summary) for who, record in self._db.execute(query))
-        return {student: summary for student, summary in found if summary}
+    def changes_since(self, assignment: Assignment, number: int) -> list[Change]:
+        history = schema.history.c
+        query = sql.select(history.record).filter_by(assignment=assignment.name)
+        records = self._db.scalars(query.where(history.id > number).order_by(history.id))
+        return [msgspec.json.decode(record, type=Change) for record in records]
+
+    def summaries(
+        self,
+        assignment: Assignment,
+        students: Collection[str] | None = None,
+        *,
+        current: bool = True,
+    ) -> dict[str, Summary]:
+        """Return the stored summaries by student: by default, those that no write has outdated."""
+        keys: dict[str, object] = {"assignment": assignment.name}
+        if students is not None:
+            keys["student"] = list(students)
+        if current:
+            keys["is_current"] = True
+        rows = select(self._db, schema.summary, "student record", **keys).all()
+        return {student: _SUMMARY.decode(record) for student, record in rows}
+
+    def save_summaries(self, assignment: Assignment, summaries: Mapping[str, Summary]) -> None:
+        rows = [
+            {**row(assignment, summary, student=student), "is_current": True}
+            for student, summary in summaries.items()
+        ]
+        upsert(self._db, schema.summary, rows, update=["record", "is_current"])
 
     def save_results(
         self, assignment: Assignment, results: Mapping[tuple[str, str], Graded]

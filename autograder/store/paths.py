@@ -5,7 +5,7 @@ from pathlib import Path
 from autograder.course import Assignment, Course
 from autograder.store.records import Attempt
 
-_PRIVATE = ("attempts", "submitted", "autograded", "feedback", "locks")
+_PRIVATE = ("attempts", "submitted", "autograded", "feedback", "locks", "releases")
 
 
 def make_state(course: Course) -> None:
@@ -25,9 +25,11 @@ def attempts_folder(assignment: Assignment, student: str) -> Path:
 
 
 def attempt_folder(assignment: Assignment, attempt: Attempt) -> Path:
-    return assignment.course.state.joinpath(
-        "attempts", assignment.name, attempt.student, attempt.id
-    )
+    return attempts_folder(assignment, attempt.student) / attempt.id
+
+
+def release_folder(course: Course, release: str) -> Path:
+    return course.state / "releases" / release
 
 
 def page_path(assignment: Assignment, student: str) -> Path:

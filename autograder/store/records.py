@@ -43,6 +43,16 @@ def require_student_id(student: str) -> None:
 class Part(Struct, frozen=True):
     points: float
     written: bool = False  # always marked by a person
+    names: tuple[str, ...] = ()  # those in a student's code that its tests start from
+
+
+class Release(Struct, frozen=True, kw_only=True):
+    """The snapshot of an assignment that work is graded from."""
+
+    id: str  # a digest of its files, which names its folder
+    inputs: dict[str, str]  # a digest of each thing that a result depends on
+    time: datetime
+    by: str
 
 
 class Incoming(Struct, frozen=True, kw_only=True):
@@ -63,9 +73,12 @@ class Incoming(Struct, frozen=True, kw_only=True):
     doubtful: bool = False
     addresses: list[str] = []
     stamp: str = ""  # timestamp.txt as an exchange plugin wrote it, which finds the attempt there
+    absent_at: datetime | None = None  # when it was not there yet, though it claims to be older
 
 
 class Attempt(Struct, frozen=True, kw_only=True):
+    """One piece of work as it was handed in. Only an explicit regrouping changes its team."""
+
     id: str
     student: str
     source: str
@@ -79,14 +92,23 @@ class Attempt(Struct, frozen=True, kw_only=True):
     checksums: dict[str, int] | None = None
     content: str = ""  # a digest
     work: str = ""  # and one that is the same for the same work, handed in again
-    partners: list[str] = []
+    partners: list[str] = []  # others for whom an LMS says that it counts
+    groupmates: list[str] = []  # failing those, the others in the student's group at the time
     return_names: dict[str, str] = {}
     stamp: str = ""
+    absent_at: datetime | None = None
+    size: int = 0  # in bytes on the disk
+
+    def team(self, *, in_groups: bool) -> tuple[str, ...]:
+        """Return everyone for whom it counts, on an assignment that is done `in_groups` or not."""
+        if in_groups and not self.partners:
+            return self.student, *self.groupmates
+        return self.student, *self.partners
 
     @property
-    def team(self) -> tuple[str, ...]:
-        """Who submitted it, and for whom else an LMS says that it counts."""
-        return self.student, *self.partners
+    def is_students_own(self) -> bool:
+        """Whether it came by a way that students can use at will, and so is limited."""
+        return self.source in ("exchange", "upload")
 
     @property
     def time(self) -> datetime:
@@ -98,6 +120,11 @@ class Graded(Struct, frozen=True):
 
     result: Result
     inputs: dict[str, str]
+    is_outdated: bool = False  # it stands, but staff have asked for it to be graded again
+    # Where there is another attempt to compare it with: a digest of the code behind each part,
+    # and of the parts that those were made for.
+    code: dict[str, str] = {}
+    code_for: str = ""
 
 
 class HandMark(Struct, frozen=True):
@@ -106,10 +133,11 @@ class HandMark(Struct, frozen=True):
     score: float | None = None
     extra_credit: float = 0.0
     comment: str = ""
-    needs_review: bool = False  # it was given to other work
+    needs_review: bool = False  # its rubric items are gone, or Formgrader says so
     marker: str = ""
     version: int = 0  # counts the changes; 0 is no mark
     time: datetime | None = None
+    out_of: float | None = None  # the part's points when it was given
     # Where a rubric gave the score and the comment: its items, and the marker's own additions.
     items: tuple[int, ...] = ()
     offset: float = 0.0
@@ -123,27 +151,45 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     excused: bool = False
     adjustment: float = 0.0  # in points, after any penalty
     reason: str = ""  # for that
+    is_without_work: bool = False  # it was given while nothing had been handed in
     group: str | None = None  # in place of the roster's; "" is none
 
 
 State = Literal["missing", "excused", "refused", "ungraded", "grader_error", "waiting", "graded"]
 
 
-class Summary(Struct, frozen=True, kw_only=True):
+Enrolment = Literal["enrolled", "dropped", "not on the roster"]
+
+
+class Summary(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """What a list of the class, and a course total, need of a standing."""
 
     state: State
     total: float | None = None
     out_of: float = 0.0
+    attempts: int = 0
     due: datetime | None = None
+    extended: bool = False
     days_late: int = 0
+    penalty: float = 0.0
+    late_days_left: int = 0  # before this assignment
     late_days_used: int = 0
-    flags: list[str] = []
+    waiting: tuple[str, ...] = ()  # the parts that a person must mark
+    flags: tuple[str, ...] = ()
+    is_stale: bool = False  # its mark comes from an earlier release
+    has_private_parts: bool = False  # which `publish` would show
 
 
 class Publication(Struct, frozen=True):
     is_sent: bool = False  # to an exchange plugin
     is_published: bool = False  # which lifts every hold on marks and feedback
+
+
+class Listing(Struct, frozen=True):
+    """A look into the exchange, which shows that what was not there came later."""
+
+    time: datetime
+    exchange: str  # tells the folder from a copy of it
 
 
 class Event(Struct, frozen=True):
@@ -157,7 +203,7 @@ class Event(Struct, frozen=True):
 class RecordedMarks(Struct, frozen=True, kw_only=True):
     """A standing as it was last recorded: what the next change is measured from."""
 
-    attempt: str
+    attempt: str  # "" for a mark that was given without any
     inputs: dict[str, str]
     automatic: dict[str, float | None]
     by_hand: dict[str, tuple[float | None, float]]  # score and extra credit, where there are any
@@ -167,11 +213,17 @@ class RecordedMarks(Struct, frozen=True, kw_only=True):
     lateness: str
     due: datetime | None
     adjustment: float = 0.0
-    summary: Summary | None = None
+    days_late: int = 0
+    late_days_used: int = 0
+    points: dict[str, float] = {}
+    has_grader_error: bool = False
     details: str = ""  # a digest of the rest, such as comments
+    format: int = 2  # of the gradebook, by whose rules it was worked out
 
     @property
-    def score(self) -> float:
+    def score(self) -> float | None:
+        if self.has_grader_error:
+            return None
         return total(sum(self.scores.values()), self.penalty, self.adjustment)
 
 
@@ -185,7 +237,7 @@ class Change(Struct, frozen=True, kw_only=True):
 
     student: str
     time: datetime
-    before: float | None  # None for the first mark
-    after: float
+    before: float | None  # None where there is no mark
+    after: float | None
     parts: dict[str, tuple[float | None, float | None]]  # before and after, "late penalty" too
     reason: str

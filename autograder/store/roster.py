@@ -6,6 +6,7 @@ import msgspec
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from autograder import times
 from autograder.store import schema
 from autograder.store.records import Student, require_student_id
 from autograder.store.schema import enrolment, upsert
@@ -45,25 +46,22 @@ class Roster:
     def ids(self) -> set[str]:
         return set(self._db.scalars(_ENROLLED))
 
-    def groups(self) -> dict[str, str]:
-        """By student, for those who are in one."""
-        query = _ENROLLED.with_only_columns(schema.student.c.id, enrolment.c.team)
-        return dict(self._db.execute(query.where(enrolment.c.team != "")).all())
+    def dropped(self) -> dict[str, float]:
+        """Return when each student who has left the roster did so, as a timestamp."""
+        query = sql.select(enrolment.c.student, enrolment.c.dropped)
+        return dict(self._db.execute(query.where(enrolment.c.dropped.is_not(None))).all())
 
-    def labels(self) -> list[tuple[str, str, str]]:
-        """Each enrolled student's id, group and section."""
-        query = sql.select(enrolment.c.student, enrolment.c.team, enrolment.c.section)
-        return [
-            (who, team, section)
-            for who, team, section in self._db.execute(query.where(enrolment.c.is_enrolled))
-        ]
+    def groups(self) -> dict[str, str]:
+        """Return the group of each student who is in one, or was when they were dropped."""
+        query = sql.select(enrolment.c.student, enrolment.c.team).where(enrolment.c.team != "")
+        return dict(self._db.execute(query).all())
 
     def sections(self) -> list[str]:
         query = sql.select(enrolment.c.section).where(enrolment.c.is_enrolled).distinct()
         return sorted(filter(None, self._db.scalars(query)))
 
     def is_empty(self) -> bool:
-        """Students who were added one by one in Formgrader do not make a roster."""
+        """Tell whether there is no roster. Students added one by one in Formgrader make none."""
         return not self._db.scalar(_ANYONE)
 
     def save(self, students: Iterable[Student]) -> None:
@@ -93,13 +91,14 @@ class Roster:
             ]
             upsert(self._db, schema.student, names, key=["id"], update=columns[1:])
             rows = [_enrolment(each, True) for each in saved.values()]
-            upsert(self._db, enrolment, rows, update=["is_enrolled", "team", "section"])
+            upsert(self._db, enrolment, rows, update=["is_enrolled", "team", "section", "dropped"])
 
     def drop(self, ids: Iterable[str]) -> None:
         """Take students off the roster. Their names, attempts and marks stay."""
         with writing(self._db):
-            rows = [_enrolment(Student(each), False) for each in ids]
-            upsert(self._db, enrolment, rows, update=["is_enrolled"])
+            when = {"dropped": times.now().timestamp()}
+            rows = [_enrolment(Student(each), False) | when for each in ids]
+            upsert(self._db, enrolment, rows, update=["is_enrolled", "dropped"])
 
     def note_submitters(self, ids: Collection[str]) -> None:
         """Give each a row for marks to refer to, without enrolling them. The caller commits."""
@@ -119,4 +118,5 @@ def _enrolment(student: Student, is_enrolled: bool) -> dict[str, object]:
         "is_enrolled": is_enrolled,
         "team": student.group,
         "section": student.section,
+        "dropped": None,
     }

@@ -1,6 +1,5 @@
 """Each question's rubric, and which of its answers each marker has on their screen."""
 
-import time
 from typing import Annotated
 
 import msgspec
@@ -8,6 +7,7 @@ import sqlalchemy as sql
 from msgspec import Meta, Struct
 from sqlalchemy import Connection
 
+from autograder import times
 from autograder.course import Assignment
 from autograder.store import schema
 from autograder.store.database import row
@@ -26,6 +26,7 @@ class Rubric(Struct, frozen=True):
     from_full: bool = False  # whether the items' points are added to full marks, or to 0
     version: int = 0
     last_id: int = 0
+    out_of: float | None = None  # the part's points when it was saved
 
 
 class Rubrics:
@@ -47,10 +48,13 @@ class Rubrics:
         query = sql.select(claim.likeness, claim.marker).filter_by(
             assignment=assignment.name, part=part
         )
-        return dict(self._db.execute(query.where(claim.until > time.time())).all())
+        return dict(self._db.execute(query.where(claim.until > times.now().timestamp())).all())
 
     def claim(self, assignment: Assignment, part: str, marker: str, likeness: str) -> None:
         """In place of the marker's last. "" claims nothing."""
         keys = {"assignment": assignment.name, "part": part, "marker": marker}
-        held = {"likeness": likeness, "until": time.time() + CLAIM_SECONDS if likeness else 0.0}
+        held = {
+            "likeness": likeness,
+            "until": times.now().timestamp() + CLAIM_SECONDS if likeness else 0.0,
+        }
         schema.upsert(self._db, schema.claim, [keys | held], update=list(held))

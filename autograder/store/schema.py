@@ -13,8 +13,8 @@ from sqlalchemy import Boolean, Column, Connection, DateTime, Float, Integer, In
 
 from autograder.errors import AutograderError
 
-VERSION = "2"
-REVISION = "format2"  # the last of migrations/versions
+VERSION = "3"
+REVISION = "format3"  # the last of migrations/versions
 _NBGRADER_REVISION = "e43177bfe90b"  # of its schema; a test compares this with the installed one
 
 _theirs = sql.MetaData()
@@ -82,12 +82,24 @@ def _log(name: str) -> Table:
 meta = _own("meta", "key")
 revision = Table("autograder_revision", _ours, *_keys("version_num"))  # Alembic's
 parts = _own("parts", "assignment")
+release = _own("release", "assignment")
+rules = _own("rules", "assignment")  # a digest of the settings that the summaries were made under
+listing = _own("listing", "assignment")
 terms = _own("terms", "assignment", "student")
 attempt = _own("attempt", "assignment", "student", "attempt")
 result = _own("result", "assignment", "student", "attempt")
 recorded = _own("settled", "assignment", "student")
 # What nbgrader's tables were last given, by which an edit there is known. "" is the assignment.
 shown = _own("shown", "assignment", "student")
+# Whose rows in nbgrader's tables have been edited since. Triggers fill it.
+edited = Table("autograder_edited", _ours, *_keys("assignment", "student"))
+summary = Table(
+    "autograder_summary",
+    _ours,
+    *_keys("assignment", "student"),
+    Column("is_current", Boolean, nullable=False),
+    Column("record", Text, nullable=False),
+)
 history = _log("history")
 event = _log("event")
 publication = _own("publication", "assignment")
@@ -110,9 +122,15 @@ enrolment = Table(
     Column("is_enrolled", Boolean, nullable=False),
     Column("team", Text, nullable=False),
     Column("section", Text, nullable=False),
+    Column("dropped", Float),  # when; nothing for one who only submitted
 )
-# Those for whom an attempt counts because an LMS said so, and who submitted it.
-partner = Table("autograder_partner", _ours, *_keys("assignment", "partner", "student", "attempt"))
+# Those in an attempt's team, beside the student who submitted it.
+partner = Table(
+    "autograder_partner",
+    _ours,
+    *_keys("assignment", "partner", "student", "attempt"),
+    Column("is_groupmate", Boolean, nullable=False),  # and was not named by an LMS
+)
 # Every version is kept. Of two markers who start from the same one, the second is refused.
 hand_mark = Table(
     "autograder_hand_mark",
@@ -133,14 +151,36 @@ answer = Table(
     Column("likeness", Text, nullable=False),  # the same for answers that deserve the same mark
     sql.Index("by_question", "assignment", "part", "is_waiting"),
 )
-job = Table(
-    "autograder_job",
+# Those whose marks or pages are not up to date, or will not be at `not_before`.
+pending = Table(
+    "autograder_pending",
     _ours,
-    *_keys("assignment", "student", "attempt"),
-    Column("queued", Float, nullable=False),
-    Column("holder", Text, nullable=False),
-    Column("until", Float, nullable=False),
+    *_keys("assignment", "student"),
+    Column("generation", Text, nullable=False),  # new at each write that affects the student
+    Column("not_before", Float, nullable=False),
+    Column("is_returning", Boolean, nullable=False),  # their pages are to go into the exchange
+    # The attempt to grade next and who submitted it; both are "" if recording comes next.
+    Column("attempt", Text, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("priority", Integer, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("problem", Text, nullable=False),
+    sql.Index("by_turn", "priority", "not_before"),
 )
+# The one job that is running for a student.
+lease = Table("autograder_lease", _ours, *_keys("student"), Column("holder", Text, nullable=False))
+
+_SUBMISSION_OF_BOX = "(SELECT assignment_id FROM submitted_notebook WHERE id = NEW.notebook_id)"
+_NOTE_EDIT = """INSERT INTO autograder_edited (assignment, student)
+    SELECT a.name, s.student_id FROM submitted_assignment s
+    JOIN assignment a ON a.id = s.assignment_id WHERE s.id = {} ON CONFLICT DO NOTHING"""
+
+
+def all_tables() -> list[Table]:
+    """Return nbgrader's tables in full and then ours, each after those that it refers to."""
+    from nbgrader.api import Base
+
+    return [*Base.metadata.sorted_tables, *_ours.sorted_tables]
 
 
 def by_assignment() -> list[Table]:
@@ -152,7 +192,7 @@ def stored_version(db: Connection) -> str | None:
     if not sql.inspect(db).has_table(meta.name):
         return None
     version: str | None = db.scalar(sql.select(meta.c.record).where(meta.c.key == "version"))
-    if version not in (None, "1", VERSION):
+    if version not in (None, "1", "2", VERSION):
         raise AutograderError(
             f"the gradebook has format {version}, which needs a newer autograder than this one"
         )
@@ -176,8 +216,29 @@ def create(db: Connection) -> None:
         ("submitted_notebook", "assignment_id"),
     ):
         db.execute(sql.text(f"CREATE INDEX IF NOT EXISTS by_{table} ON {table} ({column})"))
+    create_triggers(db)
     upsert(db, revision, [{"version_num": REVISION}], update=())
     upsert(db, meta, [{"key": "version", "record": VERSION}])
+
+
+def create_triggers(db: Connection) -> None:
+    """Make every edit in nbgrader's tables note whom it affects, whichever program makes it."""
+    for table, edited_submission in (
+        ("grade", _SUBMISSION_OF_BOX),
+        ("comment", _SUBMISSION_OF_BOX),
+        ("submitted_assignment", "NEW.id"),
+    ):
+        name, note = f"autograder_{table}_edited", _NOTE_EDIT.format(edited_submission)
+        trigger = f"{name} AFTER UPDATE ON {table} FOR EACH ROW"
+        if db.dialect.name == "sqlite":
+            db.exec_driver_sql(f"CREATE TRIGGER IF NOT EXISTS {trigger} BEGIN {note}; END")
+            continue
+        db.exec_driver_sql(
+            f"CREATE OR REPLACE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql "
+            f"AS $$ BEGIN {note}; RETURN NULL; END $$"
+        )
+        db.exec_driver_sql(f"DROP TRIGGER IF EXISTS {name} ON {table}")
+        db.exec_driver_sql(f"CREATE TRIGGER {trigger} EXECUTE FUNCTION {name}()")
 
 
 def upsert(

@@ -9,11 +9,13 @@ from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.store import schema
 from autograder.store.answers import Answers
+from autograder.store.assignments import Assignments
 from autograder.store.attempts import Attempts
+from autograder.store.database import select
 from autograder.store.hand_marks import HandMarks
 from autograder.store.identities import Identities
-from autograder.store.jobs import Jobs
 from autograder.store.marks import Marks
+from autograder.store.pending import Pending
 from autograder.store.requests import RegradeRequests
 from autograder.store.roster import Roster
 from autograder.store.rubrics import Rubrics
@@ -25,25 +27,26 @@ class Store:
     def __init__(self, db: Connection) -> None:
         self._db = db
         self.roster = Roster(db)
+        self.assignments = Assignments(db)
         self.attempts = Attempts(db)
         self.terms = StudentTerms(db)
         self.marks = Marks(db)
         self.answers = Answers(db)
         self.hand_marks = HandMarks(db)
-        self.jobs = Jobs(db)
+        self.pending = Pending(db)
         self.identities = Identities(db)
         self.rubrics = Rubrics(db)
         self.requests = RegradeRequests(db)
         self.writing = partial(writing, db)
         self.stop_reading = partial(stop_reading, db)
 
-    def assignments(self) -> set[str]:
-        """The names under which work is stored."""
+    def names_with_work(self) -> set[str]:
+        """Return the names of the assignments under which work is stored."""
         return set(self._db.scalars(sql.select(schema.attempt.c.assignment).distinct()))
 
     def rename(self, old: str, new: Assignment) -> None:
         """Safe to repeat after a crash: the files move first, and then all rows at once."""
-        stored = self.assignments()
+        stored = self.names_with_work()
         if old not in stored or new.name in stored:
             which = (
                 f"no work under {old}" if old not in stored else f"work under {new.name} already"
@@ -54,8 +57,20 @@ class Store:
             (folder / old).rename(folder / new.name)
         with writing(self._db):
             for table in schema.by_assignment():
+                if table is schema.release:  # a snapshot's files bear the old name
+                    self._db.execute(table.delete().filter_by(assignment=old))
+                    continue
                 self._db.execute(table.delete().filter_by(assignment=new.name))
                 if table is not schema.shown:
                     self._db.execute(
                         table.update().filter_by(assignment=old).values(assignment=new.name)
                     )
+
+    @property
+    def is_just_migrated(self) -> bool:
+        """Whether what follows a migration, and needs the rules, is yet to be done."""
+        return bool(select(self._db, schema.meta, "record", key="migrated").scalar())
+
+    def finish_migration(self) -> None:
+        with writing(self._db):
+            self._db.execute(schema.meta.delete().filter_by(key="migrated"))

@@ -1,13 +1,13 @@
 """What is special about single students on an assignment, and who made it so."""
 
 from collections.abc import Collection
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from autograder import times
 from autograder.course import Assignment
 from autograder.store import schema
 from autograder.store.database import read_records, row, select
@@ -36,7 +36,7 @@ class StudentTerms:
 
     def note(self, assignment: Assignment, student: str, by: str, what: str) -> None:
         """For the student "", it concerns the whole class."""
-        event = Event(datetime.now(UTC), by, what)
+        event = Event(times.now(), by, what)
         with writing(self._db):
             self._db.execute(schema.event.insert().values(row(assignment, event, student=student)))
 

@@ -14,9 +14,11 @@ from urllib.parse import quote, urlsplit
 import msgspec
 from tornado import httputil, web
 
+from autograder import times
 from autograder.classroom.room import Classroom
-from autograder.errors import AutograderError, RefusalError
+from autograder.errors import AutograderError, DiskFullError, RefusalError
 from autograder.files import digest
+from autograder.store.disk import refusing_if_full
 from autograder.store.identities import Member
 from autograder.web import access
 from autograder.web.service import Service
@@ -28,6 +30,11 @@ MAX_FORM_BYTES = 1 << 20
 SESSION_DAYS = {access.LINK: 30.0, access.HUB: 0.5, access.HUB_ADMIN: 0.5}
 _AT_ONCE = 2  # uploads of one student
 _WAIT_SECONDS = 10
+_ADMISSION_SECONDS = 0.25  # after which an upload is read all the same, so that its time is true
+_DISK_FULL = (
+    "The course's disk is full, so that was not saved. Staff can see this. Keep your copy, and "
+    "try again later."
+)
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; style-src-attr 'unsafe-inline'; "
@@ -158,7 +165,7 @@ class BaseHandler(web.RequestHandler):
 
         def run() -> Response:
             try:
-                with self.service.room(frame.course) as room:
+                with refusing_if_full(), self.service.room(frame.course) as room:
                     who = frame.member = self._member(room, frame, session, route)
                     body = request.body if isinstance(request.body, bytes) else b""
                     return work(
@@ -170,6 +177,8 @@ class BaseHandler(web.RequestHandler):
                             body=body,
                         )
                     )
+            except DiskFullError:
+                return self.refusal(frame, 507, _DISK_FULL)
             except RefusalError as error:
                 if (
                     error.status == 401
@@ -184,7 +193,10 @@ class BaseHandler(web.RequestHandler):
                     raise
                 return self.refusal(frame, 400, f"{str(error)[:1].upper()}{str(error)[1:]}")
 
-        return await self.in_thread(run)
+        response = await self.in_thread(run)
+        if request.method == "POST":
+            self.service.background.wake()
+        return response
 
     def _member(
         self, room: Classroom, frame: Frame, session: tuple[str, str] | None, route: Route
@@ -231,41 +243,53 @@ class WaitHandler(BaseHandler):
 
 @web.stream_request_body
 class UploadHandler(BaseHandler):
-    """Refuses before it reads the files, and keeps those on the disk while they arrive."""
+    """Keeps the files on the disk while they arrive, and notes when the last byte did.
+
+    It refuses before it reads them, unless the service is too busy to tell in time.
+    """
 
     SUPPORTED_METHODS = ("POST",)
     _sender = ""
+    _has_spooled_all = True
 
     def set_default_headers(self) -> None:
         super().set_default_headers()
         self.set_header("Connection", "close")  # as Tornado does after an early refusal
 
     async def prepare(self) -> None:
-        def admit(visit: Visit) -> Response:
-            stated = self.request.headers.get("Content-Length", "")
-            self._limit = student.admit_upload(
-                visit, self.path_args[0], int(stated) if stated.isdigit() else 0
-            )
-            return Response(notice=visit.who.name)
-
-        response = await self.visit(self.routes["POST"], admit)
-        if response.status == 200 and self.shared.uploading[response.notice] >= _AT_ONCE:
-            response = self.refusal(self.frame(), 429, "Your last upload is still under way.")
-        if response.status != 200:
-            await self.send(response)
-            return
-        self._sender = response.notice
-        self.shared.uploading[self._sender] += 1
-        self._spool = SpooledTemporaryFile(1 << 20)  # noqa: SIM115
-        self.request.connection.set_max_body_size(self._limit)  # type: ignore[union-attr]
+        name, stated = self.path_args[0], self.request.headers.get("Content-Length", "")
+        size, limit = (
+            int(stated) if stated.isdigit() else 0,
+            student.upload_limit(self.frame(), name),
+        )
+        self._admission = asyncio.ensure_future(
+            self.visit(self.routes["POST"], lambda visit: student.admit_upload(visit, name, size))
+        )
+        session = self.session()
+        is_plausible = session and size <= limit
+        await asyncio.wait([self._admission], timeout=_ADMISSION_SECONDS if is_plausible else None)
+        if self._admission.done() and self._admission.result().status != 200:
+            await self.send(self._admission.result())
+        elif self.shared.uploading[str(session)] >= _AT_ONCE:
+            await self.send(self.refusal(self.frame(), 429, "Your last upload is still under way."))
+        else:
+            self._sender = str(session)
+            self.shared.uploading[self._sender] += 1
+            self._spool = SpooledTemporaryFile(1 << 20)  # noqa: SIM115
+            self.request.connection.set_max_body_size(limit)  # type: ignore[union-attr]
 
     def data_received(self, chunk: bytes) -> None:
-        self._spool.write(chunk)
+        try:
+            self._spool.write(chunk)
+        except OSError:
+            self._has_spooled_all = False
 
     async def post(self, name: str) -> None:
-        route = self.routes["POST"]
+        route, received = self.routes["POST"], times.now()
 
         def take(visit: Visit) -> Response:
+            if not self._has_spooled_all:
+                raise DiskFullError
             files: dict[str, list[httputil.HTTPFile]] = {}
             self._spool.seek(0)
             try:
@@ -275,9 +299,11 @@ class UploadHandler(BaseHandler):
             except httputil.HTTPInputError as error:
                 raise RefusalError(f"The upload cannot be read: {error}") from error
             visit.files = [(each["filename"], each["body"]) for each in files.get("files", [])]
+            visit.now = received
             return route.view(visit, name)
 
-        await self.send(await self.visit(route, take))
+        response = await self._admission
+        await self.send(await self.visit(route, take) if response.status == 200 else response)
 
     def on_finish(self) -> None:
         if sender := self._sender:

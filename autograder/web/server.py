@@ -45,7 +45,9 @@ class _AssetHandler(handlers.BaseHandler):
 
 def application(service: Service, hub: signing_in.Hub | None) -> web.Application:
     shared, loop = handlers.Shared(service, bool(hub)), asyncio.get_running_loop()
-    service.on_graded = lambda attempt: loop.call_soon_threadsafe(shared.announce, attempt)  # type: ignore[assignment]
+    service.background.on_graded = lambda attempt: loop.call_soon_threadsafe(
+        shared.announce, attempt
+    )  # type: ignore[assignment]
     by_path: dict[str, dict[str, Route]] = defaultdict(dict)
     for each in ROUTES:
         by_path[each.path][each.method] = each

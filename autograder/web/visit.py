@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache
 from typing import IO, Any, TypeVar
 from urllib.parse import quote, urlencode, urlsplit
@@ -12,6 +13,7 @@ import msgspec
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 from markupsafe import Markup
 
+from autograder import times
 from autograder.classroom.room import Classroom
 from autograder.course import Assignment, Course
 from autograder.errors import RefusalError
@@ -66,6 +68,7 @@ class Frame:
     xsrf: str
     notice: str = ""
     member: Member | None = None
+    now: datetime = field(default_factory=lambda: times.now())
 
     def url(self, *steps: str, **query: object) -> str:
         path = urlsplit(self.service.base).path + "/".join(quote(step, safe="") for step in steps)

@@ -1,7 +1,7 @@
 """Grades on every core, and goes on when a worker is lost."""
 
 import os
-import select
+import selectors
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
@@ -150,7 +150,7 @@ class Judges:
                 if not (busy := [worker for worker in self._workers if worker.tasks]):
                     return
                 ready = [worker for worker in busy if worker.channel.has_data()]
-                for worker in ready or select.select(busy, [], [])[0]:
+                for worker in ready or _wait_for_any(busy):
                     if finished := self._receive(worker, waiting):
                         self._hand_out(waiting)
                         yield finished
@@ -199,6 +199,14 @@ class Judges:
         task = waiting.popleft()
         name = os.fsdecode(task.job.path).encode(errors="replace").decode()
         return task.key, lost_result(name, self.parts(), self._confined, self._setback)
+
+
+def _wait_for_any(workers: list[_Worker]) -> list[_Worker]:
+    """Return those that have replied. `select.select` fails in a process with many descriptors."""
+    with selectors.PollSelector() as selector:
+        for worker in workers:
+            selector.register(worker, selectors.EVENT_READ, worker)
+        return [key.data for key, _ in selector.select()]
 
 
 def lost_result(

@@ -109,7 +109,9 @@ class Adoption:
             if is_first:
                 if overwrite or not (kept_folder(self.root) / "gradebook.db").exists():
                     self.copy = keep_copy(self.stock.gradebook_url, kept_folder(self.root))
-                self.students = history.enrol(room, self.book, overwrite=overwrite)
+                self.students = history.enrol(
+                    room, assignment.course, self.book, overwrite=overwrite
+                )
             folders = self.stock.submitted(name)
             brought = history.bring(room, assignment, folders, self.book, overwrite=overwrite)
         return Taken(name, "", assignment, findings, brought, built.warnings + brought.warnings)

@@ -11,14 +11,15 @@ from autograder.adapters.adoption.old_gradebook import OldGradebook, OldSubmissi
 from autograder.adapters.nbgrader.collect import ADOPTED, feedback_addresses
 from autograder.adapters.nbgrader.timestamps import stamped_time
 from autograder.adapters.nbgrader.untrusted import read_folder
-from autograder.classroom.grading import parts_of
+from autograder.classroom import actions, enrolment, releases
+from autograder.classroom.filing import file_attempts
+from autograder.classroom.reconcile import catch_up
 from autograder.classroom.room import Classroom
-from autograder.course import Assignment
+from autograder.course import Assignment, Course
 from autograder.judge.handout import graded_cells, read_solution
 from autograder.notebook.layout import data_test, source_layout
 from autograder.store.hand_marks import Place as Answered
 from autograder.store.records import HandMark, Incoming, is_student_id
-from autograder.store.store import Store
 from autograder.words import count, some
 
 
@@ -39,11 +40,11 @@ class Difference(NamedTuple):
     why: str
 
 
-def enrol(room: Classroom, book: OldGradebook, *, overwrite: bool) -> int:
+def enrol(room: Classroom, course: Course, book: OldGradebook, *, overwrite: bool) -> int:
     """Unless `overwrite`, a student who is known already stays as they are, even if dropped."""
     known = set() if overwrite else {each.id for each in room.store.roster.known()}
     new = [each for each in book.students if is_student_id(each.id) and each.id not in known]
-    room.store.roster.save(new)
+    enrolment.enrol(room, course, new)
     return len(new)
 
 
@@ -57,14 +58,14 @@ def bring(
 ) -> Brought:
     """Unless `overwrite`, a mark or an extension that is here already stays."""
     store, old, brought = room.store, book.submissions[assignment.name], Brought()
-    parts = store.marks.parts(assignment) or parts_of(
-        assignment, {name: cell.points for name, cell in graded_cells(assignment).items()}
-    )
-    room.set_parts(assignment, parts)
+    if not (parts := store.assignments.parts(assignment)):
+        points = {name: cell.points for name, cell in graded_cells(assignment).items()}
+        parts = releases.parts_of(assignment, points, {})
+        releases.set_parts(room, assignment, parts)
     if strays := [student for student in folders if not is_student_id(student)]:
         brought.warnings.append(f"these folders cannot be students' ids: {some(strays)}")
     folders = {student: path for student, path in folders.items() if student not in strays}
-    filed = room.file_attempts(assignment, _arrivals(assignment, folders, old))
+    filed = file_attempts(room, assignment, _arrivals(assignment, folders, old))
     brought.submissions = len(filed.new)
     brought.warnings += [
         f"{a.student}'s work is refused: {a.refused}" for a in filed.new if a.refused
@@ -90,10 +91,12 @@ def bring(
                 if part not in parts:
                     lost.add(part)
                 elif marked and _take(
-                    store, assignment, Answered(student, marked.id, part), mark, overwrite
+                    room, assignment, Answered(student, marked.id, part), mark, overwrite
                 ):
                     brought.hand_marks += mark.score is not None or bool(mark.extra_credit)
                     brought.comments += bool(mark.comment)
+        store.pending.add(assignment, room.students(assignment))
+    catch_up(room, assignment.course)
     if lost:
         brought.warnings.append(
             f"hand marks for cells that the source no longer has stay behind: {some(sorted(lost))}"
@@ -131,13 +134,13 @@ def _on_parts(entered: dict[str, HandMark], homes: dict[str, str]) -> dict[str, 
 
 
 def _take(
-    store: Store, assignment: Assignment, place: Answered, mark: HandMark, overwrite: bool
+    room: Classroom, assignment: Assignment, place: Answered, mark: HandMark, overwrite: bool
 ) -> bool:
     """False if it is there already, or a mark has been given here."""
-    present = store.hand_marks.versions(assignment, place)[-1:]
+    present = room.store.hand_marks.versions(assignment, place)[-1:]
     if present and (not overwrite or astuple(present[0])[:3] == astuple(mark)[:3]):
         return False
-    store.hand_marks.give(assignment, place, replace(mark, marker="nbgrader"), after=None)
+    actions.give_marks(room, assignment, {place: (replace(mark, marker="nbgrader"), None)})
     return True
 
 

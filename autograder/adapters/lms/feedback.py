@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from autograder import times
 from autograder.adapters.lms.downloads.moodle import read_worksheet
 from autograder.classroom.pages import Page, page_for
 from autograder.classroom.room import Classroom
+from autograder.classroom.rules.disclosure import disclosure
 from autograder.classroom.rules.standing import Standing
 from autograder.course import Assignment
 from autograder.errors import AutograderError
@@ -75,11 +77,13 @@ def _letters(
     room: Classroom, assignment: Assignment, names: Mapping[str, str]
 ) -> Iterator[_Letter]:
     """One for everyone who handed something in. With no attempt that counts, it says why."""
+    now = times.now()
     for work in room.work(assignment):
-        standing = work.standing()
+        seen = disclosure(work, now)
+        standing = seen.standing
         if attempt := standing.attempt or next(reversed(standing.attempts), None):
             student = standing.student.id
-            page = page_for(assignment, work, standing, attempt)
+            page = page_for(assignment, seen, attempt)
             marks = (attempt.id, standing.score, standing.result)
             yield _Letter(student, names.get(student) or _remembered(standing), page, marks)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from autograder.adapters.lms.languages import NO_NUMBER, PERCENTAGE, squash
-from autograder.adapters.lms.marks import final_mark, status
+from autograder.adapters.lms.marks import final_mark
 from autograder.adapters.lms.people import Directory, Person, is_points_row, name_key, people
 from autograder.adapters.lms.sheets import Row, Sheet, as_text, write_rows
 from autograder.classroom.rules.standing import Standing
@@ -100,7 +100,7 @@ def _entry(standing: Standing, zero_missing: bool) -> _Entry:
     comments = [f"{name}: {mark.comment}" for name, mark in standing.marks.items() if mark.comment]
     mark = final_mark(standing, zero_missing=zero_missing)
     folder = standing.attempt.return_names.get(standing.student.id, "") if standing.attempt else ""
-    handed_in = status(standing) != "missing"
+    handed_in = standing.state != "missing"
     return _Entry(standing.student, mark, handed_in, "\n".join(comments), folder)
 
 

@@ -99,15 +99,14 @@ def run(root: Path, *, allow_unconfined: bool) -> None:
         if part.status == "grader_error":
             raise AutograderError(f"grader error in {name}: {part.message}")
     shown = result.shown(assignment.course.settings.feedback)
+    private = {name for name, part in result.parts.items() if part.visibility != "visible"}
     document = {
         "score": shown.score,
         "execution_time": round(time.monotonic() - start, 2),
         "output": "\n".join(shown.notes),
         "output_format": "text",
         "extra_data": {"confined": shown.confined, "flags": shown.flags},
-        "tests": [
-            _test(name, part, result.withheld(past_due=False)) for name, part in shown.parts.items()
-        ],
+        "tests": [_test(name, part, private) for name, part in shown.parts.items()],
     }
     target.parent.mkdir(exist_ok=True)
     target.write_bytes(msgspec.json.encode(document))

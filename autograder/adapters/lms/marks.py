@@ -5,17 +5,13 @@ from zoneinfo import ZoneInfo
 
 from autograder.adapters.lms.sheets import as_text, write_rows
 from autograder.classroom.rules.standing import Standing
-from autograder.classroom.totals import CourseTotal
-from autograder.store.records import Student, Summary
+from autograder.classroom.rules.totals import CourseTotal
+from autograder.store.records import Enrolment, Student, Summary
 
 _WHO = ("id", "last_name", "first_name", "email")
 _TOTALS = ("raw_score", "late_penalty", "score", "max_score")
-_IF_USED = ("adjustment", "late_days_used", "section", "partners")
+_IF_USED = ("adjustment", "late_days_used", "section", "partners", "enrolment")
 _FACTS = ("status", "submitted", "days_late", "comments")
-
-
-def status(standing: Standing) -> str:
-    return standing.state
 
 
 def final_mark(standing: Standing | Summary, *, zero_missing: bool) -> float | None:
@@ -44,7 +40,7 @@ def assignment_csv(
                 *_who(standing.student),
                 *(_number(known.get(part)) for part in parts),
                 *(_number(None if score is None else total) for total in totals),
-                status(standing),
+                standing.state,
                 time.astimezone(zone).isoformat(" ", "seconds") if time else "",
                 str(standing.days_late) if time else "",
                 "\n".join(
@@ -54,6 +50,7 @@ def assignment_csv(
                 _number(standing.late_days_used or None),
                 standing.student.section,
                 " ".join(standing.partners),
+                _unless_enrolled(standing.enrolment),
             ]
 
     return _written(list(rows()), len(_IF_USED))
@@ -61,7 +58,7 @@ def assignment_csv(
 
 def course_csv(totals: Iterable[CourseTotal], names: Sequence[str], *, zero_missing: bool) -> str:
     """A row for each student, with a column for each of these assignments, and the course total."""
-    last = ("letter", "late_days_used", "section", "group")
+    last = ("letter", "late_days_used", "section", "group", "enrolment")
     rows: list[list[str]] = []
     categories: list[str] = []
     for total in totals:
@@ -84,6 +81,7 @@ def course_csv(totals: Iterable[CourseTotal], names: Sequence[str], *, zero_miss
                 str(total.late_days_used) if total.late_days else "",
                 total.student.section,
                 total.student.group,
+                _unless_enrolled(total.enrolment),
             ]
         )
     ours = [*categories, "total_percent", "working", *last]
@@ -96,6 +94,10 @@ def _written(rows: list[list[str]], optional: int) -> str:
     width = len(rows[0])
     kept = [i for i in range(width) if i < width - optional or any(row[i] for row in rows[1:])]
     return write_rows([as_text(row[i]) for i in kept] for row in rows)
+
+
+def _unless_enrolled(enrolment: Enrolment) -> str:
+    return "" if enrolment == "enrolled" else enrolment
 
 
 def _who(student: Student) -> list[str]:

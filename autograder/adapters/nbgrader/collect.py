@@ -10,9 +10,10 @@ import pwd
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import lru_cache
 
+from autograder.adapters.nbgrader.backdating import SLACK, Witness
 from autograder.adapters.nbgrader.exchange import exchange_folder
 from autograder.adapters.nbgrader.plugins.collecting import plugin_submissions
 from autograder.adapters.nbgrader.plugins.settings import ExchangePlugin, find_plugin
@@ -24,16 +25,16 @@ from autograder.adapters.nbgrader.timestamps import (
     stamped_time,
 )
 from autograder.adapters.nbgrader.untrusted import FolderReading, read_folder
+from autograder.classroom.filing import Filing, file_attempts
 from autograder.classroom.room import Classroom
 from autograder.classroom.rules.deadlines import Rules
 from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.notebook.layout import data_test
 from autograder.progress import Progress, unwatched
-from autograder.store.attempts import Filing, attempt_id
+from autograder.store.attempt_files import attempt_id
 from autograder.store.records import Incoming, is_student_id
 
-_SLACK = timedelta(minutes=5)  # for slow copies, and clocks that differ
 _QUIET_SECONDS = 1.0  # an unfinished folder that changed more recently is still being written
 _MAX_NOTEBOOKS = 20
 ADOPTED = "the adopted course"  # the source of an attempt that nbgrader had collected
@@ -48,18 +49,28 @@ class Collection:
     failure: str = ""  # why a plugin stopped part of the way through
 
 
-def collect(room: Classroom, assignment: Assignment, progress: Progress = unwatched) -> Collection:
-    """Keep the attempts that are new, and restore lost ones. The exchange is left as it is."""
+def collect(
+    room: Classroom,
+    assignment: Assignment,
+    progress: Progress = unwatched,
+    *,
+    is_returning: bool = False,
+) -> Collection:
+    """Keep the attempts that are new, and restore lost ones. The exchange is left as it is.
+
+    With `is_returning`, their pages go into the exchange once they are graded.
+    """
     if plugin := find_plugin(assignment.course, "collect"):
-        return _collect_through(plugin, room, assignment)
+        return _collect_through(plugin, room, assignment, is_returning)
     inbound = exchange_folder(assignment.course, "inbound")
     collection = Collection()
+    witness = Witness(room.store, assignment, inbound)
 
     def arrivals() -> Iterator[Incoming]:
         attempts = room.store.attempts
         known = attempts.known(assignment)
         adopted = {(a.student, a.submitted) for a in known.values() if a.source == ADOPTED}
-        entries = sorted(os.listdir(inbound))  # noqa: PTH208
+        entries = witness.entries
         patience = _QUIET_SECONDS
         limit, is_data = assignment.limits.submission_mb, data_test(assignment)
         for done, entry in enumerate(entries, 1):
@@ -79,17 +90,19 @@ def collect(room: Classroom, assignment: Assignment, progress: Progress = unwatc
                 contents = read_folder(inbound / entry, limit, is_data)
             if _is_arriving(contents):
                 collection.arriving.append(student)
-            elif (
-                student,
-                (incoming := _incoming(assignment, entry, contents)).submitted,
-            ) not in adopted:
-                yield incoming
+                continue
+            incoming = _incoming(assignment, entry, contents)
+            if (student, incoming.submitted) not in adopted:
+                yield witness.checked(entry, incoming)
 
-    collection.filed = room.file_attempts(assignment, arrivals())
+    collection.filed = file_attempts(room, assignment, arrivals(), is_returning=is_returning)
+    witness.remember(pending=bool(collection.arriving))
     return collection
 
 
-def _collect_through(plugin: ExchangePlugin, room: Classroom, assignment: Assignment) -> Collection:
+def _collect_through(
+    plugin: ExchangePlugin, room: Classroom, assignment: Assignment, is_returning: bool
+) -> Collection:
     collection = Collection()
 
     def arrivals() -> Iterator[Incoming]:
@@ -108,8 +121,8 @@ def _collect_through(plugin: ExchangePlugin, room: Classroom, assignment: Assign
             failures.append(error)
 
     failures: list[AutograderError] = []
-    collection.filed = room.file_attempts(assignment, arrivals())
-    if failures and not collection.filed.students:
+    collection.filed = file_attempts(room, assignment, arrivals(), is_returning=is_returning)
+    if failures and not (collection.filed.new or collection.filed.restored):
         raise failures[0]
     collection.failure = "".join(map(str, failures))
     return collection
@@ -161,9 +174,9 @@ def _incoming(assignment: Assignment, entry: str, contents: FolderReading) -> In
             flags.append("its time cannot be read as UTC, so the time of arrival is used")
         elif named != stamped:
             flags.append("its timestamp.txt and its folder's name give different times")
-        if arrived - submitted > _SLACK:
+        if arrived - submitted > SLACK:
             flags.append(f"backdated or changed later: last written {rules.show(arrived)}")
-        elif submitted - arrived > _SLACK:
+        elif submitted - arrived > SLACK:
             flags.append(f"dated in the future: last written {rules.show(arrived)}")
     owner = _account(contents.owner)
     # Our own account submits on a student's behalf, and on many hubs everyone is jovyan.

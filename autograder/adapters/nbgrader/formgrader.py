@@ -37,7 +37,7 @@ def configure(config: Any, config_file: str) -> None:
     _wrap_nbgrader()  # first: were this to fail, nbgrader must not learn where submissions are
     with open_classroom(course, check=False) as room:  # nbgrader would need `alembic` to make it
         for assignment in course.assignments:
-            room.set_due_date(assignment)
+            room.mirror(assignment).set_due_date()
     if course.exchange.is_relative_to(course.state):  # without it, there is no Release button
         open_root(course)
     adopted = course.settings.nbgrader

@@ -15,7 +15,7 @@ from nbgrader.utils import to_numeric_tz
 from tornado import web
 
 from autograder.adapters.nbgrader.mirror import move_due_date, open_classroom
-from autograder.classroom.recording import Recorder
+from autograder.classroom.reconcile import catch_up
 from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
 from autograder.store.records import require_student_id
@@ -114,14 +114,14 @@ def _put_box(handler: Any, course: Course, key: str, stock: Callable[[], None]) 
     if is_grade:
         _require_points(data.get("manual_score"), box.max_score, "a score")
         _require_points(data.get("extra_credit"), math.inf, "extra credit")
-    assignment, student = course.assignment(box.assignment.name), box.student.id
+    course.assignment(box.assignment.name)  # which refuses one that is not listed
     stock()
     _last_saved[slot] = browser, _seen(box)
     handler.gradebook.db.rollback()
     user = getattr(handler.current_user, "name", "")
     editor = "Formgrader" if not user or user.startswith("Anonymous") else user
-    with open_classroom(course, check=False, editor=editor) as room:
-        Recorder(room, assignment).settle_circle([student])
+    with open_classroom(course, check=False, editor=editor) as room:  # which takes the edit in
+        catch_up(room, course)
 
 
 def _require_points(value: Any, most: float, what: str) -> None:
@@ -143,7 +143,7 @@ def _put_assignment(handler: Any, course: Course, key: str, stock: Callable[[], 
     due = parse_time(f"{clock}{offset}", course.zone) if clock else None
     with open_classroom(course, check=False) as room:
         move_due_date(room, assignment, due)
-        list(Recorder(room, assignment).record(room.work(assignment)))
+        catch_up(room, course)
     assignment.sources.mkdir(parents=True, exist_ok=True)
     handler.write(json.dumps(handler.api.get_assignment(assignment.name)))
 
@@ -178,8 +178,7 @@ def _with_penalties(method: Callable[..., Any], whose: Callable[..., Any]) -> Ca
             and args[0] in course.settings.assignments
         ):
             with open_classroom(course, check=False) as room:  # course.yml may have changed
-                assignment = course.assignment(args[0])
-                list(Recorder(room, assignment).record(room.work(assignment)))
+                catch_up(room, course)
         found = method(self, *args, **kwargs)
         rows = [row for row in (found if isinstance(found, list) else [found]) if row]
         rows = [row for row in rows if row.get("autograded", True)]

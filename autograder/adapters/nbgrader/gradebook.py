@@ -15,16 +15,16 @@ import msgspec
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from autograder.classroom.mirror import Edits
+from autograder.classroom.edges import Edits
 from autograder.classroom.rules.deadlines import Rules
 from autograder.classroom.rules.standing import FinalMark, Standing
 from autograder.course import Assignment
 from autograder.files import digest
 from autograder.store import schema
-from autograder.store.database import read_records, select
+from autograder.store.assignments import Assignments
+from autograder.store.database import batches, read_records, select
 from autograder.store.database import row as own_row
 from autograder.store.hand_marks import Place
-from autograder.store.marks import Marks
 from autograder.store.records import HandMark, Part
 from autograder.store.schema import upsert
 from autograder.store.transactions import writing
@@ -104,10 +104,22 @@ class Gradebook:
             self._submitted_notebooks(students).keys() & self._read_shown(students).keys()
         )
 
-    def edits(self, students: Collection[str], *, take: bool) -> Edits:
-        edits, shown = Edits([], {}), self._read_shown(students)
-        if not shown:
-            return edits
+    def edited(self) -> set[str]:
+        return set(select(self._db, schema.edited, "student", assignment=self._name).scalars())
+
+    def take_edits(self, students: Collection[str]) -> Edits:
+        edits = Edits([], {})
+        for batch in batches(students):
+            self._take_edits(self._read_shown(batch), edits)
+            self._forget_edits(batch)
+        return edits
+
+    def _forget_edits(self, students: Collection[str]) -> None:
+        theirs = schema.edited.delete().filter_by(assignment=self._name)
+        self._db.execute(theirs.where(schema.edited.c.student.in_(list(students))))
+
+    def _take_edits(self, shown: dict[str, _Shown], edits: Edits) -> None:
+        """Add to `edits` where the tables differ from what they were given."""
         changed, due = set(), Rules.of(self._assignment).due
         row = schema.submission.c
         query = sql.select(row.student_id, row.extension).where(*self._theirs(shown))
@@ -126,10 +138,8 @@ class Gradebook:
                     edits.marks.append((Place(was.owner, was.attempt, part), before, after))
                     changed.add(student)
             was.marks = entered
-        if take:
-            rows = [own_row(self._assignment, shown[who], student=who) for who in changed]
-            upsert(self._db, schema.shown, rows)
-        return edits
+        rows = [own_row(self._assignment, shown[who], student=who) for who in changed]
+        upsert(self._db, schema.shown, rows)
 
     def _entered(self, students: Collection[str]) -> dict[str, dict[str, HandMark]]:
         """What the boxes hold, by student and part. A student who has no boxes is left out."""
@@ -176,7 +186,7 @@ class Gradebook:
             return
         parts = {n: Part(m.max_score) for each in standings for n, m in each.marks.items()}
         if parts.keys() - self._cells("GradeCell").keys():  # removed through nbgrader, or renamed
-            self.set_parts(Marks(db).parts(self._assignment) | parts)
+            self.set_parts(Assignments(db).parts(self._assignment) | parts)
         assignment, notebook = self._assignment_id(), self._notebook_id()
         rows, shown = [], []
         for standing in standings:
@@ -216,6 +226,7 @@ class Gradebook:
         key = ["notebook_id", "assignment_id"]
         upsert(db, schema.submitted_notebook, rows, key=key, update=["late_submission_penalty"])
         self._record_marks(standings)
+        self._forget_edits([standing.student.id for standing in standings])  # which are our own
 
     def _record_marks(self, standings: Sequence[Standing]) -> None:
         """A box's id changes with the attempt, so that a page left open cannot mark the new one."""

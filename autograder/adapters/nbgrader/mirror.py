@@ -9,14 +9,19 @@ from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
 
+from sqlalchemy import Connection
+
 from autograder.adapters.nbgrader.gradebook import Gradebook, edited_due_dates
+from autograder.adapters.nbgrader.outbox import ExchangeOutbox
 from autograder.adapters.nbgrader.sheet import Sheets
 from autograder.adapters.nbgrader.timestamps import stamped_time
 from autograder.adapters.nbgrader.untrusted import read_folder
-from autograder.classroom.recording import Recorder
+from autograder.classroom import actions, releases
+from autograder.classroom.reconcile import catch_up
 from autograder.classroom.room import Classroom
 from autograder.classroom.rules.deadlines import Rules
 from autograder.classroom.rules.standing import Standing
+from autograder.classroom.upgrade import finish_upgrade
 from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
 from autograder.files import digest, has_stamp, remove_tree, replace_file
@@ -32,13 +37,35 @@ from autograder.store.store import Store
 def open_classroom(
     course: Course, *, check: bool = True, editor: str = "Formgrader"
 ) -> Iterator[Classroom]:
-    """Edits that were made through nbgrader are taken in, and put down to `editor`."""
+    """Open the course for a command, after taking in what was edited through nbgrader.
+
+    Those edits are put down to `editor`. To `check` reads the whole gradebook for damage.
+    """
     with connect(course, check=check) as db:
-        room = Classroom(Store(db), partial(_NbgraderMirror, db, editor))
+        room = _classroom(db, editor)
+        if room.store.is_just_migrated:
+            finish_upgrade(room, course)
+        has_edits = False
         for name, (given, now) in edited_due_dates(db).items():
             if name in course.settings.assignments:
                 _take_due_date(room, course.assignment(name), given, now)
+                has_edits = True
+        for assignment in course.assignments:
+            has_edits |= actions.take_edits(room, assignment)
+        if has_edits:
+            catch_up(room, course)
         yield room
+
+
+@contextmanager
+def reopen_classroom(course: Course) -> Iterator[Classroom]:
+    """Open a course that this process has opened before. That is quick, and writes nothing."""
+    with connect(course, check=False) as db:
+        yield _classroom(db, "Formgrader")
+
+
+def _classroom(db: Connection, editor: str) -> Classroom:
+    return Classroom(Store(db), partial(_NbgraderMirror, db, editor), ExchangeOutbox)
 
 
 def _take_due_date(
@@ -52,7 +79,7 @@ def _take_due_date(
             "course.yml's stands.",
             file=sys.stderr,
         )
-    room.set_due_date(assignment)
+    room.mirror(assignment).set_due_date()
 
 
 def move_due_date(room: Classroom, assignment: Assignment, due: datetime | None) -> None:
@@ -63,7 +90,7 @@ def move_due_date(room: Classroom, assignment: Assignment, due: datetime | None)
     with course_file.editing(course.root) as document:
         course_file.set_due(document, name, due, course.zone)
     course.settings.assignments[name] = Course.load(course.root).settings.assignments[name]
-    room.set_due_date(assignment)
+    room.mirror(assignment).set_due_date()
 
 
 def rename_assignment(room: Classroom, old: str, new: Assignment) -> None:
@@ -72,15 +99,15 @@ def rename_assignment(room: Classroom, old: str, new: Assignment) -> None:
         raise AutograderError(f"course.yml still lists {old}")
     former = Assignment(course, old)
     students = room.students(former)
-    list(room.term([former], students))  # which takes in the last edits
+    actions.take_edits(room, former)
     with lock(course, new.name), lock(course, f"{new.name}+filing"):
         room.store.rename(old, new)
     for student in students:
         _link_submitted(former, student, None)
         for kind in ("autograded", "feedback"):
             remove_tree(course.state / kind / student / old)
-    room.set_parts(new, room.store.marks.parts(new))
-    list(Recorder(room, new).record(room.work(new)))
+    releases.set_parts(room, new, room.store.assignments.parts(new))
+    catch_up(room, course)
 
 
 def submitted_folder(assignment: Assignment, student: str) -> Path:
@@ -94,14 +121,16 @@ class _NbgraderMirror(Gradebook):
         if not (standing.attempt and standing.result):
             return
         path = assignment.course.state.joinpath("autograded", student, name, f"{name}.ipynb")
-        if not has_stamp(path, stamp := digest(standing)):
+        if self._sheets and not has_stamp(path, stamp := digest(standing)):
             folder = paths.attempt_folder(assignment, standing.attempt)
             path.parent.mkdir(parents=True, exist_ok=True)
             replace_file(path, self._sheets.render(standing, folder, stamp))
 
     @cached_property
-    def _sheets(self) -> Sheets:
-        return Sheets(self._assignment)
+    def _sheets(self) -> Sheets | None:
+        """None while there is no handout, as after a renaming; the next release writes them."""
+        assignment = releases.as_released(Store(self._db), self._assignment)
+        return Sheets(assignment) if assignment.released.is_dir() else None
 
     def handed_in(self) -> Iterator[Incoming]:
         """The folders that were copied into nbgrader's submitted/ by hand."""

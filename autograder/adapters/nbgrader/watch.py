@@ -1,81 +1,103 @@
-"""Collects, grades and returns attempts as they come."""
+"""Runs the reconciler for ever on one assignment, and collects its attempts as they come."""
 
 import os
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from autograder.adapters.nbgrader.collect import Collection, collect
+from autograder.adapters.nbgrader.collect import collect
 from autograder.adapters.nbgrader.exchange import exchange_folder
 from autograder.adapters.nbgrader.mirror import open_classroom
 from autograder.adapters.nbgrader.plugins.settings import find_plugin
-from autograder.adapters.nbgrader.returning import Delivery, return_feedback
-from autograder.classroom.grading import Round, grade
-from autograder.classroom.inputs import course_inputs
-from autograder.course import Assignment, Course
+from autograder.classroom import grading, notices
+from autograder.classroom.benches import Benches
+from autograder.classroom.reconcile import catch_up
+from autograder.classroom.recording import Recording
+from autograder.classroom.returning import return_pages
+from autograder.classroom.room import Classroom
+from autograder.classroom.rules.standing import Standing
+from autograder.course import Assignment
 from autograder.errors import AutograderError
-from autograder.workers.cluster import judges_for
+from autograder.live_course import LiveCourse
 
 _POLL_SECONDS = 1.0
 _PLUGIN_POLL_SECONDS = 3.0
 _RETRY_SECONDS = 30.0
 
 
-@dataclass(frozen=True)
-class Cycle:
-    collection: Collection
-    round: Round
-    delivery: Delivery
+@dataclass
+class Turn:
+    """What was done since the last report."""
+
+    graded: int = 0
+    sample: list[Standing] = field(default_factory=list)  # of those
+    sent: int = 0
 
 
 def watch(
-    assignment: Assignment,
-    warn: Callable[[str], None],
-    *,
-    confined: bool = True,
-    scheduler: str | None = None,
-) -> Iterator[Cycle]:
-    """Never ends. Once it has begun, a full disk or a half-edited suite only delays it."""
-    begun = False
+    assignment: Assignment, benches: Benches, request: grading.Request, warn: Callable[[str], None]
+) -> Iterator[Turn]:
+    """Begin as `collect`, `grade` and `return` do, and never end. A failure then only delays it."""
+    course, inbox = LiveCourse(assignment.course), _Inbox()
+    with open_classroom(assignment.course) as room:
+        inbox.collect(room, assignment)
+        round_ = grading.grade(room, assignment, benches, request)
+        sent = return_pages(room, assignment).students["sent"]
+    yield Turn(round_.graded, round_.sample, len(sent))
+
+    said: set[str] = set()
     while True:
         try:
-            assignment = _reloaded(assignment)
-            for turn in _until_edited(assignment, confined, scheduler):
-                begun = True
-                yield turn
+            assignment = course().assignment(assignment.name)
+            with open_classroom(assignment.course, check=False) as room:
+                inbox.collect(room, assignment)
+                turn = _reconcile(room, assignment, benches)
+                warnings = {notices.change_notice(room, assignment), course.problem}
+                warnings.update(notices.failure_notices(room, assignment))
         except (AutograderError, OSError) as error:
-            if not begun:
-                raise
             warn(f"{error}; trying again in {_RETRY_SECONDS:.0f} s")
             time.sleep(_RETRY_SECONDS)
+            continue
+        if turn.graded or turn.sent:
+            yield turn
+        for warning in sorted(warnings - said - {""}):
+            warn(warning)
+        said = warnings
+        time.sleep(_POLL_SECONDS)
 
 
-def _until_edited(assignment: Assignment, confined: bool, scheduler: str | None) -> Iterator[Cycle]:
-    """The judges stay warm for as long as the suite and settings stay the same."""
-    inputs = course_inputs(assignment)
-    plugin = find_plugin(assignment.course, "collect")  # it has no folder to watch, and is asked
-    inbound = None if plugin else exchange_folder(assignment.course, "inbound")
-    seen: set[str] | None = None
-    unsent = set[str]()  # students whose page a plugin failed to take
-    unsure = 0.0  # when to look again at entries that were incomplete
-    with judges_for(assignment, confined=confined, scheduler=scheduler) as judges:
-        while _reloaded(assignment) == assignment and course_inputs(assignment) == inputs:
-            entries = set(os.listdir(inbound) if inbound else ())  # noqa: PTH208
-            if entries != seen or time.monotonic() > unsure:
-                with open_classroom(assignment.course) as room:
-                    collection = collect(room, assignment)
-                    only = None if seen is None else collection.filed.students
-                    round_ = grade(room, assignment, judges, confined=confined, only=only)
-                    due = None if only is None else only | unsent
-                    delivery = return_feedback(room, assignment, only=due)
-                unsent = set(delivery.failed)
-                seen = entries
-                pause = _PLUGIN_POLL_SECONDS if plugin else _RETRY_SECONDS
-                unsure = time.monotonic() + (0 if collection.arriving else pause)
-                if only is None or only or delivery.sent:
-                    yield Cycle(collection, round_, delivery)
-            time.sleep(_POLL_SECONDS)
+def _reconcile(room: Classroom, assignment: Assignment, benches: Benches) -> Turn:
+    turn, waiting = Turn(), set()
+
+    def note(recording: Recording) -> None:
+        student = recording.work.student.id
+        turn.sent += recording.delivery.outcome == "sent"
+        if recording.has_job:
+            waiting.add(student)
+        elif student in waiting:
+            waiting.remove(student)
+            turn.graded += 1
+            if len(turn.sample) < grading.SAMPLE:
+                turn.sample.append(recording.work.standing)
+
+    grading.drain(room, assignment, benches, on_recorded=note)
+    catch_up(room, assignment.course)
+    return turn
 
 
-def _reloaded(assignment: Assignment) -> Assignment:
-    return Course.load(assignment.course.root).assignment(assignment.name)
+class _Inbox:
+    """Collects when the exchange has changed, and now and then in case an entry was incomplete."""
+
+    def __init__(self) -> None:
+        self._seen: set[str] | None = None
+        self._next_look = 0.0
+
+    def collect(self, room: Classroom, assignment: Assignment) -> None:
+        entries, pause = set(), _PLUGIN_POLL_SECONDS
+        if not find_plugin(assignment.course, "collect"):  # which has no folder to watch
+            entries = set(os.listdir(exchange_folder(assignment.course, "inbound")))  # noqa: PTH208
+            pause = _RETRY_SECONDS
+        if entries != self._seen or time.monotonic() > self._next_look:
+            collection = collect(room, assignment, is_returning=True)
+            self._seen = entries
+            self._next_look = time.monotonic() + (0 if collection.arriving else pause)

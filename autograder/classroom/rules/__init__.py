@@ -1,1 +1,1 @@
-"""What follows from a student's records under the course's rules. Nothing here writes."""
+"""What follows from a student's records under the course's rules. It reads no clock or file."""

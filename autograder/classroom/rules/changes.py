@@ -1,22 +1,34 @@
-"""Compares a student's marks with those last written, and says why they differ."""
+"""Compares a student's marks with those last recorded, and says why they differ."""
 
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from datetime import datetime
 
-from autograder.classroom.rules.standing import Standing
-from autograder.classroom.rules.work import StudentWork, written_digest
+from autograder.classroom.rules.answers import written_digest
+from autograder.classroom.rules.work import StudentWork
 from autograder.files import digest
 from autograder.store.answers import Answer
 from autograder.store.records import Change, RecordedMarks
 
+_FORMAT = 3
+_NOT_PARTS = ("late penalty", "adjustment")
 
-def marks_to_record(work: StudentWork, standing: Standing) -> RecordedMarks | None:
-    """None while there is no result to record."""
-    if standing.attempt is None or standing.result is None:
+
+def marks_to_record(work: StudentWork) -> RecordedMarks | None:
+    """Return the student's present marks, or None if they have none.
+
+    While an attempt waits for grading, the last marks stay on record.
+    """
+    standing = work.standing
+    if standing.ungraded:
+        return work.recorded
+    attempt, marks = standing.attempt, standing.marks
+    if attempt is None and not standing.adjustment:
         return None
-    marks = standing.marks
+    parts = standing.result.parts if standing.result else {}
+    rules = work.rules
     return RecordedMarks(
-        attempt=standing.attempt.id,
-        inputs=work.graded[standing.attempt.id].inputs,
+        attempt=attempt.id if attempt else "",
+        inputs=work.graded[attempt.id].inputs if attempt else {},
         automatic={name: mark.automatic for name, mark in marks.items()},
         by_hand={
             name: (mark.manual, mark.extra_credit)
@@ -24,97 +36,132 @@ def marks_to_record(work: StudentWork, standing: Standing) -> RecordedMarks | No
             if mark.manual is not None or mark.extra_credit
         },
         answers={
-            name: written_digest(part)
-            for name, part in standing.result.parts.items()
-            if part.answer is not None
+            name: written_digest(part) for name, part in parts.items() if part.answer is not None
         },
         scores={name: mark.score for name, mark in marks.items()},
         penalty=standing.penalty,
-        lateness=digest(work.rules.late, work.rules.counts, work.rules.by_arrival),
+        lateness=digest(rules.late, rules.counts, rules.clock == "arrived"),
         due=standing.due,
         adjustment=standing.adjustment,
-        summary=standing.summary(),
-        details=digest(standing.extended, standing.student.section, [*marks.values()]),
+        days_late=standing.days_late,
+        late_days_used=standing.late_days_used,
+        points={name: mark.max_score for name, mark in marks.items()},
+        has_grader_error=bool(standing.result and standing.result.has_grader_error),
+        details=digest(standing.extended, standing.enrolment, [*marks.values()]),
+        format=_FORMAT,
     )
 
 
-def answers_of(work: StudentWork, standing: Standing) -> list[Answer]:
-    attempt = standing.attempt
+def answers_of(work: StudentWork) -> list[Answer]:
+    """Return the student's rows in the markers' queue. A dropped student has none."""
+    standing = work.standing
+    if standing.attempt is None or standing.enrolment == "dropped":
+        return []
     return [
         Answer(
             standing.student.id,
             name,
-            attempt.id,
+            standing.attempt.id,
             None if mark.automatic is None and mark.manual is None else mark.score,
             mark.waiting,
             mark.manual is not None,
-            work.likeness(attempt, name),
+            work.likeness(standing.attempt, name),
         )
         for name, mark in standing.marks.items()
-        if attempt
     ]
 
 
-def describe(standing: Standing, before: RecordedMarks | None, now: RecordedMarks) -> Change | None:
-    """An entry for the history, unless no mark moved."""
-    old, new = _marks(before) if before else {}, _marks(now)
+def describe(work: StudentWork, marks: RecordedMarks | None, now: datetime) -> Change | None:
+    """Return the history's entry for going from the recorded marks to these, if any has moved."""
+    before = work.recorded
+    old, new = _scores(before), _scores(marks)
     moved = {
         name: (old.get(name), new.get(name)) for name in new | old if old.get(name) != new.get(name)
     }
-    if before and not moved:
+    old_total = before.score if before else None
+    new_total = marks.score if marks else None
+    if not moved and old_total == new_total:
         return None
-    for name in moved.keys() & {"late penalty", "adjustment"}:
+    for name in moved.keys() & _NOT_PARTS:
         moved[name] = (moved[name][0] or 0.0, moved[name][1] or 0.0)
-    markers = {mark.given.marker for name, mark in standing.marks.items() if name in moved}
+    if marks is None:
+        reason = "adjusted" if before and not before.attempt else "no attempt counts any more"
+    elif before is None:
+        reason = "first graded" if marks.attempt else "given without a file"
+    else:
+        given = (mark.given for name, mark in work.standing.marks.items() if name in moved)
+        markers = sorted({mark.marker for mark in given if mark.marker})
+        reason = "; ".join(_reasons(before, marks, markers)) or "the points at stake changed"
     return Change(
-        student=standing.student.id,
-        time=datetime.now(UTC),
-        before=before.score if before else None,
-        after=now.score,
+        student=work.student.id,
+        time=now,
+        before=old_total,
+        after=new_total,
         parts=moved,
-        reason="; ".join(_reasons(before, now, sorted(markers - {""})))
-        if before
-        else "first graded",
+        reason=reason,
     )
 
 
-def _marks(recorded: RecordedMarks) -> dict[str, float]:
-    """The parts that have a mark. One that waits, for a person or a mended suite, has none."""
-    marks = {
+def _scores(recorded: RecordedMarks | None) -> dict[str, float]:
+    """Return the parts that have a mark. One that waits for a person or the grader has none."""
+    if recorded is None:
+        return {}
+    scores = {
         name: score
         for name, score in recorded.scores.items()
         if recorded.automatic[name] is not None or name in recorded.by_hand
     }
-    others = {"late penalty": recorded.penalty, "adjustment": recorded.adjustment}
-    return marks | {name: points for name, points in others.items() if points}
+    others = zip(_NOT_PARTS, (recorded.penalty, recorded.adjustment), strict=True)
+    return scores | {name: points for name, points in others if points}
 
 
-def _reasons(before: RecordedMarks, now: RecordedMarks, markers: list[str]) -> list[str]:
+def _reasons(before: RecordedMarks, now: RecordedMarks, markers: list[str]) -> Iterator[str]:
     same_attempt = before.attempt == now.attempt
-    reasons = [] if same_attempt else ["another attempt counts"]
-    if before.automatic != now.automatic:
+    if not now.attempt and not same_attempt:
+        yield "no attempt counts any more"
+        return
+    if not same_attempt:
+        yield "another attempt counts" if before.attempt else "first graded"
+    if before.automatic != now.automatic and before.attempt:
         changed = [
             name
             for name, value in now.inputs.items()
             if value != before.inputs.get(name) and (same_attempt or name != "submission")
         ]
         if changed:
-            reasons.append(f"the {' and '.join(changed)} changed")
+            yield f"the {' and '.join(changed)} changed"
         elif same_attempt:
-            reasons.append("graded again")
-    if before.by_hand != now.by_hand:
-        reasons.append(f"marked by hand ({', '.join(markers)})" if markers else "marked by hand")
+            yield "graded again"
+    has_other_points = bool(before.points) and before.points != now.points
+    if has_other_points:
+        yield "the points changed"
+    if before.by_hand != now.by_hand and not has_other_points:
+        yield _why_by_hand(before, now, markers)
     if before.adjustment != now.adjustment:
-        reasons.append("adjusted")
-    if not same_attempt or before.penalty != now.penalty:
-        if before.due != now.due:
-            reasons.append("the due date moved")
-        if before.lateness != now.lateness:
-            reasons.append("the late policy changed")
-        if (
-            before.summary
-            and now.summary
-            and before.summary.late_days_used != now.summary.late_days_used
-        ):
-            reasons.append("late days are spent otherwise")
-    return reasons or ["the points at stake changed"]
+        yield "adjusted"
+    if before.attempt and (not same_attempt or before.penalty != now.penalty):
+        yield from _why_lateness(before, now)
+
+
+def _why_by_hand(before: RecordedMarks, now: RecordedMarks, markers: list[str]) -> str:
+    is_only_lost = now.by_hand.items() < before.by_hand.items()
+    if before.format < _FORMAT and is_only_lost and not markers:
+        return "a corrected rule: a hand mark follows only an unchanged answer"
+    if is_only_lost and not markers:
+        return "a hand mark was for another answer"
+    return f"marked by hand ({', '.join(markers)})" if markers else "marked by hand"
+
+
+def _why_lateness(before: RecordedMarks, now: RecordedMarks) -> Iterator[str]:
+    is_old = before.format < _FORMAT
+    if before.due != now.due:
+        yield "the due date moved"
+    elif before.lateness != now.lateness:
+        yield "the late policy changed"
+    elif is_old and now.days_late < before.days_late:
+        yield "a corrected rule: a due minute lasts to its end"
+    if before.late_days_used != now.late_days_used:
+        if is_old:
+            yield "a corrected rule: a late day is spent only where it raises the mark"
+        else:
+            yield "late days are spent otherwise"

@@ -1,17 +1,16 @@
-"""Lateness, and which of a student's attempts counts."""
+"""Lateness, and which of a student's attempts may count."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from autograder.course import Assignment, Counts, Late
+from autograder.course import Assignment, Clock, Counts, Late
+from autograder.results import Detail
 from autograder.store.records import Attempt
 from autograder.times import parse_time
 from autograder.words import count
-
-_BY_STUDENTS = ("exchange", "upload")  # the sources of attempts that they can make at will
 
 
 def same_label(name: str) -> str:
@@ -25,6 +24,13 @@ def add_days(moment: datetime, days: float, zone: ZoneInfo) -> datetime:
     return (moment.astimezone(zone) + timedelta(days=days)).astimezone(UTC)
 
 
+def end_of(due: datetime) -> datetime:
+    """Return the last moment that is on time. A due minute lasts to its end."""
+    if due.second or due.microsecond:
+        return due
+    return due.replace(second=59, microsecond=999_999)
+
+
 @dataclass(frozen=True)
 class Rules:
     """The rules of one assignment, for the class or for one student."""
@@ -34,8 +40,11 @@ class Rules:
     late: Late
     counts: Counts
     attempts_per_day: int | None
-    by_arrival: bool
-    free_days: int = 0  # what is left of the student's budget of late days
+    clock: Clock
+    marks_after: str | None
+    feedback_after: str | None
+    detail: Detail
+    late_days: int = 0  # that the student spends on it
 
     @classmethod
     def of(cls, assignment: Assignment) -> "Rules":
@@ -46,8 +55,14 @@ class Rules:
             late=own.late or course.settings.late,
             counts=own.counts or course.settings.counts,
             attempts_per_day=own.attempts_per_day or course.settings.attempts_per_day,
-            by_arrival=course.settings.clock == "arrived",
+            clock=course.settings.clock,
+            marks_after=own.marks_after,
+            feedback_after=own.feedback_after,
+            detail=course.settings.feedback,
         )
+
+    def spending(self, late_days: int) -> "Rules":
+        return self if late_days == self.late_days else replace(self, late_days=late_days)
 
     def for_section(self, assignment: Assignment, section: str) -> "Rules":
         for name, due in assignment.settings.sections.items():
@@ -56,38 +71,31 @@ class Rules:
         return self
 
     def time(self, attempt: Attempt) -> datetime:
-        from_exchange = attempt.source == "exchange"
-        return attempt.arrived if self.by_arrival and from_exchange else attempt.time
+        """Return when the attempt counts as handed in."""
+        if attempt.source != "exchange" or self.clock == "claimed":
+            return attempt.time
+        if self.clock == "arrived":
+            return attempt.arrived
+        return attempt.absent_at or attempt.time
 
-    def show(self, moment: datetime) -> str:
-        return f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M %Z}"
-
-    def is_past_due(self) -> bool:
-        return self.due is None or datetime.now(UTC) > self.due
+    def show(self, moment: datetime, *, seconds: bool = False) -> str:
+        form = "%Y-%m-%d %H:%M:%S %Z" if seconds else "%Y-%m-%d %H:%M %Z"
+        return moment.astimezone(self.zone).strftime(form)
 
     def days_late(self, attempt: Attempt) -> int:
-        """Days begun since the due time, or 0 within the grace period."""
-        moment = self.time(attempt)
+        """Count the days begun since the due time. Within the grace period there are none."""
         if self.due is None or attempt.submitted is None:
             return 0
-        if moment <= self.due + timedelta(minutes=self.late.grace_minutes):
+        moment, deadline = self.time(attempt), end_of(self.due)
+        if moment <= deadline + timedelta(minutes=self.late.grace_minutes):
             return 0
-        days = max(1, (moment - self.due).days)
-        while moment > add_days(self.due, days, self.zone):
+        days = max(1, (moment - deadline).days)
+        while moment > add_days(deadline, days, self.zone):
             days += 1
         return days
 
-    def late_days_used(self, attempt: Attempt) -> int:
-        """None are spent where they would not help."""
-        days, cutoff = self.days_late(attempt), self.late.cutoff_days
-        if cutoff is not None and days - self.free_days > cutoff:
-            return 0
-        if self.late.percent_per_day or self.counts == "on_time":
-            return min(days, self.free_days)
-        return 0 if cutoff is None else max(days - cutoff, 0)
-
     def days_charged(self, attempt: Attempt) -> int:
-        return self.days_late(attempt) - self.late_days_used(attempt)
+        return max(self.days_late(attempt) - self.late_days, 0)
 
     def is_cut_off(self, attempt: Attempt) -> bool:
         cutoff = self.late.cutoff_days
@@ -113,8 +121,8 @@ class Rules:
         return moment.astimezone(self.zone).date()
 
     def counted_day(self, attempt: Attempt) -> date | None:
-        """The day towards whose limit it counts."""
-        return self.day(self.time(attempt)) if attempt.source in _BY_STUDENTS else None
+        """Return the day towards whose limit the attempt counts, if any."""
+        return self.day(self.time(attempt)) if attempt.is_students_own else None
 
     def admit(self, attempts: Sequence[Attempt]) -> tuple[list[Attempt], list[Attempt]]:
         """The attempts that may count and those over the daily cap, each oldest first."""
@@ -144,16 +152,3 @@ class Rules:
         if self.counts == "on_time":
             usable = [attempt for attempt in usable if not self.days_charged(attempt)] or usable
         return usable[-1:]
-
-    def choose(
-        self, candidates: Sequence[Attempt], totals: Mapping[str, tuple[float, float]]
-    ) -> Attempt:
-        """The one worth most, given (score, maximum) for those graded. The later wins a tie."""
-
-        def worth(attempt: Attempt) -> float:
-            if attempt.id not in totals:
-                return -1
-            score, max_score = totals[attempt.id]
-            return round(score - self.penalty(attempt, score, max_score), 6)
-
-        return max(reversed(candidates), key=worth)

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from autograder.results import Result
-from autograder.store.records import Attempt, HandMark, State, Student, Summary, total
+from autograder.store.records import Attempt, Enrolment, HandMark, State, Student, Summary, total
 
 
 class FinalMark(Struct, frozen=True, kw_only=True):
@@ -16,8 +16,8 @@ class FinalMark(Struct, frozen=True, kw_only=True):
     extra_credit: float
     max_score: float
     comment: str
-    waiting: bool  # for a person: unmarked, or marked before a new attempt changed it
-    given: HandMark = HandMark()  # from which the above come; it may be an earlier attempt's
+    waiting: bool  # for a person
+    given: HandMark = HandMark()  # from which the above come; it may be another attempt's
 
     @property
     def score(self) -> float:
@@ -29,16 +29,20 @@ class Standing(Struct, frozen=True, kw_only=True):
     """Where one student stands on one assignment, under the present settings."""
 
     student: Student
-    partners: list[str] = []  # the others in their group, for this assignment
+    enrolment: Enrolment = "enrolled"
+    partners: list[str] = []  # the others in the team that handed it in, or else in their group
     attempts: list[Attempt] = []  # the group's, oldest first; empty if nothing was handed in
     attempt: Attempt | None = None  # the one that counts
     result: Result | None = None  # of that attempt, in full detail and with hand marks applied
     marks: dict[str, FinalMark] = {}  # by part; empty while `result` is None
-    ungraded: bool = False  # `grade` has work to do for this student
+    max_score: float = 0.0  # 0 while there is no mark
+    ungraded: bool = False  # the mark depends on an attempt that is yet to be graded
+    is_stale: bool = False  # the mark stands, but comes from an earlier release
     due: datetime | None = None
     extended: bool = False
     days_late: int = 0
-    late_days_used: int = 0  # of the student's budget
+    late_days_left: int = 0  # of the student's budget, before this assignment
+    late_days_used: int = 0
     penalty: float = 0.0  # in points
     adjustment: float = 0.0  # for this student alone
     adjustment_reason: str = ""
@@ -58,6 +62,8 @@ class Standing(Struct, frozen=True, kw_only=True):
     def state(self) -> State:
         if self.excused:
             return "excused"
+        if self.attempt is None and self.adjustment:  # a mark for work that is in no file
+            return "graded"
         if self.attempt is None:
             return "refused" if self.attempts else "missing"
         if self.result is None or self.ungraded:
@@ -72,28 +78,36 @@ class Standing(Struct, frozen=True, kw_only=True):
         return self.score if self.state in ("graded", "waiting") else None
 
     def summary(self) -> Summary:
+        parts = self.result.parts.values() if self.result else ()
         return Summary(
             state=self.state,
             total=self.total,
             out_of=self.max_score,
+            attempts=len(self.attempts),
             due=self.due,
+            extended=self.extended,
             days_late=self.days_late,
+            penalty=self.penalty,
+            late_days_left=self.late_days_left,
             late_days_used=self.late_days_used,
-            flags=self.flags,
+            waiting=tuple(self.waiting),
+            flags=tuple(self.flags),
+            is_stale=self.is_stale,
+            has_private_parts=any(part.visibility != "visible" for part in parts),
         )
 
     def working(self) -> str:
-        """How the score comes about, where it is not simply what was earned."""
-        steps = [f"less a late penalty of {self.penalty:g}"] * bool(self.penalty)
+        """Say how the score comes about, where it is not simply what was earned."""
+        reason = f" ({self.adjustment_reason})" if self.adjustment_reason else ""
+        if self.attempt is None and self.adjustment:
+            return f"{self.adjustment:g} given without a file{reason}"
+        steps = []
+        if self.penalty:
+            steps.append(f"less a late penalty of {self.penalty:g}")
         if self.adjustment:
-            reason = f" ({self.adjustment_reason})" if self.adjustment_reason else ""
             sign = "plus" if self.adjustment > 0 else "less"
             steps.append(f"{sign} an adjustment of {abs(self.adjustment):g}{reason}")
         return ", ".join([f"{self.raw_score:g} earned", *steps]) if steps else ""
-
-    @property
-    def max_score(self) -> float:
-        return round(sum((mark.max_score for mark in self.marks.values()), 0.0), 6)
 
     @property
     def waiting(self) -> list[str]:

@@ -1,36 +1,58 @@
 """Everything stored about one student's work on one assignment, and what follows from it."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 
 from msgspec.structs import replace
 
+from autograder.classroom.rules import answers
 from autograder.classroom.rules.deadlines import Rules
 from autograder.classroom.rules.standing import FinalMark, Standing
 from autograder.files import digest
-from autograder.results import PartResult, Result
-from autograder.store.records import Attempt, Graded, HandMark, RecordedMarks, Student, Terms
-from autograder.times import parse_time
+from autograder.store.records import (
+    Attempt,
+    Enrolment,
+    Graded,
+    HandMark,
+    RecordedMarks,
+    Student,
+    Terms,
+    total,
+)
 
 _UNMARKED = HandMark()
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+
+Marks = dict[str, FinalMark]  # by part
 
 
-@dataclass
+@dataclass(kw_only=True)
 class StudentWork:
+    """One student's records for one assignment, with the rules that apply to them.
+
+    `Classroom.work` reads it. `standing` is the mark that follows, in full; what the student may
+    know of that comes from `disclosure`.
+    """
+
     student: Student
-    off_roster: bool
-    rules: Rules
-    extended: bool
-    attempts: list[Attempt]  # oldest first
+    enrolment: Enrolment = "enrolled"
+    rules: Rules  # with the student's own due date
+    extended: bool = False
+    late_days_left: int = 0
+    attempts: list[Attempt]  # of their team, oldest first
     graded: dict[str, Graded]  # by attempt
     by_hand: dict[str, dict[str, HandMark]]  # by attempt and part
-    recorded: RecordedMarks | None
+    recorded: RecordedMarks | None = None
     terms: Terms = field(default_factory=Terms)
-    members: list[str] = field(default_factory=list)  # of the student's group
+    in_groups: bool = False
+    group: list[str] = field(default_factory=list)  # for whom a new attempt would count
     is_regrouped: bool = False  # an LMS names other partners than the roster does
     is_published: bool = False
-    points: dict[str, float] = field(default_factory=dict)  # by part, as the class was last graded
+    points: dict[str, float] = field(default_factory=dict)  # by part, as last released
+    inputs: dict[str, str] | None = None  # of the release in force
+    is_settled: bool = False  # `by_hand` gives each attempt the mark that applies to it
 
     @cached_property
     def admitted(self) -> list[Attempt]:
@@ -41,180 +63,211 @@ class StudentWork:
         return self.rules.admit(self.attempts)[1]
 
     @cached_property
-    def wanted(self) -> list[Attempt]:
-        """The attempts to grade: those that could count, and the newest for its feedback."""
-        candidates = self.rules.candidates(self.admitted)
-        return candidates + [attempt for attempt in self.admitted[-1:] if attempt not in candidates]
+    def _options(self) -> list[tuple[Rules, Attempt]]:
+        """Each attempt that could count, under each number of late days that could be spent.
 
+        The fewest days come first, and among equal days the latest attempt.
+        """
+        most = 0
+        if self.late_days_left and not self.terms.excused:
+            latest = max(map(self.rules.days_late, self.admitted), default=0)
+            most = min(self.late_days_left, latest)
+        return [
+            (rules, attempt)
+            for rules in map(self.rules.spending, range(most + 1))
+            for attempt in reversed(rules.candidates(self.admitted))
+        ]
+
+    @cached_property
+    def candidates(self) -> list[Attempt]:
+        """The attempts whose marks decide which one counts, the likeliest first."""
+        return list({attempt.id: attempt for _, attempt in self._options}.values())
+
+    @cached_property
+    def wanted(self) -> list[Attempt]:
+        """The attempts to grade: the candidates, and for their feedback the newest and uploads."""
+        others = [
+            attempt
+            for attempt in reversed(self.admitted)
+            if attempt is self.admitted[-1] or attempt.source == "upload"
+        ]
+        return self.candidates + [each for each in others if each not in self.candidates]
+
+    @property
+    def max_score(self) -> float:
+        return round(sum(self.points.values()), 6)
+
+    @cached_property
     def standing(self) -> Standing:
+        """The mark: of the options that give the highest, that with the fewest late days."""
         standing = Standing(
             student=self.student,
-            partners=[member for member in self.members if member != self.student.id],
+            enrolment=self.enrolment,
+            partners=[member for member in self.group if member != self.student.id],
             attempts=self.attempts,
             due=self.rules.due,
             extended=self.extended,
+            late_days_left=self.late_days_left,
             excused=self.terms.excused,
-            flags=self._flags(),
+            flags=list(self._attempt_flags()),
         )
-        candidates = self.rules.candidates(self.admitted)
-        if not candidates:
-            return standing
-        marks_of = {a.id: self.marks(a) for a in candidates if a.id in self.graded}
-        attempt = self.rules.choose(candidates, {key: _at_most(m) for key, m in marks_of.items()})
-        partners = {*standing.partners, *attempt.team} - {self.student.id}
+        adjustment, reason = self.terms.adjustment, self.terms.reason
+        if not self.candidates:
+            if adjustment <= 0 or not self.max_score:
+                return standing
+            return replace(
+                standing, adjustment=adjustment, adjustment_reason=reason, max_score=self.max_score
+            )
+
+        marks_of = {a.id: self.marks(a) for a in self.candidates if a.id in self.graded}
+        rules, attempt = max(self._options, key=lambda option: self._worth(option, marks_of))
         standing = replace(
             standing,
-            partners=sorted(partners),
+            partners=sorted(set(attempt.team(in_groups=self.in_groups)) - {self.student.id}),
             attempt=attempt,
-            days_late=self.rules.days_late(attempt),
-            late_days_used=0 if self.terms.excused else self.rules.late_days_used(attempt),
-            ungraded=len(marks_of) < len(candidates),
+            days_late=rules.days_late(attempt),
+            late_days_used=rules.late_days,
+            ungraded=len(marks_of) < len(self.candidates),
         )
         if (marks := marks_of.get(attempt.id)) is None:
             return standing
 
-        result = self.graded[attempt.id].result
-        flags = [*standing.flags, *_flags_of(result, marks)]
-        if self.rules.is_cut_off(attempt):
+        graded = self.graded[attempt.id]
+        flags = [*standing.flags, *self._mark_flags(attempt, marks)]
+        if rules.is_cut_off(attempt):
             flags.append("submitted after the cut-off")
-        # After a regrade of only some, the others' marks are out of another maximum.
+        # Until it is graded again, its marks would be out of another maximum than the class's.
         points = {name: mark.max_score for name, mark in marks.items()}
-        is_outdated = bool(self.points) and points != self.points and not result.has_grader_error
-        standing = replace(
+        has_other_points = bool(self.points) and not points.items() <= self.points.items()
+        is_stale = self.inputs not in (None, answers.without_submission(graded.inputs))
+        has_other_points |= is_stale and points != self.points
+        earned = round(sum(mark.score for mark in marks.values()), 6)
+        return replace(
             standing,
-            result=marked(result, marks),
+            result=answers.marked(graded.result, marks),
             marks=marks,
+            max_score=round(sum(points.values()), 6),
             flags=flags,
-            ungraded=standing.ungraded or is_outdated,
-            adjustment=self.terms.adjustment,
-            adjustment_reason=self.terms.reason,
+            ungraded=standing.ungraded or (has_other_points and not graded.result.has_grader_error),
+            is_stale=is_stale,
+            penalty=rules.penalty(attempt, earned, self.at_stake(marks)),
+            adjustment=adjustment,
+            adjustment_reason=reason,
         )
-        penalty = self.rules.penalty(attempt, standing.raw_score, standing.max_score)
-        return replace(standing, penalty=penalty)
 
-    def marks(self, attempt: Attempt) -> dict[str, FinalMark]:
-        """Of one that is graded."""
+    def at_stake(self, marks: Marks) -> float:
+        """Return the points of which a late penalty is a share, also if `marks` lacks a part."""
+        return sum((self.points | {name: mark.max_score for name, mark in marks.items()}).values())
+
+    def _worth(self, option: tuple[Rules, Attempt], marks_of: Mapping[str, Marks]) -> float:
+        """Return what an option may yet earn, so that an unmarked answer gets its turn."""
+        rules, attempt = option
+        if (marks := marks_of.get(attempt.id)) is None:
+            return -1
+        earned = sum(m.max_score + m.extra_credit if m.waiting else m.score for m in marks.values())
+        penalty = rules.penalty(attempt, earned, self.at_stake(marks))
+        return total(earned, penalty, self.terms.adjustment)
+
+    def marks(self, attempt: Attempt) -> Marks:
+        """Return the final mark for each part of a graded attempt."""
         parts = self.graded[attempt.id].result.parts
-        return {name: _mark(part, self._hand_mark(attempt, name)) for name, part in parts.items()}
+        return {
+            name: answers.final_mark(part, self.hand_mark(attempt, name))
+            for name, part in parts.items()
+        }
 
-    def _hand_mark(self, attempt: Attempt, part: str) -> HandMark:
-        """Its own, or else that of the same answer in another attempt.
-
-        Failing both, the latest of an earlier attempt stands in until a person has looked again.
-        Where the best attempt counts, each must stand on its own.
-        """
+    def hand_mark(self, attempt: Attempt, part: str) -> HandMark:
+        """Return the latest mark that a person gave to this very answer, in whichever attempt."""
         if not self.by_hand:
             return _UNMARKED
-        given = [(a, m) for a in self.attempts if (m := self.by_hand.get(a.id, {}).get(part))]
-        if own := next((mark for other, mark in given if other.id == attempt.id), None):
+        own = self.by_hand.get(attempt.id, {}).get(part, _UNMARKED)
+        if self.is_settled:
             return own
-        for other, mark in reversed(given):
-            if self.answer(other, part) == self.answer(attempt, part):
-                return replace(mark, version=0)
-        if not given or self.rules.counts == "best":
-            return _UNMARKED
-        return replace(mark := given[-1][1], needs_review=mark.score is not None, version=0)
+        latest = own
+        for other, mark in self._hand_marks(part):
+            is_later = latest is _UNMARKED or (mark.time or _LONG_AGO) > (latest.time or _LONG_AGO)
+            if is_later and self._is_same_answer(attempt, other, part):
+                latest = mark
+        return replace(latest, version=own.version)
 
-    def answer(self, attempt: Attempt, part: str) -> str:
-        """A digest of what a person judges, in marking this part."""
-        graded = self.graded.get(attempt.id)
-        found = graded.result.parts.get(part) if graded else None
-        if found and found.answer is not None:
-            return written_digest(found)
-        return attempt.work or attempt.id
+    def _hand_marks(self, part: str) -> Iterator[tuple[Attempt, HandMark]]:
+        for attempt in reversed(self.attempts):
+            if mark := self.by_hand.get(attempt.id, {}).get(part):
+                yield attempt, mark
+
+    def _is_same_answer(self, attempt: Attempt, other: Attempt, part: str) -> bool:
+        if attempt.id == other.id or (attempt.work and attempt.work == other.work):
+            return True
+        if attempt.id not in self.graded or other.id not in self.graded:
+            return False
+        return answers.is_same_answer(self.graded[attempt.id], self.graded[other.id], part)
 
     def likeness(self, attempt: Attempt, part: str) -> str:
-        """The same for answers that deserve the same mark."""
+        """Return a key that is the same for answers that deserve the same mark."""
         found = self.graded[attempt.id].result.parts[part]
         if found.working and found.working.value and not found.pictures:
             return digest(found.working.value, found.status, ascii(found.message))
-        if found.answer is not None and not (found.answer_is_code or found.working):
-            return digest(ascii(found.answer.split()), *found.pictures)
-        return self.answer(attempt, part)
+        if found.answer is None:
+            return attempt.work or attempt.id
+        if found.answer_is_code or found.working:
+            return answers.written_digest(found)
+        return digest(ascii(found.answer.split()), *found.pictures)
 
-    def held(self, until: str | None) -> str:
-        """How long what is held back `until` then still is, in words; empty once it is not."""
-        if not until or self.is_published:
-            return ""
-        if until.lower() == "published":
-            return "once they are published"
-        moment = self.rules.due if until.lower() == "due" else parse_time(until, self.rules.zone)
-        return f"after {self.rules.show(moment)}" if moment and moment >= datetime.now(UTC) else ""
+    def first_grader_error(self) -> tuple[Attempt, str] | None:
+        """Return a wanted attempt with a grader error that no person has settled, and the error."""
+        for attempt in self.wanted:
+            graded = self.graded.get(attempt.id)
+            for name, part in graded.result.parts.items() if graded else ():
+                if part.status == "grader_error" and self.hand_mark(attempt, name).score is None:
+                    return attempt, f"grader error in {name}: {part.message}"
+        return None
 
-    def attempts_left(self) -> int | None:
-        """Today, where there is a limit."""
-        limit, today = self.rules.attempts_per_day, self.rules.day(datetime.now(UTC))
+    def attempts_left(self, now: datetime) -> int | None:
+        """Count the attempts that are left on that day, where there is a limit."""
+        limit, today = self.rules.attempts_per_day, self.rules.day(now)
         used = sum(self.rules.counted_day(attempt) == today for attempt in self.admitted)
         return max(limit - used, 0) if limit else None
 
-    def _flags(self) -> list[str]:
-        flags = ["not on the roster"] if self.off_roster else []
-        flags += ["the LMS's group is used, which is not the roster's"] * self.is_regrouped
+    def _attempt_flags(self) -> Iterator[str]:
+        if self.enrolment == "not on the roster":
+            yield self.enrolment
+        if self.is_regrouped:
+            yield "the LMS's group is used, which is not the roster's"
         for attempt in self.attempts:
-            problems = [f"refused: {attempt.refused}"] if attempt.refused else []
-            problems += ["over the daily cap, so not graded"] if attempt in self.capped else []
-            for problem in problems + attempt.flags:
-                flags.append(f"attempt of {self.rules.show(attempt.time)}: {problem}")
-        return flags
+            problems = list(attempt.flags)
+            if attempt.refused:
+                problems.insert(0, f"refused: {attempt.refused}")
+            elif attempt in self.capped:
+                problems.insert(0, "over the daily cap, so not graded")
+            for problem in problems:
+                yield f"attempt of {self.rules.show(attempt.time)}: {problem}"
 
-
-def written_digest(part: PartResult) -> str:
-    return digest(ascii(part.answer), ascii(part.working and part.working.latex), *part.pictures)
-
-
-def _mark(part: PartResult, hand: HandMark) -> FinalMark:
-    automatic: float | None = part.score
-    if part.status == "grader_error" or (part.status == "manual" and not _is_blank(part)):
-        automatic = None
-    return FinalMark(
-        automatic=automatic,
-        manual=None if hand.score is None else min(max(hand.score, 0.0), part.max_score),
-        extra_credit=hand.extra_credit,
-        max_score=part.max_score,
-        comment=hand.comment,
-        waiting=automatic is None if hand.score is None else hand.needs_review,
-        given=hand,
-    )
-
-
-def _at_most(marks: dict[str, FinalMark]) -> tuple[float, float]:
-    """What an attempt may yet earn, and out of what. So an unmarked one gets its turn."""
-    best = (m.max_score + m.extra_credit if m.waiting else m.score for m in marks.values())
-    return round(sum(best), 6), sum(mark.max_score for mark in marks.values())
-
-
-def _flags_of(result: Result, marks: dict[str, FinalMark]) -> list[str]:
-    settled = tuple(f"{name} " for name, mark in marks.items() if not mark.waiting)
-    flags = [
-        f for f in result.flags if not (f.endswith("waits for a person") and f.startswith(settled))
-    ]
-    for name, mark in marks.items():
-        if result.parts[name].status == "grader_error" and mark.manual is None:
-            flags.append(f"grader error in {name}: {result.parts[name].message}")
-        if mark.manual != mark.given.score:
-            flags.append(
-                f"the hand mark of {mark.given.score:g} for {name} counts as {mark.manual:g}, "
-                f"since the part is out of {mark.max_score:g}"
+    def _mark_flags(self, attempt: Attempt, marks: Marks) -> Iterator[str]:
+        result = self.graded[attempt.id].result
+        settled = {
+            f"{name} could not be read, and waits for a person"
+            for name, mark in marks.items()
+            if not mark.waiting
+        }
+        yield from (flag for flag in result.flags if flag not in settled)
+        if self.terms.is_without_work and self.terms.adjustment > 0:
+            yield (
+                f"the adjustment of {self.terms.adjustment:+g} was given before any work was "
+                "handed in, and is now added to that work's mark"
             )
-    return flags
+        for name, mark in marks.items():
+            if result.parts[name].status == "grader_error" and mark.manual is None:
+                yield f"grader error in {name}: {result.parts[name].message}"
+            if mark.manual != mark.given.score:
+                yield (
+                    f"the hand mark of {mark.given.score:g} for {name} counts as {mark.manual:g}, "
+                    f"since the part is out of {mark.max_score:g}"
+                )
+            if self._had_more_by_hand(name, mark):
+                yield f"a person gave {name} more in another attempt, whose answer differs"
 
-
-def _is_blank(part: PartResult) -> bool:
-    return part.answer == "" and part.working is None and not part.pictures
-
-
-def marked(result: Result, marks: dict[str, FinalMark]) -> Result:
-    """The result with a person's marks and comments in it."""
-    parts = {}
-    for name, part in result.parts.items():
-        mark = marks[name]
-        if mark.manual is not None:
-            status = "passed" if mark.manual >= part.max_score else "failed"
-            message = part.message if part.status not in ("manual", "grader_error") else ""
-            part = replace(part, status=status, message=message)
-        elif part.status == "manual" and _is_blank(part):
-            part = replace(part, status="not_attempted", message="No answer was given.")
-        parts[name] = replace(part, score=mark.score, comment=mark.comment)
-    return Result.total(
-        result.submission, parts, notes=result.notes, flags=result.flags, confined=result.confined
-    )
+    def _had_more_by_hand(self, part: str, mark: FinalMark) -> bool:
+        if not self.by_hand or mark.manual is not None or mark.waiting:
+            return False
+        given = (answers.rescaled(each, mark.max_score) for _, each in self._hand_marks(part))
+        return any((each.score or 0) > mark.score for each in given)

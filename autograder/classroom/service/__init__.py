@@ -1,1 +1,1 @@
-"""What goes on while a course is served: uploads, grading as they come, and marking by question."""
+"""What goes on only while a course is served: uploads, marking by question, and requests."""

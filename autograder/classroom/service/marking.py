@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from autograder.classroom import actions
 from autograder.classroom.room import Classroom
+from autograder.classroom.rules.answers import rescaled
 from autograder.classroom.rules.deadlines import same_label
 from autograder.course import Assignment
 from autograder.errors import RefusalError
@@ -39,7 +41,7 @@ class Marking:
     ) -> None:
         self._room, self._store = room, room.store
         self._assignment, self._part, self._marker = assignment, part, marker
-        if not (found := room.store.marks.parts(assignment).get(part)):
+        if not (found := room.store.assignments.parts(assignment).get(part)):
             raise RefusalError(f"{assignment.name} has no part {part}, or is not graded yet.", 404)
         self.points = found.points
         spellings = room.store.roster.sections() if section else ()
@@ -48,7 +50,13 @@ class Marking:
 
     @property
     def rubric(self) -> Rubric:
-        return self._store.rubrics.of(self._assignment, self._part)
+        """The rubric, with its items scaled if the part's points have changed since."""
+        rubric = self._store.rubrics.of(self._assignment, self._part)
+        if not rubric.out_of or rubric.out_of == self.points:
+            return rubric
+        factor = self.points / rubric.out_of
+        items = [replace(item, points=round(item.points * factor, 6)) for item in rubric.items]
+        return replace(rubric, items=items, out_of=self.points)
 
     def progress(self) -> tuple[int, int]:
         return self._store.answers.progress(self._question)
@@ -83,14 +91,14 @@ class Marking:
 
     def _pile(self, chosen: Answer, taken_by: str, **keys: str) -> Pile:
         assignment, part = self._assignment, self._part
-        (work,) = self._room.work(assignment, [chosen.student])
-        attempt = next(each for each in work.attempts if each.id == chosen.attempt)
+        work = self._room.work_of(assignment, chosen.student)
+        attempt = next((each for each in work.attempts if each.id == chosen.attempt), None)
+        if attempt is None or attempt.id not in work.graded or part not in work.marks(attempt):
+            raise RefusalError("That attempt no longer counts.", 404)
         final = work.marks(attempt)[part]
         alike = self._store.answers.to(self._question, **keys)
         owners = self._store.attempts.owners(assignment, {each.attempt for each in alike})
-        given = self._store.hand_marks.of(assignment, set(owners.values()))
-        marks = {key: given[key].get(part, _UNMARKED) for key in owners}
-        marks[attempt.id] = work.by_hand.get(attempt.id, {}).get(part, _UNMARKED)
+        marks = self._marks_of(owners | {attempt.id: attempt.student})
         same = [
             each
             for each in alike
@@ -110,6 +118,18 @@ class Marking:
             taken_by=taken_by,
             suggestion=next(others, None) if final.waiting else None,
         )
+
+    def _marks_of(self, owners: Mapping[str, str]) -> dict[str, HandMark]:
+        """Return the hand mark that applies to each of these attempts, by their submitters."""
+        assignment, part = self._assignment, self._part
+        given = self._store.hand_marks.for_part(assignment, part)
+        marks = {key: given.get(Place(who, key, part), _UNMARKED) for key, who in owners.items()}
+        # A mark on another attempt applies too, if the answer is the same.
+        others = {place.student for place in given if place.attempt not in owners}
+        others = self._room.with_partners(assignment, others) & set(owners.values())
+        for work in self._room.work(assignment, others):
+            marks |= {a.id: work.hand_mark(a, part) for a in work.attempts if a.id in owners}
+        return {key: rescaled(mark, self.points) for key, mark in marks.items()}
 
     def give(
         self,
@@ -139,15 +159,16 @@ class Marking:
                 else mark
             )
             owners = store.attempts.owners(assignment, versions)
-            before = store.hand_marks.of(assignment, set(owners.values()))
+            actions.take_edits(self._room, assignment)
+            before = self._marks_of(owners)
             marks = {
                 Place(owner, key, self._part): (
-                    replace(mark, extra_credit=before[key].get(self._part, _UNMARKED).extra_credit),
+                    replace(mark, extra_credit=before[key].extra_credit),
                     versions[key],
                 )
                 for key, owner in owners.items()
             }
-            store.hand_marks.give_all(assignment, marks)
+            actions.give_marks(self._room, assignment, marks)
             if mark.score is not None:
                 store.answers.note_marked(assignment, self._part, owners, mark.score)
         return set(owners.values())
@@ -163,15 +184,15 @@ class Marking:
                 last += item.id not in known
                 items.append(item if item.id in known else replace(item, id=last))
                 known.discard(item.id)
-            rubric = Rubric(items, edited.from_full, present.version + 1, last)
+            rubric = Rubric(items, edited.from_full, present.version + 1, last, self.points)
             store.rubrics.save(assignment, self._part, rubric)
             store.terms.note(assignment, "", self._marker, f"edited the rubric of {self._part}")
-            changed = {
-                place: (replace(again, marker=self._marker), mark.version)
-                for place, mark in store.hand_marks.for_part(assignment, self._part).items()
-                if mark.items and (again := self._by_rubric(rubric, mark)) != mark
-            }
-            store.hand_marks.give_all(assignment, changed)
+            changed = {}
+            for place, mark in store.hand_marks.for_part(assignment, self._part).items():
+                mark = rescaled(mark, self.points)
+                if mark.items and (again := self._by_rubric(rubric, mark)) != mark:
+                    changed[place] = replace(again, marker=self._marker), mark.version
+            actions.give_marks(self._room, assignment, changed)
             by_score: dict[float | None, list[str]] = defaultdict(list)
             for place, (mark, _) in changed.items():
                 by_score[None if mark.needs_review else mark.score].append(place.attempt)

@@ -1,11 +1,11 @@
 """Asking for one part to be looked at again, and answering that."""
 
-from datetime import UTC, datetime
-
 from msgspec.structs import replace
 
+from autograder import times
 from autograder.classroom.pages import page_for
 from autograder.classroom.room import Classroom
+from autograder.classroom.rules.disclosure import disclosure
 from autograder.course import Assignment, Course
 from autograder.errors import RefusalError
 from autograder.store.requests import RegradeRequest
@@ -15,9 +15,9 @@ REQUESTS_A_PART = 3
 
 
 def ask(room: Classroom, assignment: Assignment, student: str, part: str, reason: str) -> None:
-    (work,) = room.work(assignment, [student])
-    standing = work.standing()
-    page = page_for(assignment, work, standing, standing.attempt) if standing.attempt else None
+    seen = disclosure(room.work_of(assignment, student), times.now())
+    standing = seen.standing
+    page = page_for(assignment, seen, standing.attempt) if standing.attempt else None
     if not (standing.attempt and page and part in page.result.parts):
         raise RefusalError("You have no mark for that part.", 404)
     _require_words(reason, "Say what should be looked at again")
@@ -34,7 +34,7 @@ def ask(room: Classroom, assignment: Assignment, student: str, part: str, reason
             part=part,
             attempt=standing.attempt.id,
             reason=reason,
-            asked=datetime.now(UTC),
+            asked=times.now(),
         )
         room.store.requests.save(assignment, request)
 
@@ -53,7 +53,7 @@ def reply(room: Classroom, course: Course, number: str, words: str, by: str) -> 
         if request.answered:
             raise RefusalError(f"{request.answered_by} has answered this request meanwhile.", 409)
         assignment = course.assignment(request.assignment)
-        answered = replace(request, reply=words, answered_by=by, answered=datetime.now(UTC))
+        answered = replace(request, reply=words, answered_by=by, answered=times.now())
         room.store.requests.save(assignment, answered)
         room.store.terms.note(
             assignment, request.student, by, f"answered a request about {request.part}"

@@ -1,29 +1,31 @@
 """Takes an attempt that a student has sent to the service."""
 
-import os
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 
+from autograder import times
+from autograder.classroom.filing import Clerk
 from autograder.classroom.room import Classroom
 from autograder.course import Assignment
 from autograder.errors import RefusalError
 from autograder.notebook.cells import UnreadableError, cells_of
 from autograder.notebook.layout import meant_for
+from autograder.store.attempt_files import new_attempt
 from autograder.store.locks import lock
-from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Incoming
 
 UPLOADS_A_MINUTE = 10
 
 
-def require_turn(room: Classroom, assignment: Assignment, student: str) -> None:
-    (work,) = room.work(assignment, [student])
-    if work.attempts_left() == 0:
+def require_turn(room: Classroom, assignment: Assignment, student: str, now: datetime) -> None:
+    work = room.work_of(assignment, student)
+    if work.attempts_left(now) == 0:
         limit = work.rules.attempts_per_day
         raise RefusalError(f"The limit is {limit} a day, and today's are used up.", 429)
-    now = datetime.now(UTC)
     recent = [
-        a for a in work.attempts if a.student == student and (now - a.arrived).total_seconds() < 60
+        attempt
+        for attempt in work.attempts
+        if attempt.student == student and abs(times.now() - attempt.arrived).total_seconds() < 60
     ]
     if len(recent) >= UPLOADS_A_MINUTE:
         raise RefusalError(f"The limit is {UPLOADS_A_MINUTE} a minute. Try again shortly.", 429)
@@ -36,16 +38,20 @@ def hand_in(
     files: Mapping[str, bytes],
     time: datetime,
 ) -> Attempt:
-    """Once this returns, the attempt is on the disk and in the job table."""
+    """Keep an upload. Once this returns, the attempt is on the disk and in the queue."""
     _require_work(assignment, files)
     own = {name: content for name, content in files.items() if name != "timestamp.txt"}
     incoming = Incoming(student=student, files=own, source="upload", submitted=time, arrived=time)
-    with lock(assignment.course, f"{assignment.name}+{student.encode().hex()[:100]}"):
-        require_turn(room, assignment, student)
-        (attempt,) = room.store.attempts.file(assignment, [incoming]).new
-    for name in own:
-        with (attempt_folder(assignment, attempt) / name).open("rb") as file:
-            os.fsync(file.fileno())
+    with lock(assignment.course, f"{assignment.name}+{student.encode().hex()[:100]}", quiet=True):
+        require_turn(room, assignment, student, time)
+        clerk = Clerk(room, assignment)
+        if problem := clerk.over_quota(new_attempt(assignment, incoming)):
+            raise RefusalError(
+                f"That was not taken, because {problem}. Leave out data files, or clear outputs.",
+                413,
+            )
+        attempt = clerk.take(incoming)
+        clerk.save()
     return attempt
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -9,8 +11,8 @@ import click
 from autograder.cli.common import account, describe_change, find_assignment, plain, say
 
 if TYPE_CHECKING:
-    from autograder.classroom.recording import Recording
     from autograder.classroom.room import Classroom
+    from autograder.course import Assignment
 
 
 @click.command()
@@ -28,23 +30,20 @@ def extend(name: str, student: str, until: tuple[str], days: float | None, remov
         raise click.UsageError("give one of UNTIL, --days and --remove")
     assignment = find_assignment(name)
 
-    from autograder.adapters.nbgrader.mirror import open_classroom
-    from autograder.classroom import decisions
+    from autograder.classroom import actions
     from autograder.classroom.rules.deadlines import add_days
     from autograder.times import parse_time
 
-    with open_classroom(assignment.course) as room:
-        rules, moment = decisions.usual_rules(room, assignment, student), None
+    with _deciding(assignment, student) as room:
+        rules, moment = actions.usual_rules(room, assignment, student), None
         assert rules.due
         if not remove:
             zone = rules.zone
             moment = add_days(rules.due, days, zone) if days else parse_time(" ".join(until), zone)
-        recordings = decisions.extend(room, assignment, student, moment, account())
-        standing = recordings[0].standing
+        actions.extend(room, assignment, student, moment, account())
+        standing = room.work_of(assignment, student).standing
         whose = f"{student}'s group" if standing.partners else student
-        _report(
-            room, f"{name} is due {rules.show(standing.due or rules.due)} for {whose}.", recordings
-        )
+        click.echo(plain(f"{name} is due {rules.show(standing.due or rules.due)} for {whose}."))
 
 
 @click.command()
@@ -55,12 +54,11 @@ def excuse(name: str, student: str, remove: bool) -> None:
     """Leave an assignment out of one student's course total."""
     assignment = find_assignment(name)
 
-    from autograder.adapters.nbgrader.mirror import open_classroom
-    from autograder.classroom import decisions
+    from autograder.classroom import actions
 
-    with open_classroom(assignment.course) as room:
-        recordings = decisions.excuse(room, assignment, student, not remove, account())
-        _report(room, f"{student} is {'no longer ' * remove}excused from {name}.", recordings)
+    with _deciding(assignment, student) as room:
+        actions.excuse(room, assignment, student, not remove, account())
+        click.echo(plain(f"{student} is {'no longer ' if remove else ''}excused from {name}."))
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # so that -2 is a number
@@ -71,21 +69,18 @@ def excuse(name: str, student: str, remove: bool) -> None:
 def adjust(name: str, student: str, points: float, reason: str) -> None:
     """Add POINTS to one student's mark, and not to their group's.
 
-    POINTS may be negative. They replace an earlier adjustment, so 0 takes that back.
+    POINTS may be negative. They replace an earlier adjustment, so 0 takes that back. For a student
+    who has handed nothing in, they are the mark.
     """
     assignment = find_assignment(name)
 
-    from autograder.adapters.nbgrader.mirror import open_classroom
-    from autograder.classroom import decisions
+    from autograder.classroom import actions
 
-    with open_classroom(assignment.course) as room:
-        recordings = decisions.adjust(room, assignment, student, points, reason, account())
-        _report(room, f"{student}'s mark for {name} is adjusted by {points:+g}.", recordings)
-    standing = recordings[0].standing
-    if points and not standing.result:
-        say("That takes effect only once they have work that is graded.")
-    elif points > 0 and standing.score > standing.max_score:
-        say(f"They now have more than the maximum of {standing.max_score:g}.")
+    with _deciding(assignment, student) as room:
+        outcome = actions.adjust(room, assignment, student, points, reason, account())
+        click.echo(plain(f"{student}'s mark for {name} is adjusted by {points:+g}."))
+    if outcome:
+        say(outcome)
 
 
 @click.command()
@@ -96,24 +91,36 @@ def publish(name: str, undo: bool) -> None:
     assignment = find_assignment(name)
 
     from autograder.adapters.nbgrader.mirror import open_classroom
-    from autograder.classroom import decisions
+    from autograder.classroom import actions
+    from autograder.classroom.reconcile import catch_up
 
     with open_classroom(assignment.course) as room:
-        decisions.publish(room, assignment, not undo, account())
-    click.echo(
-        f"{name} is {'held back again' if undo else 'published'}; `return` updates the exchange."
-    )
+        actions.publish(room, assignment, not undo, account())
+        catch_up(room, assignment.course)
+    click.echo(f"{name} is {'held back again' if undo else 'published'}.")
 
 
-def _report(room: Classroom, outcome: str, recordings: list[Recording]) -> None:
-    first = recordings[0].standing
-    if room.store.roster.is_empty() and not first.attempts:
-        say(f"There is no roster, and {first.student.id} has not submitted: check the id.")
-    click.echo(plain(outcome))
-    for each in recordings:
-        if each.change:
-            whose = f"{each.change.student}: " if first.partners else ""
-            click.echo(plain(whose + describe_change(each.change)))
+@contextmanager
+def _deciding(assignment: Assignment, student: str) -> Iterator[Classroom]:
+    """Open the course for a decision about a student, and then print each mark that it moved."""
+    from autograder.adapters.nbgrader.mirror import open_classroom
+    from autograder.classroom.reconcile import catch_up
+
+    course = assignment.course
+    with open_classroom(course) as room:
+        catch_up(room, course)
+        store, last_change = room.store, room.store.marks.last_change()
+        yield room
+        catch_up(room, course)
+        if store.roster.is_empty() and not room.work_of(assignment, student).attempts:
+            say(f"There is no roster, and {student} has not submitted: check the id.")
+        team = room.with_partners(assignment, [student])
+        for each in course.assignments:
+            for change in store.marks.changes_since(each, last_change):
+                if change.student in team:
+                    where = "" if each == assignment else f"{each.name}: "
+                    whose = f"{change.student}: " if len(team) > 1 else ""
+                    click.echo(plain(where + whose + describe_change(change)))
 
 
 @click.command()

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from autograder.cli.common import (
+    account,
     find_assignment,
     find_course,
     plain,
@@ -25,8 +25,6 @@ from autograder.words import count, some
 if TYPE_CHECKING:
     from autograder.adapters.lms.sheets import Sheet
     from autograder.classroom.room import Classroom
-    from autograder.classroom.rules.standing import Standing
-    from autograder.classroom.totals import CourseTotal
     from autograder.course import Assignment, Course
     from autograder.store.records import Student
 
@@ -34,12 +32,6 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _encoding_option = click.option(
     "--encoding", metavar="NAME", help="The sheet's, unless it is UTF-8, UTF-16 or Windows-1252."
 )
-_UNFINISHED = {
-    "waiting": "Answers that wait for a person count 0 so far for",
-    "ungraded": "No mark until `autograder grade` has run for",
-    "grader_error": "No mark, because of a grader error, for",
-    "refused": "No mark, because their files were refused, for",
-}
 
 
 @click.command()
@@ -66,6 +58,7 @@ def roster(
 
     from autograder.adapters.lms.roster import students_in
     from autograder.adapters.nbgrader.mirror import open_classroom
+    from autograder.classroom.reconcile import catch_up
 
     if not file and (replace or id_column or encoding or groups_for):
         raise click.UsageError("--replace, --id-column, --groups-for and --encoding need a FILE")
@@ -78,8 +71,11 @@ def roster(
             listed = students_in(sheet, room.store.roster.students(), id_column)
             if groups_for:
                 _group(room, course.assignment(groups_for), listed, sheet)
-                return
-            _enrol(room, course, listed, sheet, replace)
+            else:
+                _enrol(room, course, listed, sheet, replace)
+            catch_up(room, course)
+        if groups_for:
+            return
         students = room.store.roster.students()
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(students)))
@@ -90,7 +86,7 @@ def roster(
 
 
 def _group(room: Classroom, assignment: Assignment, students: list[Student], sheet: Sheet) -> None:
-    from autograder.classroom.rules.groups import set_groups
+    from autograder.classroom.enrolment import regroup
 
     name, groups = assignment.name, {each.id: each.group for each in students if each.group}
     if not assignment.settings.groups:
@@ -101,19 +97,18 @@ def _group(room: Classroom, assignment: Assignment, students: list[Student], she
         raise AutograderError(
             f"{sheet.name} has ids that the roster lacks: {some(sorted(unknown))}"
         )
-    set_groups(room.store, assignment, groups)
+    regroup(room, assignment, groups, account())
     say(f"{name} has {count(len(set(groups.values())), 'group')}; whoever is in none works alone.")
-    say(f"`autograder grade {name}` brings the pages up to date.")
 
 
 def _enrol(
     room: Classroom, course: Course, students: list[Student], sheet: Sheet, replace: bool
 ) -> None:
+    from autograder.classroom.enrolment import drop, enrol
     from autograder.classroom.rules.deadlines import same_label
-    from autograder.classroom.rules.groups import enrol
 
     before = {student.id: student for student in room.store.roster.students()}
-    for name in enrol(room.store, course, students):
+    for name in enrol(room, course, students):
         say(f"{name} keeps the groups that handed it in; `--groups-for {name}` changes them.")
     sections = defaultdict(set)
     for student in filter(lambda student: student.group, students):
@@ -134,7 +129,7 @@ def _enrol(
         warn([f"these are now in another section, which may move their due dates: {some(moved)}"])
     if absent := sorted(before.keys() - {student.id for student in students}):
         if replace:
-            room.store.roster.drop(absent)
+            drop(room, course, absent)
         say(f"{'Dropped' if replace else 'Not in it, and kept until --replace'}: {some(absent)}.")
 
 
@@ -206,23 +201,22 @@ def export(
         say("It holds the hidden suite: keep it from students.")
         return
 
-    from autograder.adapters.lms import gradebooks, marks
+    from autograder.adapters.lms import export, gradebooks
     from autograder.adapters.nbgrader.mirror import open_classroom
 
     course = find_course()
     with open_classroom(course) as room:
         warn_of_unlisted(room, course)
         if not name:
-            graded = [each.name for each in course.assignments if room.store.marks.parts(each)]
-            text = marks.course_csv(_totals(room, course), graded, zero_missing=zero_missing)
-        elif not (parts := room.store.marks.parts(assignment := course.assignment(name))):
-            raise AutograderError(f"{name} has no marks yet; run `autograder grade {name}`")
+            text = export.course_export(room, course, say, zero_missing=zero_missing)
         elif sheet:
+            assignment = course.assignment(name)
+            points = export.required_points(room, assignment)
             filled = gradebooks.fill_sheet(
                 _read_sheet(sheet, encoding),
                 name,
-                _standings(room, assignment),
-                round(sum(part.points for part in parts.values()), 6),
+                export.standings(room, assignment, say),
+                round(sum(points.values()), 6),
                 column=column,
                 out_of=out_of,
                 zero_missing=zero_missing,
@@ -231,40 +225,14 @@ def export(
             for note in filled.notes:
                 say(note)
         else:
-            standings = _standings(room, assignment)
-            text = marks.assignment_csv(standings, [*parts], course.zone, zero_missing=zero_missing)
+            assignment = course.assignment(name)
+            text = export.assignment_export(room, assignment, say, zero_missing=zero_missing)
     if output:  # without the byte-order mark, Excel garbles accented names
         save(output, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
     elif sys.stdout.isatty():
         click.echo("\n".join(map(plain, text.splitlines())))
     else:
         click.echo(text.encode(), nl=False)
-
-
-def _standings(room: Classroom, assignment: Assignment) -> Iterator[Standing]:
-    """The standings, and after the last a word on those whose marks are not final."""
-    by_state: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for standing in room.standings(assignment):
-        by_state[assignment.name, standing.state].append(standing.student.id)
-        yield standing
-    _name_unfinished(by_state)
-
-
-def _totals(room: Classroom, course: Course) -> Iterator[CourseTotal]:
-    from autograder.classroom.totals import course_totals
-
-    by_state: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for total in course_totals(room, course):
-        for name, entry in total.entries.items():
-            by_state[name, entry.summary.state].append(total.student.id)
-        yield total
-    _name_unfinished(by_state)
-
-
-def _name_unfinished(by_state: dict[tuple[str, str], list[str]]) -> None:
-    for (name, state), students in sorted(by_state.items()):
-        if state in _UNFINISHED:
-            say(f"{name}: {_UNFINISHED[state]} {some(students)}.")
 
 
 def _read_sheet(path: Path, encoding: str | None, id_column: str | None = None) -> Sheet:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,9 +23,19 @@ from autograder.words import count
 
 if TYPE_CHECKING:
     from autograder.classroom.room import Classroom
+    from autograder.classroom.rules.deadlines import Rules
     from autograder.course import Assignment
+    from autograder.store.records import Summary
 
-_GROUPS = ("Missing", "Not graded yet", "Late", "Flagged", "Waiting for a person", "Excused")
+_GROUPS = (
+    "Missing",
+    "Not graded yet",
+    "Late",
+    "Flagged",
+    "Waiting for a person",
+    "Excused",
+    "Dropped",
+)
 
 
 @click.command()
@@ -48,55 +59,65 @@ def status(name: str | None, student: str | None) -> None:
             else:
                 _print_class(room, assignment, by_name=bool(name))
         if student and not name:
-            from autograder.classroom.totals import course_totals
-
-            for total in course_totals(room, course, [student]):
+            for total in room.totals(course, [student]):
                 click.echo("\n".join(map(plain, ["", *total.working()])))
 
 
 def _print_class(room: Classroom, assignment: Assignment, *, by_name: bool) -> None:
+    from autograder.classroom import notices
     from autograder.classroom.rules.deadlines import Rules, same_label
 
-    rules = Rules.of(assignment)
+    rules, dropped = Rules.of(assignment), room.store.roster.dropped()
     groups: dict[str, list[str]] = defaultdict(list)
     submitted = 0
-    for standing in room.standings(assignment):
-        who = standing.student.id
-        submitted += bool(standing.attempts)
-        if standing.excused:
-            groups["Excused"].append(who)
+    for who, summary in room.summaries(assignment).items():
+        if who in dropped:
+            groups["Dropped"].append(who)
             continue
-        if not standing.attempts:
-            until = standing.due if standing.extended else None
-            groups["Missing"].append(f"{who}: due {rules.show(until)}" if until else who)
-        if standing.ungraded:
-            groups["Not graded yet"].append(who)
-        if standing.days_late:
-            late = count(standing.days_late, "day")
-            late += f", {standing.late_days_used} from the budget" * bool(standing.late_days_used)
-            groups["Late"].append(f"{who}: {late}, penalty {standing.penalty:g}")
-        if standing.flags:
-            groups["Flagged"].append(f"{who}: {'; '.join(standing.flags)}")
-        if standing.waiting:
-            groups["Waiting for a person"].append(f"{who}: {', '.join(standing.waiting)}")
+        submitted += bool(summary.attempts)
+        for group, detail in _remarks(summary, rules):
+            groups[group].append(f"{who}: {detail}" if detail else who)
     counts = [f"{len(groups[group]):,} {group.lower()}" for group in _GROUPS if groups[group]]
     due = f" (due {rules.show(rules.due)})" if rules.due else ""
     click.echo(f"{assignment.name}{due}: {', '.join([f'{submitted:,} submitted', *counts])}")
-    sections = {same_label(student.section) for student in room.store.roster.students()}
+    sections = set(map(same_label, room.store.roster.sections()))
     warn(
         f"{assignment.name} has a due date for the section {section}, in which nobody is enrolled"
         for section in assignment.settings.sections
         if same_label(section) not in sections
     )
+    warn(filter(None, [notices.change_notice(room, assignment)]))
+    warn(notices.failure_notices(room, assignment))
     for group in _GROUPS if by_name else ():
         if groups[group]:
             click.secho(f"\n{group}", bold=True)
             click.echo("\n".join(f"  {plain(line)}" for line in groups[group]))
 
 
+def _remarks(summary: Summary, rules: Rules) -> Iterator[tuple[str, str]]:
+    """Yield each group that a student belongs in, with the details."""
+    if summary.state == "excused":
+        yield "Excused", ""
+        return
+    if summary.state == "missing":
+        yield (
+            "Missing",
+            f"due {rules.show(summary.due)}" if summary.due and summary.extended else "",
+        )
+    if summary.state == "ungraded" or summary.is_stale:
+        yield "Not graded yet", "" if summary.total is None else "under the last release"
+    if summary.days_late:
+        budget = f", {summary.late_days_used} from the budget" if summary.late_days_used else ""
+        yield "Late", f"{count(summary.days_late, 'day')}{budget}, penalty {summary.penalty:g}"
+    if summary.flags:
+        yield "Flagged", "; ".join(summary.flags)
+    if summary.waiting:
+        yield "Waiting for a person", ", ".join(summary.waiting)
+
+
 def _print_student(room: Classroom, assignment: Assignment, student: str) -> None:
-    (work,) = room.work(assignment, [student])
-    standing, show = work.standing(), work.rules.show
+    work = room.work_of(assignment, student)
+    standing, show = work.standing, work.rules.show
     mark = {"missing": "nothing submitted", "excused": "excused"}.get(standing.state, "no mark")
     if standing.total is not None:
         mark = f"{standing.total:g} of {standing.max_score:g}"
@@ -118,9 +139,7 @@ def _print_student(room: Classroom, assignment: Assignment, student: str) -> Non
         (each.time, f"{each.by} {each.what}")
         for each in room.store.terms.events(assignment, student)
     ]
-    past += [
-        (each.time, describe_change(each)) for each in room.store.marks.history(assignment, student)
-    ]
+    past += [(each.time, describe_change(each)) for each in room.history(assignment, work)]
     lines += [f"  {show(time)}: {what}" for time, what in sorted(past, key=lambda each: each[0])]
     click.echo("\n".join(map(plain, lines)))
 
@@ -142,7 +161,7 @@ def report(name: str, output: Path | None) -> None:
     from autograder.classroom.pages import report_page
 
     with open_classroom(assignment.course) as room:
-        if not room.store.marks.parts(assignment):
+        if not room.store.marks.any_results(assignment):
             raise AutograderError(f"{name} has no marks yet; run `autograder grade {name}`")
         page = report_page(room, assignment)
     save(output or assignment.course.state / f"{name}-report.html", page.encode())

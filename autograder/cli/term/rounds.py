@@ -15,6 +15,7 @@ from autograder.cli.common import (
     describe_change,
     find_assignment,
     no_sandbox_option,
+    open_benches,
     plain,
     progress_bar,
     save,
@@ -27,7 +28,8 @@ from autograder.words import count, some
 if TYPE_CHECKING:
     from autograder.adapters.lms.feedback import FeedbackZip
     from autograder.adapters.nbgrader.collect import Collection
-    from autograder.classroom.grading import Round
+    from autograder.classroom.benches import Benches
+    from autograder.classroom.grading import Request, Round
     from autograder.classroom.room import Classroom
     from autograder.course import Assignment
 
@@ -46,29 +48,36 @@ def release(name: str, skip_audit: bool, no_sandbox: bool) -> None:
     """Build and audit an assignment, then put it in the exchange."""
     assignment = find_assignment(name)
 
+    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.adapters.nbgrader.release import release
-    from autograder.authoring.build import prepare, try_cells
+    from autograder.authoring.readiness import GapsError, build_for_release, require_no_gap
+    from autograder.classroom.reconcile import catch_up
 
-    built = prepare(assignment)
-    warn(built.warnings)
-    if built.leaks:
-        raise AutograderError(f"not released, because {built.leaks[0]}")
-    if built.write():
-        click.echo(f"Built {built.place}")
-    if built.has_test_cells:
-        print_findings(assignment, try_cells(assignment))
+    ready = build_for_release(assignment, warn)
+    if ready.is_rebuilt:
+        click.echo(f"Built {ready.build.place}")
+    if ready.findings:
+        print_findings(assignment, ready.findings)
     if assignment.adopted and not skip_audit:
         click.echo(f"`autograder audit {quote(name)}` shows which wrong answers its tests miss.")
     elif not skip_audit:
-        found = run_audit(assignment, None, not no_sandbox)
-        if found.gaps:
-            print_audit(found)
-            gaps = count(len(found.gaps), "gap")
-            raise AutograderError(
-                f"not released: the audit found {gaps}; --skip-audit overrides it"
-            )
-        click.echo(f"The audit found no gap in {count(len(found.probes), 'trial answer')}.")
-    click.echo(f"Released {name} to {release(assignment)}")
+        try:
+            click.echo(require_no_gap(run_audit(assignment, None, not no_sandbox)))
+        except GapsError as error:
+            print_audit(error.audit)
+            raise AutograderError(f"{error}; --skip-audit overrides it") from error
+    with (
+        open_benches(confined=not no_sandbox) as benches,
+        open_classroom(assignment.course) as room,
+    ):
+        click.echo(f"Released {name} to {release(room, assignment, benches, account())}")
+        catch_up(room, assignment.course)
+        stale = sum(summary.is_stale for summary in room.summaries(assignment).values())
+    if stale:
+        click.echo(
+            f"{count(stale, 'submission')} to grade again, which `serve` or "
+            f"`autograder grade {quote(name)}` does."
+        )
 
 
 @click.command()
@@ -91,6 +100,8 @@ def collect(name: str, download: Path | None, worksheet: Path | None, undo: bool
 
     from autograder.adapters.nbgrader.collect import Collection, collect
     from autograder.adapters.nbgrader.mirror import open_classroom
+    from autograder.classroom.filing import file_attempts, withdraw
+    from autograder.classroom.reconcile import catch_up
 
     with open_classroom(assignment.course) as room, progress_bar("Collecting") as show:
         if download:
@@ -100,20 +111,20 @@ def collect(name: str, download: Path | None, worksheet: Path | None, undo: bool
                 download, assignment, room.store, worksheet=worksheet, warn=say
             )
             if undo:
-                from autograder.classroom.decisions import withdraw
-
                 gone = withdraw(room, assignment, arrivals, account())
+                catch_up(room, assignment.course)
                 click.echo(f"Took back {count(len(gone), 'attempt')}; earlier ones count again.")
                 return
-            collection = Collection(room.file_attempts(assignment, arrivals))
+            collection = Collection(file_attempts(room, assignment, arrivals))
         else:
             collection = collect(room, assignment, show)
+        catch_up(room, assignment.course)
     _print_collection(collection)
 
 
 def _print_collection(collection: Collection) -> None:
     taken = [attempt for attempt in collection.filed.new if not attempt.refused]
-    students = len({member for attempt in taken for member in attempt.team})
+    students = len({member for attempt in taken for member in attempt.team(in_groups=False)})
     click.echo(f"Collected {count(len(taken), 'new attempt')} from {count(students, 'student')}.")
     if restored := [attempt.student for attempt in collection.filed.restored]:
         click.echo(plain(f"Restored the lost files of {some(restored)}."))
@@ -156,29 +167,21 @@ def grade(
     if watch and (students or dry_run or force):
         raise click.UsageError("--watch does not go with --student, --dry-run or --force")
     assignment = find_assignment(name)
-    if watch:
-        _watch(assignment, not no_sandbox, scheduler)
-        return
 
     from autograder.adapters.nbgrader.mirror import open_classroom
-    from autograder.classroom.grading import grade
-    from autograder.workers.cluster import judges_for
+    from autograder.classroom import grading
 
-    with (
-        judges_for(assignment, confined=not no_sandbox, scheduler=scheduler) as judges,
-        open_classroom(assignment.course) as room,
-        progress_bar("Grading") as show,
-    ):
-        round_ = grade(
-            room,
-            assignment,
-            judges,
-            confined=not no_sandbox,
-            only=_chosen(room, assignment, students),
-            force=force,
-            dry_run=dry_run,
-            progress=show,
-        )
+    request = grading.Request(account(), not no_sandbox, students, force)
+    with open_benches(confined=not no_sandbox, scheduler=scheduler) as benches:
+        if watch:
+            _watch(assignment, benches, request)
+            return
+        with open_classroom(assignment.course) as room, progress_bar("Grading") as show:
+            _chosen(room, assignment, students)
+            if dry_run:
+                round_ = grading.dry_run(room, assignment, benches, request, show)
+            else:
+                round_ = grading.grade(room, assignment, benches, request, show)
     if not round_.submitters:
         click.echo(f"Nothing is collected yet; run `autograder collect {name}`.")
         return
@@ -220,27 +223,22 @@ def print_marks(assignment: Assignment, round_: Round) -> None:
 
 
 def fail_on_errors(round_: Round) -> None:
-    if round_.errors:
-        others = f" (and {len(round_.errors) - 1:,} more)" if round_.errors[1:] else ""
-        raise AutograderError(plain(f"{round_.errors[0]}{others}; no zero was recorded"))
+    for student, problem in round_.errors.items():
+        more = len(round_.errors) - 1
+        others = f" (and {more:,} more)" if more else ""
+        raise AutograderError(plain(f"for {student}, {problem}{others}; no zero was recorded"))
 
 
-def _watch(assignment: Assignment, confined: bool, scheduler: str | None) -> None:
-    from datetime import datetime
-
+def _watch(assignment: Assignment, benches: Benches, request: Request) -> None:
+    from autograder import times
     from autograder.adapters.nbgrader.watch import watch
 
     click.echo(f"Watching the exchange for {assignment.name}. Ctrl-C stops.")
-    for turn in watch(assignment, say, confined=confined, scheduler=scheduler):
-        now = datetime.now(assignment.course.zone)
-        pages = count(len(turn.delivery.sent), "page")
-        click.echo(f"{now:%H:%M:%S} Graded {turn.round.graded:,}, returned {pages}.")
-        for standing in turn.round.sample:
+    for turn in watch(assignment, benches, request, say):
+        now = times.now().astimezone(assignment.course.zone)
+        click.echo(f"{now:%H:%M:%S} Graded {turn.graded:,}, returned {count(turn.sent, 'page')}.")
+        for standing in turn.sample:
             click.echo(plain(f"  {standing.student.id}: {standing.score:g}/{standing.max_score:g}"))
-        for error in turn.round.errors:
-            say(error)
-        for student, cause in turn.delivery.failed.items():
-            say(f"Not returned to {student} yet: {cause}")
 
 
 @click.command("return")
@@ -274,33 +272,39 @@ def return_(
     publish = archive is None and not draft
 
     from autograder.adapters.nbgrader.mirror import open_classroom
-    from autograder.adapters.nbgrader.returning import return_feedback
+    from autograder.classroom.returning import return_pages
 
     with open_classroom(assignment.course) as room, progress_bar("Returning") as show:
         only = _chosen(room, assignment, students)
-        delivery = return_feedback(room, assignment, only=only, publish=publish, progress=show)
+        deliveries = return_pages(room, assignment, only=only, is_draft=not publish, progress=show)
         if archive is not None:
             from autograder.adapters.lms.feedback import feedback_zip
 
             packed = feedback_zip(room, assignment, only=only, worksheet=worksheet)
+    by_outcome = deliveries.students
+    sent, current, unreachable = (
+        by_outcome["sent"],
+        by_outcome["current"],
+        by_outcome["unreachable"],
+    )
+    pages = len(sent) + len(current) + len(by_outcome["kept"]) + len(unreachable)
     if draft:
-        pages = len(delivery.current) + len(delivery.unreachable)
-        click.echo(f"{count(pages, 'page')} in state/feedback; none was published.")
+        returned = f"; {len(sent):,} that had been returned changed there too" if sent else ""
+        click.echo(f"{count(pages, 'page')} in state/feedback{returned or '; none was published'}.")
     elif publish:
-        had = f"; {len(delivery.current):,} had theirs already" if delivery.current else ""
-        click.echo(f"Returned feedback to {count(len(delivery.sent), 'student')}{had}.")
-    _name(f"Not graded yet; run `autograder grade {name}` for", delivery.ungraded)
-    _name("Held back by a grader error:", delivery.held)
+        had = f"; {len(current):,} had theirs already" if current else ""
+        click.echo(f"Returned feedback to {count(len(sent), 'student')}{had}.")
+    _name(f"Not graded yet; run `autograder grade {name}` for", by_outcome["ungraded"])
+    _name("Held back by a grader error:", by_outcome["grader_error"])
     if publish:
         lead = "The exchange cannot reach these; use --zip, or the pages in state/feedback:"
-        _name(lead, delivery.unreachable)
+        _name(lead, unreachable)
     elif archive is not None:
         _save_zip(Path(archive or f"{name}-feedback.zip"), packed)
-    if delivery.failed:
-        cause = next(iter(delivery.failed.values()))
-        raise AutograderError(plain(f"not returned to {some([*delivery.failed])}: {cause}"))
-    if at_least_one and not (delivery.sent or delivery.current or (draft and delivery.unreachable)):
-        where = "through the exchange" if delivery.unreachable else "yet"
+    if failed := by_outcome["failed"]:
+        raise AutograderError(plain(f"not returned to {some(failed)}: {deliveries.problem}"))
+    if at_least_one and not (pages if draft else sent or current):
+        where = "through the exchange" if unreachable else "yet"
         raise AutograderError(f"nobody has a page to get {where}")
 
 

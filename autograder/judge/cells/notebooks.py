@@ -62,7 +62,7 @@ class Notebooks:
             for file, script in self.scripts.items()
         }
         course = assignment.course
-        readable = Libraries([course.root, course.state, course.exchange]).readable()
+        readable = Libraries(course.private_folders).readable()
         readable = [*readable, *map(Path, launcher.data.values()), Path(autograder.__file__).parent]
         self.guard = Guard(readable, launcher.workspace)
 

@@ -10,17 +10,21 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import Connection
 
+from autograder.course import Course
+from autograder.store import ownership
 from autograder.store.transactions import writing
 
 
-def migrate(db: Connection, version: str, file: Path | None, backups: Path) -> None:
+def migrate(db: Connection, version: str, file: Path | None, course: Course) -> None:
     """In one transaction, so that a crash leaves the old format whole. The caller holds a lock."""
+    backups = course.state / "backups"
     kept = _copy_file(file, backups / f"gradebook-format-{version}.db") if file else ""
     config = Config(attributes={"connection": db})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     with writing(db):
         kept = kept or _copy_tables(db, f"format{version}_")
         command.upgrade(config, "head")
+        ownership.claim(db, course)
     print(
         f"The gradebook is now in the latest format; the old one is kept {kept}.", file=sys.stderr
     )

@@ -1,67 +1,111 @@
 """What only an instructor does: release, regrade, publish, export, decide and let people in."""
 
-from autograder.classroom import decisions
-from autograder.classroom.grading import Round, grade
-from autograder.classroom.service.graders import settle_later_ones
-from autograder.errors import RefusalError
+from collections.abc import Callable
+
+from autograder.adapters.lms import export
+from autograder.adapters.nbgrader import release as releasing
+from autograder.adapters.nbgrader.collect import collect
+from autograder.authoring.audit.auditing import QUICK_SEEDS, audit
+from autograder.classroom import actions, grading
+from autograder.classroom.returning import return_pages
+from autograder.classroom.room import Classroom
+from autograder.errors import AutograderError, RefusalError
+from autograder.progress import unwatched
 from autograder.times import parse_time
 from autograder.web import access
-from autograder.web.service import said
 from autograder.web.visit import INSTRUCTORS, Response, Visit, route
-from autograder.workers.pool import Judges
+from autograder.words import count, some
 
 _CSV = "text/csv; charset=utf-8"
+_PREVIEW = "Preview of a regrade"
 
 
-def _run(visit: Visit, title: str, name: str, *commands: tuple[str, ...]) -> Response:
-    service, assignment = visit.service, visit.assignment(name)
+def _run(visit: Visit, title: str, name: str, work: Callable[[Classroom], list[str]]) -> Response:
+    """Start a task whose outcome is a few sentences."""
+    assignment = visit.assignment(name)
     visit.room.store.terms.note(assignment, "", visit.who.name, f"started: {title.lower()}")
-    task = service.begin(
-        title,
-        name,
-        lambda: "\n".join(said(service.command(*each, "--", name)) for each in commands),
-    )
+    task = visit.service.begin(title, assignment, lambda room: "\n".join(work(room)))
     return visit.redirect("staff", "tasks", task.id)
-
-
-def _sandbox(visit: Visit) -> tuple[str, ...]:
-    return () if visit.service.confined else ("--no-sandbox",)
 
 
 @route("POST", "staff/assignments/<name>/release", INSTRUCTORS)
 def release(visit: Visit, name: str) -> Response:
-    return _run(visit, "Release", name, ("release", *_sandbox(visit)))
+    assignment, service, by = visit.assignment(name), visit.service, visit.who.name
+
+    def work(room: Classroom) -> list[str]:
+        from autograder.authoring.readiness import GapsError, build_for_release, require_no_gap
+
+        said: list[str] = []
+        build_for_release(assignment, said.extend)
+        if not assignment.adopted:
+            with service.benches() as benches, benches.lend(assignment) as judges:
+                try:
+                    said.append(require_no_gap(audit(assignment, judges, QUICK_SEEDS, unwatched)))
+                except GapsError as error:
+                    gaps = (f"{gap.part}: {gap.name} {gap.gap}" for gap in error.audit.gaps)
+                    raise AutograderError("\n".join([str(error), *gaps])) from error
+        with service.benches() as benches:
+            return [*said, f"Released {name} to {releasing.release(room, assignment, benches, by)}"]
+
+    return _run(visit, "Release", name, work)
 
 
 @route("POST", "staff/assignments/<name>/exchange", INSTRUCTORS)
 def exchange(visit: Visit, name: str) -> Response:
-    """It grades nothing itself: the service takes the new attempts from the job table."""
-    return _run(visit, "Collect and return", name, ("collect",), ("return",))
+    assignment = visit.assignment(name)
+
+    def work(room: Classroom) -> list[str]:
+        collection = collect(room, assignment, is_returning=True)
+        deliveries = return_pages(room, assignment)
+        students = deliveries.students
+        if students["failed"]:
+            raise AutograderError(
+                f"not returned to {some(students['failed'])}: {deliveries.problem}"
+            )
+        said = [
+            f"Collected {count(len(collection.filed.new), 'new attempt')}.",
+            f"Returned feedback to {count(len(students['sent']), 'student')}.",
+        ]
+        if students["ungraded"]:
+            said.append(f"The pages for {some(students['ungraded'])} follow once they are graded.")
+        return [*said, collection.failure] if collection.failure else said
+
+    return _run(visit, "Collect and return", name, work)
 
 
 @route("POST", "staff/assignments/<name>/preview", INSTRUCTORS)
 def preview(visit: Visit, name: str) -> Response:
     service, assignment = visit.service, visit.assignment(name)
+    request = grading.Request(visit.who.name, service.confined)
 
-    def dry_run() -> Round:
-        with (
-            service.room(assignment.course) as room,
-            Judges(assignment, confined=service.confined) as judges,
-        ):
-            return grade(room, assignment, judges, confined=service.confined, dry_run=True)
+    def work(room: Classroom) -> grading.Preview:
+        with service.benches() as benches:
+            return grading.preview(room, assignment, benches, request)
 
-    return visit.redirect("staff", "tasks", service.begin("Preview of a regrade", name, dry_run).id)
+    return visit.redirect("staff", "tasks", service.begin(_PREVIEW, assignment, work).id)
 
 
 @route("POST", "staff/assignments/<name>/regrade", INSTRUCTORS)
 def regrade(visit: Visit, name: str) -> Response:
-    return _run(visit, "Regrade", name, ("grade", *_sandbox(visit)))
+    service, assignment, by = visit.service, visit.assignment(name), visit.who.name
+    task = service.latest(_PREVIEW, name)
+    if not (task and task.has_succeeded and visit.text("preview") in ("", task.id)):
+        raise RefusalError("That preview is no longer the latest. Preview the regrade again.", 409)
+    previewed: grading.Preview = task.outcome.result()
+
+    def work(room: Classroom) -> list[str]:
+        grading.apply(room, assignment, previewed, by)
+        with service.benches() as benches:
+            grading.drain(room, assignment, benches)
+        return [f"{count(len(previewed.round.changes), 'mark')} moved, as previewed."]
+
+    return _run(visit, "Regrade", name, work)
 
 
 @route("POST", "staff/assignments/<name>/publish", INSTRUCTORS)
 def publish(visit: Visit, name: str) -> Response:
     is_published = not visit.text("undo")
-    decisions.publish(visit.room, visit.assignment(name), is_published, visit.who.name)
+    actions.publish(visit.room, visit.assignment(name), is_published, visit.who.name)
     notice = (
         "Students now see their marks and feedback."
         if is_published
@@ -70,41 +114,44 @@ def publish(visit: Visit, name: str) -> Response:
     return visit.redirect("staff", "assignments", name, notice=notice)
 
 
-def _export(visit: Visit, file: str, *name: str) -> Response:
-    text = visit.service.command("export", "--", *name).stdout
-    mark = b"" if text.isascii() else "\N{BYTE ORDER MARK}".encode()  # for Excel
-    return Response(mark + text, _CSV, download=f"{file}.csv")
+def _csv(text: str, name: str) -> Response:
+    encoding = "utf-8" if text.isascii() else "utf-8-sig"  # or Excel garbles accented names
+    return Response(text.encode(encoding), _CSV, download=f"{name}.csv")
 
 
 @route("GET", "staff/export", INSTRUCTORS)
 def export_course(visit: Visit) -> Response:
-    return _export(visit, visit.course.settings.course_id)
+    text = export.course_export(visit.room, visit.course, lambda remark: None)
+    return _csv(text, visit.course.settings.course_id)
 
 
 @route("GET", "staff/assignments/<name>/export", INSTRUCTORS)
 def export_assignment(visit: Visit, name: str) -> Response:
-    return _export(visit, name, visit.assignment(name).name)
+    text = export.assignment_export(visit.room, visit.assignment(name), lambda remark: None)
+    return _csv(text, name)
 
 
 @route("POST", "staff/students/<student>/<name>", INSTRUCTORS)
 def decide(visit: Visit, student: str, name: str) -> Response:
     room, assignment, by = visit.room, visit.assignment(name), visit.who.name
+    outcome = ""
     match visit.text("decision"):
         case "extend":
             until = parse_time(typed, visit.course.zone) if (typed := visit.text("until")) else None
-            decisions.extend(room, assignment, student, until, by)
+            actions.extend(room, assignment, student, until, by)
         case "excuse" | "count" as decision:
-            decisions.excuse(room, assignment, student, decision == "excuse", by)
+            actions.excuse(room, assignment, student, decision == "excuse", by)
         case "adjust":
             try:
                 points = float(visit.text("points") or 0)
             except ValueError:
                 raise RefusalError("An adjustment must be a number.") from None
-            decisions.adjust(room, assignment, student, points, visit.text("reason")[:500], by)
+            reason = visit.text("reason")[:500]
+            outcome = actions.adjust(room, assignment, student, points, reason, by)
         case _:
             raise RefusalError("There is no such decision.")
-    settle_later_ones(room, assignment, {student})
-    return visit.redirect("staff", "students", student, notice=f"Saved, for {name}.")
+    notice = f"Saved, for {name}. {outcome}".strip()
+    return visit.redirect("staff", "students", student, notice=notice)
 
 
 @route("GET", "staff/access", INSTRUCTORS)
@@ -120,10 +167,7 @@ def people(visit: Visit) -> Response:
 
 @route("POST", "staff/access/links", INSTRUCTORS)
 def links(visit: Visit) -> Response:
-    text = access.links_csv(visit.room.store, visit.service.key, visit.service.base)
-    return Response(
-        text.encode("utf-8" if text.isascii() else "utf-8-sig"), _CSV, download="links.csv"
-    )
+    return _csv(access.links_csv(visit.room.store, visit.service.key, visit.service.base), "links")
 
 
 @route("POST", "staff/access/link", INSTRUCTORS)

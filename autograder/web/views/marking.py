@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from autograder.classroom.releases import as_released
 from autograder.classroom.rules.deadlines import same_label
 from autograder.classroom.service import requests
 from autograder.classroom.service.marking import Marking, Pile
@@ -42,7 +43,7 @@ def _marking(visit: Visit, name: str) -> Marking:
 @route("GET", "staff/assignments/<name>/marking", STAFF)
 def page(visit: Visit, name: str) -> Response:
     marking, part = _marking(visit, name), visit.text("part")
-    questions = Questions(visit.assignment(name))
+    questions = Questions(as_released(visit.room.store, visit.assignment(name)))
     asked = requests.find(visit.room, number) if (number := visit.text("request")) else None
     return visit.page(
         "marking.html",
@@ -74,7 +75,9 @@ def card(visit: Visit, name: str) -> Response:
         name=name,
         pile=pile,
         students=[] if is_anonymous else visit.room.store.roster.known(pile.students[:5]),
-        cells=_code(assignment, pile, visit.text("part")),
+        cells=_code(
+            assignment, as_released(visit.room.store, assignment), pile, visit.text("part")
+        ),
     )
     start = mark if mark.score is not None or not pile.suggestion else pile.suggestion
     return as_json(
@@ -95,12 +98,12 @@ def card(visit: Visit, name: str) -> Response:
     )
 
 
-def _code(assignment: Assignment, pile: Pile, part: str) -> list[Cell]:
+def _code(assignment: Assignment, released: Assignment, pile: Pile, part: str) -> list[Cell]:
     """Where the part has no written answer: the cell that answers it, or else all their own."""
     if pile.answer.answer is not None:
         return []
-    questions = Questions(assignment)
-    cells = read_submission(attempt_folder(assignment, pile.attempt), assignment).all_cells()
+    questions = Questions(released)
+    cells = read_submission(attempt_folder(assignment, pile.attempt), released).all_cells()
     own = [cell for cell in cells if cell.source.strip() and cell.source not in questions.provided]
     return [found] if (found := questions.code(part, own)) else own[:_MAX_CELLS]
 
@@ -113,12 +116,10 @@ def mark(visit: Visit, name: str) -> Response:
     )
     if not students:
         raise RefusalError("There is no such attempt.", 404)
-    visit.service.settle_soon(name, students)
     return as_json({"versions": {key: version + 1 for key, version in given.versions.items()}})
 
 
 @route("POST", "staff/assignments/<name>/marking/rubric", STAFF)
 def rubric(visit: Visit, name: str) -> Response:
     students = _marking(visit, name).change_rubric(visit.json(Rubric))
-    visit.service.settle_soon(name, students)
     return as_json({"remarked": len(students)})

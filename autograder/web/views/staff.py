@@ -1,18 +1,21 @@
 """What all staff see: the course, an assignment, a student, and the requests for a regrade."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from autograder.adapters.nbgrader.release import released_folder
-from autograder.classroom.pages import page_for
-from autograder.classroom.room import by_due_date
+from autograder.classroom import notices
+from autograder.classroom.copies import compare_class
+from autograder.classroom.pages import page_for, report_page
+from autograder.classroom.room import Classroom, by_due_date
 from autograder.classroom.rules.deadlines import Rules
+from autograder.classroom.rules.disclosure import hold, in_full
 from autograder.classroom.service import requests
-from autograder.classroom.service.overview import summaries
-from autograder.classroom.totals import course_total, graded_points
 from autograder.course import Assignment
 from autograder.errors import RefusalError
 from autograder.files import digest
+from autograder.similarity.page import similar_page
 from autograder.store.answers import Question
 from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Student, Summary
@@ -21,26 +24,35 @@ from autograder.web.visit import STAFF, Response, Visit, main_of, route
 
 _ROWS = 50
 FILTERS: dict[str, Callable[[Summary], object]] = {
-    "submitted": lambda each: each.state not in ("missing", "excused"),
+    "submitted": lambda each: each.attempts,
     "missing": lambda each: each.state == "missing",
     "late": lambda each: each.days_late,
     "flagged": lambda each: each.flags,
     "waiting": lambda each: each.state == "waiting",
-    "ungraded": lambda each: each.state in ("ungraded", "grader_error", "refused"),
+    "ungraded": lambda each: each.state in ("ungraded", "grader_error", "refused") or each.is_stale,
 }
 _REPORTS = {"report": "Class report", "similar": "Similar pairs"}
 
 
 def _state(visit: Visit, assignment: Assignment, found: dict[str, Summary]) -> dict[str, Any]:
-    own = assignment.settings
+    room, rules = visit.room, Rules.of(assignment)
+    dropped = room.store.roster.dropped()
+    counted = [summary for student, summary in found.items() if student not in dropped]
+    settings = {"marks": rules.marks_after, "feedback": rules.feedback_after}
+    # What publishing would lift. A due date may be later for some than for the class.
+    last = replace(rules, due=max((each.due for each in counted if each.due), default=rules.due))
+    holds = {what: hold(last, setting, False, visit.now) for what, setting in settings.items()}
     return {
         "name": assignment.name,
-        "due": Rules.of(assignment).due,
-        "is_released": bool(released_folder(visit.room, assignment)),
-        "holds": {"marks": own.marks_after, "feedback": own.feedback_after},
-        "is_published": visit.room.store.marks.publication(assignment).is_published,
-        "counts": {key: sum(map(bool, map(test, found.values()))) for key, test in FILTERS.items()},
-        "problem": visit.service.graders.problems.get(assignment.name, (0, ""))[1],
+        "due": rules.due,
+        "is_released": bool(released_folder(room, assignment)),
+        "holds": {what: each.until for what, each in holds.items() if each},
+        "has_private_parts": any(summary.has_private_parts for summary in counted),
+        "is_published": room.store.assignments.publication(assignment).is_published,
+        "counts": {key: sum(map(bool, map(test, counted))) for key, test in FILTERS.items()},
+        "dropped": dropped,
+        "change": notices.change_notice(room, assignment),
+        "failures": notices.failure_notices(room, assignment),
     }
 
 
@@ -62,10 +74,9 @@ def _page_of(visit: Visit, students: Sequence[Student]) -> dict[str, Any]:
 
 @route("GET", "staff", STAFF)
 def dashboard(visit: Visit) -> Response:
-    room, roster = visit.room, visit.room.store.roster.ids()
-    rows = [
-        _state(visit, each, summaries(room, each, roster)) for each in by_due_date(visit.course)
-    ]
+    room, course = visit.room, visit.course
+    roster = room.store.roster.ids()
+    rows = [_state(visit, each, room.summaries(each)) for each in by_due_date(course)]
     asked = sum(not each.answered for each in room.store.requests.find())
     return visit.page("staff_home.html", rows=rows, students=len(roster), requests=asked)
 
@@ -74,14 +85,17 @@ def dashboard(visit: Visit) -> Response:
 def assignment(visit: Visit, name: str) -> Response:
     assignment, store = visit.assignment(name), visit.room.store
     known = {each.id: each for each in store.roster.known()}
-    found = summaries(visit.room, assignment, store.roster.ids())
+    found = visit.room.summaries(assignment)
     test = FILTERS.get(visit.text("show"), lambda each: True)
-    students = [known.get(key) or Student(key) for key in sorted(found) if test(found[key])]
-    parts = store.marks.parts(assignment)
+    state = _state(visit, assignment, found)
+    hidden = state["dropped"] if visit.text("show") in FILTERS else ()
+    shown = [key for key, summary in found.items() if test(summary) and key not in hidden]
+    students = [known.get(key) or Student(key) for key in shown]
+    parts = store.assignments.parts(assignment)
     progress = {part: store.answers.progress(Question(name, part)) for part in parts}
     return visit.page(
         "staff_assignment.html",
-        state=_state(visit, assignment, found),
+        state=state,
         found=found,
         listing=_page_of(visit, students),
         parts=parts,
@@ -92,31 +106,32 @@ def assignment(visit: Visit, name: str) -> Response:
 
 @route("GET", "staff/assignments/<name>/pages/<kind>", STAFF)
 def report(visit: Visit, name: str, kind: str) -> Response:
-    """Made in the background, and again once a mark or an attempt has changed."""
+    """Show a page that is made in the background, and again once anyone's standing has changed."""
     assignment, service, store = visit.assignment(name), visit.service, visit.room.store
     if kind not in _REPORTS:
         raise RefusalError("There is no such page.", 404)
-    stamp = digest(
-        store.marks.last_change(assignment),
-        store.attempts.count(assignment),
-        len(store.roster.ids()),
-    )
-    path = visit.course.state / f"{name}-{kind}.html"
     title = _REPORTS[kind]
+    stamp = digest(
+        visit.room.summaries(assignment),
+        store.marks.last_change(),
+        store.assignments.release(assignment),
+        store.roster.dropped(),
+    )
 
-    def make() -> tuple[str, bytes]:
-        service.command(kind, f"--output={path}", "--", name)
-        return stamp, path.read_bytes()
+    def make(room: Classroom) -> tuple[str, bytes]:
+        if kind == "report":
+            return stamp, report_page(room, assignment).encode()
+        return stamp, similar_page(compare_class(room, assignment), assignment=name).encode()
 
-    tasks = [
-        each for each in service.tasks.values() if (each.title, each.assignment) == (title, name)
-    ]
-    made = [t for t in tasks if t.outcome.done() and not t.outcome.exception()]
-    if made and (made[-1].outcome.result()[0] == stamp or visit.text("task") == made[-1].id):
-        content = main_of(made[-1].outcome.result()[1])
-        return visit.page("staff_report.html", name=name, kind=kind, title=title, content=content)
-    task = service.begin(title, name, make)
-    return visit.redirect("staff", "tasks", task.id)
+    last = service.latest(title, name)
+    if last and last.has_succeeded:
+        made_from, page = last.outcome.result()
+        if made_from == stamp or visit.text("task") == last.id:
+            content = main_of(page)
+            return visit.page(
+                "staff_report.html", name=name, kind=kind, title=title, content=content
+            )
+    return visit.redirect("staff", "tasks", service.begin(title, assignment, make).id)
 
 
 @route("GET", "staff/tasks/<task>", STAFF)
@@ -145,22 +160,18 @@ def student(visit: Visit, key: str) -> Response:
     rows: list[dict[str, Any]] = [
         {
             "name": assignment.name,
-            "standing": work.standing(),
+            "standing": work.standing,
             "terms": work.terms,
             "events": store.terms.events(assignment, key),
-            "changes": store.marks.history(assignment, key),
+            "changes": room.history(assignment, work),
         }
-        for term in room.term(order, [key])
-        for assignment, work in zip(order, term, strict=True)
+        for assignment in order
+        for work in room.work(assignment, [key])
     ]
-    standings = {row["name"]: row["standing"] for row in rows}
-    known = store.roster.known([key])
-    if not known and not any(each.attempts for each in standings.values()):
+    if not store.roster.known([key]) and not any(row["standing"].attempts for row in rows):
         raise RefusalError("There is no such student.", 404)
-    who = known[0] if known else Student(key)
-    own = {name: each.summary() for name, each in standings.items()}
-    total = course_total(visit.course, who, own, graded_points(room, visit.course))
-    return visit.page("staff_student.html", student=who, rows=rows, total=total)
+    (total,) = room.totals(visit.course, [key])
+    return visit.page("staff_student.html", student=total.student, rows=rows, total=total)
 
 
 def _attempt(visit: Visit, name: str, key: str) -> tuple[Assignment, Attempt]:
@@ -173,16 +184,15 @@ def _attempt(visit: Visit, name: str, key: str) -> tuple[Assignment, Attempt]:
 @route("GET", "staff/assignments/<name>/attempts/<attempt>", STAFF)
 def attempt(visit: Visit, name: str, key: str) -> Response:
     assignment, attempt = _attempt(visit, name, key)
-    (work,) = visit.room.work(assignment, [visit.text("student") or attempt.student])
+    work = visit.room.work_of(assignment, visit.text("student") or attempt.student)
     if attempt not in work.attempts:
         raise RefusalError("There is no such attempt.", 404)
-    standing = work.standing()
-    page = page_for(assignment, work, standing, attempt, for_staff=True)
+    page = page_for(assignment, in_full(work), attempt)
     return visit.page(
         "staff_attempt.html",
         name=name,
         attempt=attempt,
-        standing=standing,
+        standing=work.standing,
         feedback=page and main_of(page.render()),
     )
 

@@ -1,47 +1,50 @@
 """What a student sees and does. Nothing here takes a student's id from the request."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import partial
 
 from autograder.adapters.lms.downloads import archives
 from autograder.adapters.nbgrader.release import released_folder
 from autograder.classroom.pages import Page, page_for
+from autograder.classroom.releases import as_released
 from autograder.classroom.room import by_due_date
-from autograder.classroom.rules.standing import Standing
-from autograder.classroom.rules.work import StudentWork
+from autograder.classroom.rules.disclosure import disclosure, own_total
+from autograder.classroom.rules.totals import is_overdue
 from autograder.classroom.service import requests, uploads
-from autograder.classroom.totals import course_total, graded_points
 from autograder.course import Assignment
-from autograder.errors import RefusalError
+from autograder.errors import DiskFullError, RefusalError
 from autograder.files import is_clutter
 from autograder.notebook.layout import data_test
+from autograder.store.disk import has_room
 from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt
 from autograder.web.views.files import download
-from autograder.web.visit import STAFF, STUDENTS, Response, Visit, as_json, main_of, route
+from autograder.web.visit import STAFF, STUDENTS, Frame, Response, Visit, as_json, main_of, route
 
 _FORM_BYTES = 1 << 19  # around the files of an upload
 
 
-@dataclass
 class Seen:
-    """One assignment, as far as its student may know."""
+    """One assignment, as far as the visiting student may know."""
 
-    assignment: Assignment
-    work: StudentWork
-
-    def __post_init__(self) -> None:
-        self.standing: Standing = self.work.standing()
+    def __init__(self, visit: Visit, assignment: Assignment) -> None:
+        self.assignment = assignment
+        self.disclosure = disclosure(visit.room.work_of(assignment, visit.who.name), visit.now)
+        self.work, self.standing = self.disclosure.work, self.disclosure.standing
         self.page = self.page_of(self.standing.attempt) if self.standing.attempt else None
-
-    def page_of(self, attempt: Attempt) -> Page | None:
-        return page_for(self.assignment, self.work, self.standing, attempt)
+        self.is_overdue = is_overdue(self.disclosure.summary, visit.now)
+        self.is_open = bool(released_folder(visit.room, assignment))
 
     @property
-    def is_held(self) -> bool:
-        is_marked_later = self.work.held(self.assignment.settings.marks_after)
-        return bool(is_marked_later or (self.page and self.page.withheld))
+    def exists(self) -> bool:
+        """An assignment that is not released does not, unless there is work or a mark for it."""
+        return self.is_open or bool(self.work.attempts) or self.standing.total is not None
+
+    def page_of(self, attempt: Attempt) -> Page | None:
+        return page_for(self.assignment, self.disclosure, attempt)
+
+    def has_failed(self, attempt: Attempt) -> bool:
+        graded = self.work.graded.get(attempt.id)
+        return bool(graded and graded.result.has_grader_error and not self.page_of(attempt))
 
     def attempt(self, key: str) -> Attempt:
         for attempt in self.standing.attempts:
@@ -51,55 +54,49 @@ class Seen:
 
 
 def _seen(visit: Visit, name: str) -> Seen:
-    """One that is not released does not exist, unless the student has handed it in."""
-    assignment = visit.assignment(name)
-    (work,) = visit.room.work(assignment, [visit.who.name])
-    if not (work.attempts or released_folder(visit.room, assignment)):
+    seen = Seen(visit, visit.assignment(name))
+    if not seen.exists:
         raise RefusalError("There is no such assignment.", 404)
-    return Seen(assignment, work)
+    return seen
 
 
 @route("GET", "", STUDENTS | STAFF)
 def home(visit: Visit) -> Response:
     if visit.who.is_staff:
         return visit.redirect("staff")
-    room, course, order = visit.room, visit.course, by_due_date(visit.course)
-    rows = [
-        Seen(assignment, work)
-        for term in room.term(order, [visit.who.name])
-        for assignment, work in zip(order, term, strict=True)
-        if work.attempts or released_folder(room, assignment)
-    ]
-    total = rows and course_total(
+    course = visit.course
+    everything = [Seen(visit, assignment) for assignment in by_due_date(course)]
+    rows = [seen for seen in everything if seen.exists]
+    total = everything and own_total(
         course,
-        rows[0].work.student,
-        {row.assignment.name: row.standing.summary() for row in rows},
-        graded_points(room, course),
-        held=[row.assignment.name for row in rows if row.is_held],
+        {seen.assignment.name: seen.disclosure for seen in everything},
+        visit.room.worth(course),
+        visit.now,
+        known=[seen.assignment.name for seen in rows],
     )
-    return visit.page("student_home.html", rows=rows, total=total, now=datetime.now(UTC))
+    return visit.page("student_home.html", rows=rows, total=total)
 
 
 def _assignment_page(visit: Visit, seen: Seen, attempt: Attempt | None) -> Response:
-    name, room = seen.assignment.name, visit.room
+    store, student = visit.room.store, visit.who.name
     page = seen.page_of(attempt) if attempt else None
+    queued = store.pending.steps(seen.assignment, [student]).values()
     return visit.page(
         "student_assignment.html",
         seen=seen,
         attempt=attempt,
         page=page,
         feedback=page and main_of(page.render()),
-        has_failed=bool(attempt and not page and attempt.id in seen.work.graded),
-        is_open=bool(released_folder(room, seen.assignment)),
-        requests=room.store.requests.find(assignment=name, student=visit.who.name),
-        now=datetime.now(UTC),
+        has_failed=bool(attempt and seen.has_failed(attempt)),
+        is_delayed=any(step.failures for _, step in queued),
+        requests=store.requests.find(assignment=seen.assignment.name, student=student),
     )
 
 
 @route("GET", "assignments/<name>", STUDENTS)
 def assignment(visit: Visit, name: str) -> Response:
     seen = _seen(visit, name)
-    visit.service.graders.warm_up(name)
+    visit.service.background.warm_up(name)
     return _assignment_page(visit, seen, next(reversed(seen.standing.attempts), None))
 
 
@@ -110,24 +107,31 @@ def handout(visit: Visit, name: str) -> Response:
     return download(folder, name)
 
 
-def admit_upload(visit: Visit, name: str, stated_bytes: int) -> int:
-    """How many bytes may follow."""
+def upload_limit(frame: Frame, name: str) -> int:
+    """Return how many bytes an upload's request may have."""
+    return (Assignment(frame.course, name).limits.submission_mb << 20) + _FORM_BYTES
+
+
+def admit_upload(visit: Visit, name: str, stated_bytes: int) -> Response:
+    """Refuse an upload for any reason that is known before its files have come."""
     assignment = visit.assignment(name)
     if not released_folder(visit.room, assignment):
         raise RefusalError("There is no such assignment.", 404)
-    megabytes = assignment.limits.submission_mb
-    if stated_bytes > (limit := (megabytes << 20) + _FORM_BYTES):
+    if stated_bytes > upload_limit(visit, name):
+        megabytes = assignment.limits.submission_mb
         raise RefusalError(
             f"That is larger than {megabytes} MB. Leave out data files, or clear outputs.", 413
         )
-    uploads.require_turn(visit.room, assignment, visit.who.name)
-    return limit
+    if not has_room(visit.course):
+        raise DiskFullError
+    uploads.require_turn(visit.room, assignment, visit.who.name, visit.now)
+    return Response()
 
 
 @route("POST", "assignments/<name>/attempts", STUDENTS)
 def upload(visit: Visit, name: str) -> Response:
-    """Its time is when the last byte came."""
-    time, assignment = datetime.now(UTC), visit.assignment(name)
+    """Take an upload. `visit.now` is when its last byte came."""
+    assignment = visit.assignment(name)
     named = [
         (path, archives.Entry(path, len(content), partial(bytes, content)))
         for given, content in visit.files
@@ -136,12 +140,12 @@ def upload(visit: Visit, name: str) -> Response:
     ]
     if not all(path.isprintable() for path, _ in named):
         raise RefusalError("A file's name holds a control character.")
+    is_data = data_test(as_released(visit.room.store, assignment))
     try:
-        files = archives.take(named, assignment.limits.submission_mb, data_test(assignment))
+        files = archives.take(named, assignment.limits.submission_mb, is_data)
     except archives.RefusedError as error:
         raise RefusalError(f"That was not taken, because {error}.") from error
-    attempt = uploads.hand_in(visit.room, assignment, visit.who.name, files, time)
-    visit.service.graders.wake()
+    attempt = uploads.hand_in(visit.room, assignment, visit.who.name, files, visit.now)
     return visit.redirect("assignments", name, "attempts", attempt.id)
 
 
@@ -154,7 +158,8 @@ def attempt(visit: Visit, name: str, key: str) -> Response:
 @route("GET", "assignments/<name>/attempts/<attempt>/progress", STUDENTS)
 def progress(visit: Visit, name: str, key: str) -> Response:
     seen = _seen(visit, name)
-    is_ready = key in seen.work.graded or seen.page_of(seen.attempt(key)) is not None
+    attempt = seen.attempt(key)
+    is_ready = seen.page_of(attempt) is not None or seen.has_failed(attempt)
     return as_json({"ready": is_ready}, 200 if is_ready else 202)
 
 

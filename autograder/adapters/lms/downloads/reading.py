@@ -16,7 +16,7 @@ from autograder.adapters.lms.downloads.canvas import (
 from autograder.adapters.lms.downloads.folders import is_work, plain_uploads, set_stamped_time
 from autograder.adapters.lms.downloads.moodle import moodle_name, moodle_uploads, read_worksheet
 from autograder.adapters.lms.downloads.uploads import Upload
-from autograder.classroom.rules.groups import labels
+from autograder.classroom.work_reader import groups_of
 from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.files import digest
@@ -42,7 +42,7 @@ def read_download(
     `worksheet` is Moodle's, which tells namesakes, groups, drafts and times. Files that were
     collected before stay one attempt, and take the time that is given now.
     """
-    groups = labels(store, assignment)
+    groups = groups_of(store, assignment).labels
     roster = [replace(each, group=groups.get(each.id, "")) for each in store.roster.students()]
     submitters = store.attempts.submitters(assignment)
     zone, is_data = assignment.course.zone, data_test(assignment)

@@ -1,6 +1,7 @@
 """Hands stubs and feedback pages to a plugin."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from autograder.adapters.nbgrader.exchange import exchange_folder, open_root
 from autograder.adapters.nbgrader.plugins import ngshare
@@ -31,6 +32,11 @@ def send_stubs(plugin: ExchangePlugin, assignment: Assignment) -> None:
             )
 
 
+def receipt_path(assignment: Assignment, attempt: Attempt) -> Path:
+    """Return the file that holds the stamp of the page which was last sent for the attempt."""
+    return assignment.course.state / "returned" / assignment.name / attempt.id
+
+
 def send_page(
     plugin: ExchangePlugin,
     assignment: Assignment,
@@ -39,7 +45,7 @@ def send_page(
     render: Callable[[], bytes],
 ) -> bool:
     """False if the page with this stamp was sent already."""
-    receipt = assignment.course.state / "returned" / assignment.name / attempt.id
+    receipt = receipt_path(assignment, attempt)
     if receipt.is_file() and receipt.read_bytes() == stamp.encode():
         return False
     # Students' tools look for a page for each notebook that they submitted.

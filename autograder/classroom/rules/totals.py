@@ -1,13 +1,14 @@
 """A student's total for the course, with every step of the sum."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 
-from autograder.classroom.room import Classroom, by_due_date
+from autograder.classroom.rules.deadlines import end_of
 from autograder.course import Category, Course
-from autograder.store.records import Student, Summary
+from autograder.store.records import Enrolment, Student, Summary
 
+_HELD = "not published yet"
 _PENDING = {
     "ungraded": "is not graded yet",
     "grader_error": "has a grader error",
@@ -24,6 +25,7 @@ class Contribution:
     out_of: float
     weight: float
     left_out: str = ""  # why it does not count
+    is_partial: bool = False  # the student may not know all of its marks yet
 
     @property
     def score(self) -> float:
@@ -40,6 +42,7 @@ class Contribution:
         remarks = {
             "missing": self.summary.state == "missing",
             "still being marked": self.summary.state == "waiting",
+            "more marks to come": self.is_partial,
             "dropped": bool(self.left_out),
         }
         said = ", ".join(remark for remark, is_so in remarks.items() if is_so)
@@ -58,8 +61,8 @@ class Subtotal:
 
     @property
     def percent(self) -> float | None:
-        weights = sum(entry.weight for entry in self.counted)
-        return 100 * sum(e.weight * e.share for e in self.counted) / weights if weights else None
+        counted = self.counted
+        return 100 * _mean(counted) if counted else None
 
     def sum(self) -> str:
         counted = self.counted
@@ -79,6 +82,7 @@ class CourseTotal:
     pending: str  # why there is no total yet
     letters: Mapping[str, float]
     late_days: int
+    enrolment: Enrolment
 
     @property
     def entries(self) -> dict[str, Contribution]:
@@ -97,14 +101,19 @@ class CourseTotal:
 
     @property
     def is_provisional(self) -> bool:
-        """Whether some of it waits for a person, and counts as 0 meanwhile."""
-        return any(e.summary.state == "waiting" and e.weight for e in self.entries.values())
+        """Whether some of it is held back, or waits for a person and counts as 0 meanwhile."""
+        return any(
+            entry.weight and (entry.is_partial or entry.summary.state == "waiting")
+            for entry in self.entries.values()
+        )
 
     @property
     def letter(self) -> str:
-        percent, letters = None if self.is_provisional else self.percent, self.letters
-        earned = [each for each in letters if percent is not None and percent >= letters[each]]
-        return max(earned, key=letters.__getitem__, default="")
+        percent = self.percent
+        if percent is None or self.is_provisional or self.enrolment != "enrolled":
+            return ""
+        earned = [letter for letter, least in self.letters.items() if percent >= least]
+        return max(earned, key=self.letters.__getitem__, default="")
 
     @property
     def late_days_used(self) -> int:
@@ -125,7 +134,7 @@ class CourseTotal:
             total = total if above[1:] else f"{_number(self.percent)}%"
             total += " so far" * self.is_provisional
             lines.append(f"Total: {total}{self.letter and f', {self.letter}'}.")
-        if self.late_days:
+        if self.late_days and not any(entry.is_partial for entry in self.entries.values()):
             lines.append(f"Late days: {self.late_days_used} of {self.late_days} used.")
         return lines
 
@@ -135,58 +144,79 @@ def course_total(
     student: Student,
     summaries: Mapping[str, Summary],
     points: Mapping[str, float],
-    held: Collection[str] = (),
+    now: datetime,
+    *,
+    enrolment: Enrolment = "enrolled",
+    partial: Collection[str] = (),
 ) -> CourseTotal:
-    """`points` are those of each assignment that has been graded. The `held` are left out."""
+    """Add up a student's summaries, which are by assignment, as are the `points` of each.
+
+    The summaries of the `partial` assignments have only the marks that the student may know.
+    """
     settings, pending = course.settings, ""
     categories = settings.categories or {"": Category(1, settings.drop_lowest)}
     entries: dict[str, list[Contribution]] = {name: [] for name in [*categories, ""]}
-    for assignment in filter(lambda each: each.name in summaries, course.assignments):
-        name, own, summary = assignment.name, assignment.settings, summaries[assignment.name]
+    for assignment in course.assignments:
+        name, own = assignment.name, assignment.settings
+        if (summary := summaries.get(name)) is None:
+            continue
         out_of = points.get(name, 0.0)
-        entry = Contribution(name, summary, out_of, out_of if own.weight is None else own.weight)
-        entry = replace(
-            entry, left_out="not published yet" if name in held else _why_left_out(entry)
-        )
-        if summary.state in _PENDING and own.weight != 0 and name not in held:
+        is_partial = name in partial and summary.state not in ("excused", "refused")
+        if is_partial and summary.out_of:
+            out_of = summary.out_of
+        weight = out_of if own.weight is None else own.weight
+        entry = Contribution(name, summary, out_of, weight, is_partial=is_partial)
+        left_out = _why_left_out(entry, now)
+        entry = replace(entry, left_out=left_out, is_partial=is_partial and left_out in ("", _HELD))
+        if summary.state in _PENDING and own.weight != 0 and entry.left_out != _HELD:
             pending = pending or f"{name} {_PENDING[summary.state]}"
         entries[own.category or ""].append(entry)
     subtotals = []
     for name, listed in entries.items():
         category = categories.get(name, Category(0))
-        ranked = sorted((e for e in listed if not e.left_out), key=lambda e: (e.share, -e.weight))
-        dropped = ranked[: min(category.drop_lowest, max(len(ranked) - 1, 0))]
-        listed = [replace(e, left_out="dropped") if e in dropped else e for e in listed]
-        subtotals += [Subtotal(name, category.weight, listed)] * bool(name or listed)
-    return CourseTotal(student, subtotals, pending, settings.letters, settings.late_days)
+        dropped = best_to_drop([each for each in listed if not each.left_out], category.drop_lowest)
+        listed = [replace(e, left_out="dropped") if e.name in dropped else e for e in listed]
+        if name or listed:
+            subtotals.append(Subtotal(name, category.weight, listed))
+    return CourseTotal(student, subtotals, pending, settings.letters, settings.late_days, enrolment)
 
 
-def _why_left_out(entry: Contribution) -> str:
+def best_to_drop(entries: Sequence[Contribution], number: int) -> set[str]:
+    """Return the names of those whose loss leaves the highest mean, but never of the last one.
+
+    This is Dinkelbach's method: drop what pulls furthest below the mean, until that stops rising.
+    """
+    number = min(number, len(entries) - 1)
+    if number <= 0:
+        return set()
+    ranked = sorted(entries, key=lambda entry: (entry.share, -entry.weight))
+    while True:
+        mean = _mean(ranked[number:])
+        again = sorted(ranked, key=lambda entry: entry.weight * (entry.share - mean))
+        if _mean(again[number:]) <= mean + 1e-12:
+            return {entry.name for entry in ranked[:number]}
+        ranked = again
+
+
+def is_overdue(summary: Summary, now: datetime) -> bool:
+    return summary.due is not None and now > end_of(summary.due)
+
+
+def _mean(entries: Sequence[Contribution]) -> float:
+    return sum(e.weight * e.share for e in entries) / sum(e.weight for e in entries)
+
+
+def _why_left_out(entry: Contribution, now: datetime) -> str:
     summary = entry.summary
     if summary.state == "excused":
         return "excused"
-    if summary.state == "missing" and summary.due and summary.due > datetime.now(UTC):
-        return "not due yet"
+    if summary.state == "missing" and not is_overdue(summary, now):
+        return "not due yet" if summary.due else "not handed in, and has no due date"
+    if entry.is_partial and not summary.out_of:
+        return _HELD
     if not entry.out_of:
         return "not graded yet"
     return "" if entry.weight else "does not count"
-
-
-def course_totals(
-    room: Classroom, course: Course, only: Collection[str] | None = None
-) -> Iterator[CourseTotal]:
-    """For everyone who is on the roster or has submitted anything."""
-    order = by_due_date(course)
-    students = {s for each in order for s in room.students(each)} if only is None else only
-    points = graded_points(room, course)
-    for work in room.term(order, students):
-        summaries = {a.name: each.standing().summary() for a, each in zip(order, work, strict=True)}
-        yield course_total(course, work[0].student, summaries, points)
-
-
-def graded_points(room: Classroom, course: Course) -> dict[str, float]:
-    found = {each.name: room.store.marks.parts(each).values() for each in course.assignments}
-    return {name: round(sum(p.points for p in parts), 6) for name, parts in found.items() if parts}
 
 
 def _number(value: float) -> str:

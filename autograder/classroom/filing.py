@@ -1,0 +1,153 @@
+"""Keeps the attempts that are handed in, by whatever way, each with the team that it counts for."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from autograder.classroom.room import Classroom
+from autograder.classroom.work_reader import groups_of
+from autograder.course import Assignment
+from autograder.errors import DiskFullError
+from autograder.store import attempt_files
+from autograder.store.database import BATCH
+from autograder.store.disk import has_room, refusing_if_full
+from autograder.store.locks import lock
+from autograder.store.records import Attempt, Incoming
+
+
+@dataclass
+class Filing:
+    new: list[Attempt] = field(default_factory=list)
+    restored: list[Attempt] = field(default_factory=list)  # known, but their files were lost
+
+
+def file_attempts(
+    room: Classroom,
+    assignment: Assignment,
+    arrivals: Iterable[Incoming],
+    *,
+    is_returning: bool = False,
+) -> Filing:
+    """Keep each attempt that is not kept already, or whose files were lost.
+
+    With `is_returning`, their pages are to go into the exchange once they are graded.
+    """
+    with lock(assignment.course, f"{assignment.name}+filing"):
+        clerk = Clerk(room, assignment, is_returning=is_returning)
+        try:
+            for incoming in arrivals:
+                clerk.take(incoming)
+        finally:
+            clerk.save()
+    return clerk.filing
+
+
+def withdraw(
+    room: Classroom, assignment: Assignment, arrivals: Iterable[Incoming], by: str
+) -> list[Attempt]:
+    """Take back the attempts that were collected from these arrivals. Earlier ones count again."""
+    store = room.store
+    with lock(assignment.course, f"{assignment.name}+filing"):
+        ids = {attempt_files.new_attempt(assignment, each).id for each in arrivals}
+        attempts = [each for key, each in store.attempts.known(assignment).items() if key in ids]
+        students = _teams(assignment, attempts)
+        with store.writing():
+            store.attempts.remove(assignment, attempts)
+            for student in students:
+                store.terms.note(assignment, student, by, "withdrew a collected attempt")
+            store.pending.add(assignment, students)
+        for attempt in attempts:
+            attempt_files.remove_files(assignment, attempt)
+    return attempts
+
+
+class Clerk:
+    """Writes each attempt's files, and then its row: an attempt exists once that does."""
+
+    def __init__(
+        self, room: Classroom, assignment: Assignment, *, is_returning: bool = False
+    ) -> None:
+        self._store, self._assignment, self._is_returning = room.store, assignment, is_returning
+        self._groups = groups_of(room.store, assignment)
+        self._own: dict[str, dict[str, Attempt]] = {}  # by student and id
+        self._unsaved: list[Attempt] = []
+        self.filing = Filing()
+
+    def take(self, incoming: Incoming) -> Attempt:
+        """Return the attempt that this arrival is. `save` must follow."""
+        assignment = self._assignment
+        attempt = attempt_files.new_attempt(assignment, incoming)
+        own = self._attempts_of(attempt.student)
+        stored = own.get(attempt.id)
+        if stored is None or stored.refused:
+            attempt = replace(attempt, refused=attempt.refused or self.over_quota(attempt))
+        redated = incoming.corrects_time and stored and stored.submitted != attempt.submitted
+        if stored is None or redated or stored.refused not in ("", attempt.refused):
+            groupmates = self._groups.groupmates(attempt.student, attempt.time)
+            attempt = replace(attempt, groupmates=stored.groupmates if stored else groupmates)
+            filed = self.filing.new
+        elif not attempt.refused and self._store.attempts.loss(assignment, stored):
+            attempt, filed = _restored(stored, attempt), self.filing.restored
+        else:
+            return stored
+        if not attempt.refused:
+            self._write_files(attempt, incoming)
+        own[attempt.id] = attempt
+        filed.append(attempt)
+        self._unsaved.append(attempt)
+        if len(self._unsaved) == BATCH:
+            self.save()
+        return attempt
+
+    def over_quota(self, attempt: Attempt) -> str:
+        """Say so if the student's attempts, with this one, would take more than their quota."""
+        own = self._attempts_of(attempt.student).values()
+        used = sum(each.size for each in own if not each.refused and each.id != attempt.id)
+        quota = self._assignment.quota_mb
+        if attempt.is_students_own and used + attempt.size > quota << 20:
+            return f"one student's attempts at an assignment may take {quota:,} MB together"
+        return ""
+
+    def save(self) -> None:
+        store, assignment = self._store, self._assignment
+        attempts, self._unsaved = self._unsaved, []
+        if not attempts:
+            return
+        try:
+            with store.writing():
+                store.attempts.save(assignment, attempts)
+                students = _teams(assignment, attempts)
+                store.pending.add(assignment, students, is_returning=self._is_returning)
+        except Exception:
+            for attempt in attempts:
+                if attempt not in self.filing.restored:
+                    attempt_files.remove_files(assignment, attempt)
+            raise
+
+    def _attempts_of(self, student: str) -> dict[str, Attempt]:
+        if student not in self._own:
+            self._own[student] = self._store.attempts.of(self._assignment, [student])[student]
+        return self._own[student]
+
+    def _write_files(self, attempt: Attempt, incoming: Incoming) -> None:
+        if not has_room(self._assignment.course, attempt.size):
+            raise DiskFullError
+        with refusing_if_full():
+            attempt_files.write_files(self._assignment, attempt, incoming)
+            if attempt.source == "upload":  # there is no other copy to collect it from again
+                attempt_files.sync_files(self._assignment, attempt)
+
+
+def _teams(assignment: Assignment, attempts: Sequence[Attempt]) -> set[str]:
+    in_groups = assignment.settings.groups
+    return {member for attempt in attempts for member in attempt.team(in_groups=in_groups)}
+
+
+def _restored(stored: Attempt, again: Attempt) -> Attempt:
+    """It keeps its time, so a student's later edit in the exchange must not pass unseen."""
+    same = stored.content == again.content if stored.content else stored.arrived == again.arrived
+    flags = [] if same else ["its lost files were restored from a copy that has changed since"]
+    return replace(
+        stored, flags=stored.flags + flags, checksums=again.checksums, content=again.content
+    )

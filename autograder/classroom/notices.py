@@ -1,0 +1,32 @@
+"""What staff must know about an assignment, because marks will not come right by themselves."""
+
+from collections import defaultdict
+
+from autograder.classroom.releases import waiting_change
+from autograder.classroom.room import Classroom
+from autograder.course import Assignment
+from autograder.words import some
+
+_MAX_PROBLEMS = 5
+
+
+def change_notice(room: Classroom, assignment: Assignment) -> str:
+    change = waiting_change(room.store, assignment)
+    if not change:
+        return ""
+    return (
+        f"A change to {assignment.name} is waiting: {change}. Marks come from the last release "
+        "until `release`, `grade` or a regrade accepts it."
+    )
+
+
+def failure_notices(room: Classroom, assignment: Assignment) -> list[str]:
+    """Return a line for each of the most common reasons why a job has failed."""
+    students = defaultdict(list)
+    for student, problem in room.store.pending.problems(assignment).items():
+        students[problem].append(student)
+    commonest = sorted(students, key=lambda problem: -len(students[problem]))[:_MAX_PROBLEMS]
+    return [
+        f"{assignment.name} failed for {some(students[why])}, and will be tried again: {why}"
+        for why in commonest
+    ]

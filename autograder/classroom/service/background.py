@@ -1,0 +1,118 @@
+"""Runs the reconciler for as long as a course is served, on judges that stay warm."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+
+from autograder import times
+from autograder.classroom import releases
+from autograder.classroom.benches import Benches
+from autograder.classroom.reconcile import Grader, record_due
+from autograder.classroom.room import Classroom
+from autograder.course import Course
+from autograder.errors import AutograderError
+from autograder.store.locks import Holder
+from autograder.workers.pool import Judges, usable_cores
+
+_POLL_SECONDS = 1  # for what commands write, and for holds that end
+_AT_A_TIME = 10  # students recorded in one transaction, so that no marker waits long for it
+_log = logging.getLogger(__name__)
+
+Opener = Callable[[Course], AbstractContextManager[Classroom]]
+
+
+class Background:
+    """One thread records. One more than there are cores grade, so a slow notebook stops nobody."""
+
+    def __init__(
+        self,
+        course: Callable[[], Course],
+        open_room: Opener,
+        reopen_room: Opener,
+        *,
+        confined: bool,
+    ) -> None:
+        """Only `open_room` takes in what was edited elsewhere."""
+        self._course, self._open_room, self._reopen_room = course, open_room, reopen_room
+        self._graders = usable_cores() + 1
+        self._benches = Benches(partial(Judges, confined=confined, workers=1), 2 * self._graders)
+        self._written, self._jobs = threading.Semaphore(0), threading.Semaphore(0)
+        self._cold: set[str] = set()
+        self._is_stopping = False
+        self.on_graded: Callable[[str], None] = lambda attempt: None  # with its id
+        self.problem = ""  # why nothing can be recorded at present
+
+    def start(self) -> None:
+        turns = [(self._record, self._written), *[(self._grade, self._jobs)] * self._graders]
+        for turn, signal in turns:
+            threading.Thread(target=self._repeat, args=(turn, signal), daemon=True).start()
+        self.wake()
+
+    def stop(self) -> None:
+        """A job that is under way is done again at the next start."""
+        self._is_stopping = True
+        self._benches.__exit__()
+
+    def wake(self) -> None:
+        """Call after a write, which is otherwise noticed within a second."""
+        self._written.release()
+
+    def warm_up(self, name: str) -> None:
+        """Start a judge for a student who may be about to hand the assignment in."""
+        self._cold.add(name)
+        self._jobs.release()
+
+    def _repeat(self, turn: Callable[[], bool], signal: threading.Semaphore) -> None:
+        while not self._is_stopping:
+            signal.acquire(timeout=_POLL_SECONDS)
+            try:
+                while not self._is_stopping and turn():
+                    pass
+            except (AutograderError, OSError):
+                pass  # staff are told of it, and it is tried again
+            except Exception:
+                _log.exception("The reconciler failed, and will try again")
+
+    def _record(self) -> bool:
+        """Record all that is due."""
+        while self._written.acquire(blocking=False):
+            pass
+        try:
+            with self._open_room(course := self._course()) as room:
+                for recording in record_due(room, course.assignments, _AT_A_TIME):
+                    if recording.has_job:
+                        self._jobs.release()
+                    if self._is_stopping:
+                        break
+        except (AutograderError, OSError) as error:
+            self.problem = str(error)
+            raise
+        self.problem = ""
+        return False
+
+    def _grade(self) -> bool:
+        """Grade the next job, and tell whether there was one."""
+        course, now = self._course(), times.now().timestamp()
+        with self._reopen_room(course) as room:
+            if not room.store.pending.count_jobs(course.settings.assignments, now):
+                self._start_judges(room, course)
+                return False
+            with Holder(course) as holder:
+                grader = Grader(room, self._benches, holder)
+                saved = list(grader.grade_due(course.assignments, now, just_one=True))
+        for attempts in saved:
+            self.wake()
+            for attempt in attempts:
+                self.on_graded(attempt.id)
+        return bool(saved)
+
+    def _start_judges(self, room: Classroom, course: Course) -> None:
+        with suppress(KeyError, AutograderError, OSError):
+            assignment = course.assignment(self._cold.pop())
+            snapshot = releases.as_released(room.store, assignment)
+            room.store.stop_reading()
+            if snapshot is not assignment and not self._benches.is_warm(snapshot):
+                with self._benches.lend(snapshot) as judges:
+                    list(judges.grade([(None, snapshot.released)]))
