@@ -5,6 +5,7 @@ import time
 from autograder.course import Course
 from autograder.errors import AutograderError
 
+_QUIET_SECONDS = 0.1  # for which new content must stay the same
 _PATIENCE_SECONDS = 8  # with a file that looks cut short, before it is believed
 
 
@@ -27,11 +28,16 @@ class LiveCourse:
         return self._sound[0]
 
     def _is_being_written(self, content: bytes) -> bool:
-        """Tell whether the file has just been cut off before its former last line."""
-        lines, before = content.strip().splitlines(), self._sound[1].strip().splitlines()
-        is_cut_short = (
-            len(lines) <= len(before)
-            and before[-1] not in lines
-            and (not lines or any(line.startswith(lines[-1]) for line in before))
-        )
-        return is_cut_short and abs(time.time() - self._path.stat().st_mtime) < _PATIENCE_SECONDS
+        age = abs(time.time() - self._path.stat().st_mtime)
+        if age < _PATIENCE_SECONDS and _looks_cut_short(content, self._sound[1]):
+            return True
+        time.sleep(max(_QUIET_SECONDS - age, 0))
+        return self._path.read_bytes() != content
+
+
+def _looks_cut_short(content: bytes, former: bytes) -> bool:
+    """Tell whether the content breaks off in one of the former lines, before the last is whole."""
+    lines, before = content.strip().splitlines(), former.strip().splitlines()
+    if len(lines) > len(before) or before[-1] in lines:
+        return False
+    return not lines or any(line.startswith(lines[-1]) for line in before)

@@ -107,11 +107,20 @@ def _postgresql_server():
 @pytest.fixture
 def postgresql(_postgresql_server):
     """The address of an empty database on a real server."""
+    return new_database(_postgresql_server)
+
+
+@pytest.fixture
+def another_postgresql(_postgresql_server):
+    return new_database(_postgresql_server)
+
+
+def new_database(server):
     name = f"test{os.urandom(6).hex()}"
     options = {"isolation_level": "AUTOCOMMIT", "poolclass": sqlalchemy.NullPool}
-    with sqlalchemy.create_engine(f"{_postgresql_server}/postgres", **options).connect() as db:
+    with sqlalchemy.create_engine(f"{server}/postgres", **options).connect() as db:
         db.execute(sqlalchemy.text(f"CREATE DATABASE {name}"))
-    return f"{_postgresql_server}/{name}"
+    return f"{server}/{name}"
 
 
 @pytest.hookimpl(wrapper=True)

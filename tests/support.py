@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from contextlib import chdir, nullcontext, suppress
+from datetime import datetime
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -190,7 +191,7 @@ class Desk:
         demo.as_student("Submit", self.assignment, student)
         (folder,) = set(self.inbound.iterdir()) - before
         if at:
-            stamp = f"{at}:00.000000 UTC"
+            stamp = f"{datetime.fromisoformat(at):%Y-%m-%d %H:%M:%S.%f} UTC"
             (folder / "timestamp.txt").write_text(stamp)
             name = f"{student}+{self.name}+{stamp}+{os.urandom(6).hex()}"
             folder = folder.rename(self.inbound / name)

@@ -252,7 +252,7 @@ def _to_grade(
             if problem := loss(assignment, attempt, graded):
                 round_.lost.add(work.student.id)
                 remedy = lost_remedy(assignment)
-                round_.errors[work.student.id] = f"grader error: {problem}; {remedy}"
+                round_.errors[work.student.id] = f"{problem}; {remedy}"
             elif is_stale(graded, attempt_inputs(assignment, attempt, proposal.inputs)) or (
                 graded and request.redoes(graded)
             ):

@@ -26,7 +26,5 @@ def failure_notices(room: Classroom, assignment: Assignment) -> list[str]:
     for student, problem in room.store.pending.problems(assignment).items():
         students[problem].append(student)
     commonest = sorted(students, key=lambda problem: -len(students[problem]))[:_MAX_PROBLEMS]
-    return [
-        f"{assignment.name} failed for {some(students[why])}, and will be tried again: {why}"
-        for why in commonest
-    ]
+    lead = f"A grader error in {assignment.name}"
+    return [f"{lead} for {some(students[why])}, to be tried again: {why}" for why in commonest]

@@ -34,6 +34,7 @@ class Delivery(NamedTuple):
 
     outcome: Outcome = "nothing"
     problem: str = ""  # why any of the student's pages was not sent
+    sent: int = 0  # pages, for any of their attempts
 
 
 class Outputs:
@@ -51,16 +52,15 @@ class Outputs:
         if work.inputs or work.graded or not counted:  # a page here shows that there are marks
             self._keep(work.student.id, page)
 
-        delivery = Delivery()
+        outcomes = {}
         for attempt, carrier in _routes(seen.standing):
             own = page if attempt == counted else page_for(self._assignment, seen, attempt)
             try:
-                outcome = self._send(work, attempt, carrier, own, is_returning)
+                outcomes[attempt.id] = self._send(work, attempt, carrier, own, is_returning)
             except NotSentError as error:
                 return Delivery("failed", str(error))
-            if attempt == counted:
-                delivery = Delivery(outcome)
-        return delivery
+        sent = sum(outcome == "sent" for outcome in outcomes.values())
+        return Delivery(outcomes[counted.id] if counted else "nothing", sent=sent)
 
     def _keep(self, student: str, page: Page | None) -> None:
         path = page_path(self._assignment, student)

@@ -88,7 +88,8 @@ def _save_marks(
     ]
     if not moved:
         return
-    entries = (changes.describe(work, marks[work.student.id], now) for work in moved)
+    is_upgrade = store.is_just_migrated
+    entries = (changes.describe(w, marks[w.student.id], now, is_upgrade=is_upgrade) for w in moved)
     store.roster.note_submitters([work.student.id for work in moved if work.standing.result])
     store.marks.save(
         assignment,
@@ -130,7 +131,7 @@ def _finish(
     if job := _next_job(assignment, work, whole, now):
         step = job._replace(is_returning=last.is_returning)
     elif is_lost:
-        step = _retry(last, f"grader error: {problem}; {lost_remedy(assignment)}")
+        step = _retry(last, f"{problem}; {lost_remedy(assignment)}")
     elif failed := work.first_grader_error():
         attempt, problem = failed
         step = _retry(last, problem)._replace(

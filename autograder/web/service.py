@@ -21,7 +21,7 @@ from autograder.store.disk import has_room
 from autograder.web.access import service_key
 from autograder.workers.pool import Judges
 
-_KEPT_TASKS = 50
+_KEPT_TASKS = 20
 
 
 @dataclass
@@ -79,7 +79,7 @@ class Service:
         return found
 
     def begin(self, title: str, assignment: Assignment, work: Callable[[Classroom], Any]) -> Task:
-        """Start a task, unless the same one is under way. It replaces the last of its kind."""
+        """Start a task, unless the same one is under way."""
 
         def run() -> Any:
             try:
@@ -93,10 +93,9 @@ class Service:
             if last and not last.outcome.done():
                 return last
             task = Task(title, assignment.name, self._slow.submit(run))
-            kept = [each for each in self.tasks.values() if each is not last]
-            self.tasks = {each.id: each for each in [*kept, task][-_KEPT_TASKS:]}
+            self.tasks = {each.id: each for each in [*self.tasks.values(), task][-_KEPT_TASKS:]}
         return task
 
     def latest(self, title: str, assignment: str) -> Task | None:
-        tasks = self.tasks.values()
+        tasks = reversed(self.tasks.values())
         return next((t for t in tasks if (t.title, t.assignment) == (title, assignment)), None)

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.support import RIGHT, UPPER
@@ -51,3 +53,36 @@ def test_extension_before_and_after_submitting(released):
     released.run("grade", "medians")
     assert released.marks() == {"ada": 1, "bob": 3}
     assert "not after" in released.run("extend", "medians", "ada", "2024-01-01", code=1).stderr
+
+
+def test_a_due_minute_lasts_to_its_end_and_late_days_are_not_wasted(released):
+    released.configure("late: {percent_per_day: 25}\nlate_days: 1", due="2024-03-01 12:00")
+    for student, code, time in (
+        ("ada", RIGHT, "12:00:59"),
+        ("bob", RIGHT, "12:01:00"),
+        ("cat", "", "12:01:00"),  # which earns nothing either way
+    ):
+        released.submit(student, code, at=f"2024-03-01 {time}")
+    released.round()
+    rows = released.export().values()
+    assert [(r["days_late"], r["late_days_used"]) for r in rows] == [
+        ("0", ""),
+        ("1", "1"),
+        ("1", ""),
+    ]
+
+
+def test_an_attempt_cannot_claim_a_time_at_which_it_was_not_there(released, tmp_path):
+    released.configure("late: {percent_per_day: 25}", due="2024-03-01 12:00")
+    for student in ("ada", "bob", "cat"):
+        released.submit(student, at="2024-03-01 10:00")
+    released.run("collect", "medians")
+    released.submit("dan", at="2024-03-01 10:00")
+    assert "it was not in the exchange at" in released.round()
+    assert released.marks() == {"ada": 3, "bob": 3, "cat": 3, "dan": 0}
+
+    released.submit("eve", at="2024-03-01 10:00")
+    exchange = released.assignment.course.exchange
+    shutil.copytree(exchange.rename(tmp_path / "old"), exchange)  # a copy proves nothing
+    released.round()
+    assert released.marks()["eve"] == 3

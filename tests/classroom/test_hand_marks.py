@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from autograder.adapters.nbgrader.mirror import open_classroom
+from autograder.classroom.actions import give_marks
 from autograder.store.answers import Question
 from autograder.store.hand_marks import ConflictError, Place
 from autograder.store.locks import lock
@@ -14,7 +15,7 @@ from tests.support import RIGHT, UPPER
 
 @pytest.fixture
 def marked(released):
-    released.configure("late: {percent_per_day: 25}", due="2024-03-01 12:00")
+    released.configure("late: {percent_per_day: 25}\nclock: claimed", due="2024-03-01 12:00")
     released.submit("ada", UPPER, "Outliers.", at="2024-03-01 10:00")
     released.round()
     released.mark_by_hand("ada", "written", 1)
@@ -33,7 +34,7 @@ def test_a_mark_saved_just_after_a_resubmission_stays_with_the_old_answer(marked
     with marked.gradebook() as book:
         box = book.find_grade("written", "medians", "medians", "ada").id
     marked.round()
-    assert row(marked, "written", "status") == ("0.5", "waiting")
+    assert row(marked, "written", "status") == ("", "waiting")
     with marked.gradebook() as book:  # so a page that was left open cannot save
         assert book.find_grade("written", "medians", "medians", "ada").id != box
     marked.mark_by_hand("ada", "written", 0.5)
@@ -58,12 +59,12 @@ def test_the_best_attempt_may_be_one_that_a_person_has_yet_to_mark(released):
     assert row(released, "score", "status") == ("4", "graded")
 
 
-def test_a_lowered_maximum_caps_a_mark_and_a_partial_regrade_mixes_no_maxima(marked):
+def test_a_lowered_maximum_scales_a_mark_and_a_partial_regrade_mixes_no_maxima(marked):
     marked.submit("bob", RIGHT, at="2024-03-01 10:00")
     marked.round()
     marked.edit("solutions/medians/medians.py", '"points": 1', '"points": 0.5')
     marked.run("build")
-    assert "counts as 0.5" in marked.run("grade", "medians", "--student", "ada").stdout
+    assert "the points changed" in marked.run("grade", "medians", "--student", "ada").stdout
     assert row(marked, "written", "max_score") == ("0.5", "3.5")
     assert marked.export()["bob"]["status"] == "ungraded"
 
@@ -130,9 +131,9 @@ def test_two_markers_cannot_overwrite_each_other_unseen(marked):
     with open_classroom(assignment.course) as room:
         (found,) = room.store.answers.to(Question("medians", "written"))
         place, marks = Place("ada", found.attempt, "written"), room.store.hand_marks
-        marks.give(assignment, place, HandMark(0.5, marker="first"), after=1)
+        give_marks(room, assignment, {place: (HandMark(0.5, marker="first"), 1)})
         with pytest.raises(ConflictError, match="first has changed"):
-            marks.give(assignment, place, HandMark(0, marker="second"), after=1)
+            give_marks(room, assignment, {place: (HandMark(0, marker="second"), 1)})
         assert [m.marker for m in marks.versions(assignment, place)] == ["Formgrader", "first"]
 
 
@@ -141,9 +142,42 @@ def test_work_is_filed_and_queued_while_grading_holds_its_lock(marked):
     marked.submit("bob", RIGHT)
     with lock(assignment.course, "medians"):
         assert "Collected 1 new" in marked.start("collect", "medians").communicate(timeout=60)[0]
+    assert "Not graded yet\n  bob" in marked.run("status", "medians").stdout
+    assert "Graded 1 of 2" in marked.run("grade", "medians").stdout
+
+
+HELPED = "def middle(v):\n    return sorted(v)[len(v) // 2]\ndef median(v):\n    return middle(v)\n"
+
+
+@pytest.mark.parametrize(
+    ("again", "follows"),
+    [
+        (f"# Tidied.\n{HELPED}\nprint('unrelated')", True),
+        (HELPED.replace("// 2]", "// 2 - 0]"), False),  # only its helper differs
+        (RIGHT, False),
+    ],
+)
+def test_a_mark_comment_and_extra_credit_follow_only_unchanged_code(released, again, follows):
+    released.submit("ada", HELPED, "Outliers.")
+    released.round()
+    with released.gradebook() as book:
+        book.find_grade("median", "medians", "medians", "ada").extra_credit = 0.25
+        book.db.commit()
+    released.mark_by_hand("ada", "median", 2, "Nearly.")
+    released.submit("ada", again, "Another answer.")
+    released.round()
+    automatic = "3" if again == RIGHT else "1"
+    expected = ("2.25", "median: Nearly.") if follows else (automatic, "")
+    assert row(released, "median", "comments") == expected
+
+
+def test_a_mark_on_a_later_attempt_stays_off_an_earlier_one(released):
+    released.configure(counts="best")
+    released.submit("ada", RIGHT, "First.")
+    released.submit("ada", UPPER, "Second.")
+    released.round()
+    assignment = released.assignment
     with open_classroom(assignment.course) as room:
-        jobs = room.store.jobs
-        assert [job.student for job in jobs.take(5, ["medians"])] == ["bob"]
-        assert jobs.take(5, ["medians"]) == []
-        marked.run("grade", "medians")
-        assert jobs.waiting(assignment) == set()
+        later = room.work_of(assignment, "ada").attempts[-1]
+        give_marks(room, assignment, {Place("ada", later.id, "written"): (HandMark(1), 0)})
+    assert row(released, "median", "written", "status") == ("3", "", "waiting")

@@ -48,22 +48,24 @@ def test_regrade_shows_moves_and_keeps_hand_marks(released):
     assert line in released.run("grade", "medians", "--dry-run").stdout
     assert state() == before
     assert line in released.round()
-    assert released.marks() == {"ada": 4, "bob": 3.5}
+    assert released.marks() == {"ada": 4, "bob": 4.3333}  # bob's 2.5 of 3 is now of 4
     assert "Well put." in released.feedback("ada")
     history = released.run("status", "medians", "--student", "ada").stdout
     assert all(why in history for why in ("first graded", "marked by hand", "the suite changed"))
 
 
-def test_grader_error_is_no_zero(released):
-    released.submit("ada")
-    released.run("collect", "medians")
-    released.edit("reference/medians.py", "statistics.median", "statistics.typo")
-    assert "grader error" in released.run("grade", "medians", code=1).stderr
-    assert released.export()["ada"]["score"] == ""
-    assert "Held back" in released.run("return", "medians").stdout
-    released.edit("reference/medians.py", "statistics.typo", "statistics.median")
-    released.round()
-    assert released.marks() == {"ada": 3}
+def test_grader_error_is_no_zero(desk):
+    desk.edit("reference/medians.py", "statistics.median", "statistics.typo")
+    desk.run("release", "medians", "--skip-audit")
+    desk.submit("ada")
+    desk.run("collect", "medians")
+    assert "grader error" in desk.run("grade", "medians", code=1).stderr
+    assert "A grader error in medians for ada, to be tried again" in desk.run("status").stderr
+    assert desk.export()["ada"]["score"] == ""
+    assert "Held back" in desk.run("return", "medians").stdout
+    desk.edit("reference/medians.py", "statistics.typo", "statistics.median")
+    desk.round()
+    assert desk.marks() == {"ada": 3}
 
 
 def test_students_text_stays_text(released):

@@ -10,7 +10,10 @@ import pytest
 from bs4 import BeautifulSoup
 
 from autograder.adapters.nbgrader.mirror import open_classroom
-from autograder.classroom.recording import Recorder
+from autograder.classroom.actions import give_marks
+from autograder.classroom.filing import file_attempts
+from autograder.classroom.reconcile import catch_up
+from autograder.classroom.releases import set_parts
 from autograder.course import Course
 from autograder.files import write_tree
 from autograder.results import PartResult, Result
@@ -115,7 +118,7 @@ def test_a_term_adds_up(tmp_path):
     run("excuse", "hw3", "cat")
     run("adjust", "final", "ada", "-1.5", "--reason", "Missed the talk")
     desks["hw2"].edit("solutions/hw2/hw2.ipynb", "x >= 1.5", "x >= 1")
-    assert "ada: 0 → 6 (some 0 → 4, why none → 2)" in run("grade", "hw2").stdout
+    assert "ada: 2 → 6 (some 0 → 4): the source changed" in run("grade", "hw2").stdout
 
     rows = course_rows(desks["final"])
     for name, desk in desks.items():
@@ -150,14 +153,14 @@ def test_every_screen_shows_the_same_total(desk, seed):
         {},
     )
     with open_classroom(assignment.course) as room:
-        room.set_parts(assignment, {"median": Part(3), "written": Part(1, written=True)})
+        set_parts(room, assignment, {"median": Part(3), "written": Part(1, written=True)})
         for student in map(str, range(25)):
             days, automatic = chance.choice([0, 0, 1, 2, 4]), chance.choice([0, 1, 3])
             time = datetime(2024, 3, 1, 11, tzinfo=UTC) + timedelta(days)
             incoming = Incoming(
                 student=student, files={"medians.ipynb": desk.filled("")}, submitted=time
             )
-            (attempt,) = room.file_attempts(assignment, [incoming]).new
+            (attempt,) = file_attempts(room, assignment, [incoming]).new
             parts = {
                 "median": PartResult(score=automatic, max_score=3, status="failed"),
                 "written": PartResult(score=0, max_score=1, status="manual", answer="So."),
@@ -167,21 +170,21 @@ def test_every_screen_shows_the_same_total(desk, seed):
                 mark = HandMark(
                     chance.choice([None, None, 0, 0.5, 5]), chance.choice([0, 0, 0.25, 2])
                 )
-                room.store.hand_marks.give(
-                    assignment, Place(student, attempt.id, name), mark, after=0
-                )
+                give_marks(room, assignment, {Place(student, attempt.id, name): (mark, 0)})
                 base = part.score if mark.score is None else min(mark.score, part.max_score)
                 earned += base + mark.extra_credit
             room.store.terms.change(
                 assignment, student, adjustment=(more := chance.choice([0, 0, -1, 0.5]))
             )
             result = Result.total(student, parts, notes=[], flags=[], confined=True)
-            Recorder(room, assignment).settle(
-                [student], {(student, attempt.id): Graded(result, {})}
-            )
+            with room.store.writing():
+                room.store.marks.save_results(
+                    assignment, {(student, attempt.id): Graded(result, {})}
+                )
             wanted[student] = round(
                 max(0, (0 if days > 3 else max(0, earned - 0.6 * days)) + more), 6
             )
+        catch_up(room, assignment.course)
 
     for student, mark in wanted.items():
         assert screens(desk, student) == {(mark, 4)}

@@ -124,7 +124,7 @@ def test_damaged_gradebook_is_not_taken_for_a_new_one(graded):
             assert line.startswith("Error: state/gradebook.db is ")
             assert "backup" in line
     assert not path.exists()
-    (graded.root / "state/attempts").rename(graded.root / "state/old")  # the remedy that it gives
+    assert "has 1 attempt" in graded.run("rebuild").stdout
     graded.round()
     assert graded.marks() == {"ada": 3}
 

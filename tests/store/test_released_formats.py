@@ -2,8 +2,14 @@
 
 format1.tar.xz was stored by commit 475d515. Its four students are simulated: ada has two attempts
 and a hand mark, bob an extension and an override, cat is a day late, and dan handed in nothing.
+
+format2.tar.xz was stored by commit abe0680, with five simulated students. `medians` came through
+the exchange. `project` is done in groups and was uploaded, with a rubric, regrade requests and
+links. dan was dropped after he had uploaded it for himself and cat.
 """
 
+import csv
+import io
 import multiprocessing
 import os
 import sqlite3
@@ -18,8 +24,10 @@ import sqlalchemy
 from traitlets.config.loader import PyFileConfigLoader
 
 from autograder.store.database import connect
-from tests.support import RIGHT, Desk
+from tests.support import RIGHT, UPPER, Desk, wait_for
+from tests.web.site import Site, Visitor
 
+NUMBERED = ("autograder_history", "autograder_event", "autograder_request")
 EXPORT = """\
 id,last_name,first_name,email,median,written,raw_score,late_penalty,score,max_score,status,\
 submitted,days_late,comments
@@ -30,12 +38,20 @@ dan,Four,Simulated,,,,,,,,missing,,,
 """
 
 
+def unpacked(name, folder):
+    with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz")) as archive:
+        archive.extractall(folder / name, filter="tar")
+    return Desk(folder / name / "course")
+
+
 @pytest.fixture
 def stored(tmp_path):
-    tmp_path /= "stored"
-    with tarfile.open(Path(__file__).with_name("format1.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="tar")
-    return Desk(tmp_path / "course")
+    return unpacked("format1", tmp_path)
+
+
+@pytest.fixture
+def format2(tmp_path):
+    return unpacked("format2", tmp_path)
 
 
 def test_format_1_opens_whole_and_goes_on(stored):
@@ -75,11 +91,11 @@ def tables(desk):
         }
 
 
-def test_migration_keeps_a_backup_and_gives_the_tables_of_a_new_course(stored, released):
+def test_migration_keeps_a_backup_and_gives_the_tables_of_a_new_course(stored, format2, released):
     assert "state/backups/gradebook-format-1.db" in stored.run("status").stderr
     with closing(sqlite3.connect(stored.root / "state/backups/gradebook-format-1.db")) as db:
         assert db.execute("select record from autograder_meta").fetchall() == [("1",)]
-    assert tables(stored) == tables(released)
+    assert tables(stored) == tables(format2) == tables(released)
 
 
 def test_a_kill_at_any_statement_of_the_migration_loses_nothing(stored):
@@ -104,7 +120,7 @@ def test_a_kill_at_any_statement_of_the_migration_loses_nothing(stored):
     assert stored.run("export", "medians").stdout == EXPORT
 
 
-def test_format_1_migrates_on_postgresql(stored, postgresql):
+def move_to_server(stored, postgresql):
     from nbgrader.api import Base
 
     old = sqlalchemy.create_engine(f"sqlite:///{stored.root}/state/gradebook.db")
@@ -115,7 +131,7 @@ def test_format_1_migrates_on_postgresql(stored, postgresql):
             tables.create_all(target)
             for table in tables.sorted_tables:
                 if rows := source.execute(table.select()).mappings().all():
-                    numbered = table.name == "autograder_history"  # by the server's own sequence
+                    numbered = table.name in NUMBERED  # by the server's own sequence
                     rows = [
                         {k: v for k, v in r.items() if (k, numbered) != ("id", True)} for r in rows
                     ]
@@ -123,5 +139,50 @@ def test_format_1_migrates_on_postgresql(stored, postgresql):
     (stored.root / "state/gradebook.db").unlink()
     stored.edit("course.yml", "course_id", f"gradebook: {postgresql}\ncourse_id")
 
+
+def test_format_1_migrates_on_postgresql(stored, postgresql):
+    move_to_server(stored, postgresql)
     assert "format1_autograder_" in stored.run("status").stderr
     test_format_1_opens_whole_and_goes_on(stored)
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_format_2_opens_whole_and_says_why_a_mark_has_moved(format2, database, request):
+    if database == "postgresql":
+        move_to_server(format2, request.getfixturevalue("postgresql"))
+    project = Desk(format2.root, "project")
+    assert format2.marks() == {"ada": 1, "bob": 0, "cat": 2, "dan": 3}
+    assert project.marks() == {"ada": 3.75, "bob": 3.25, "cat": 1, "dan": 1, "eve": 1}
+    for name, student, entry in (
+        ("medians", "cat", "a corrected rule: a due minute lasts to its end"),
+        ("medians", "dan", "2 → 3 (median 2 → 3): a corrected rule: a hand mark follows only"),
+        ("project", "cat", "a corrected rule: work counts for the team that handed it in"),
+    ):
+        assert entry in format2.run("status", name, "--student", student).stdout
+    assert "Late days: 0 of 1 used" in format2.run("status", "--student", "bob").stdout
+
+    listed = csv.DictReader(io.StringIO((format2.root / "links.csv").read_text()))
+    links = {row["id"]: row["link"].partition("8700/")[2] for row in listed}
+    with Site(format2, roster=None) as site:
+        ada, ta = (Visitor(site, site.base + links[name]) for name in ("ada", "ta1"))
+        assert all(
+            words in ada.read("assignments/project") for words in ("It stands.", "Names outl")
+        )
+        assert "eve" in ta.read("staff/requests")
+        sent = ada.post(
+            "assignments/project/attempts",
+            files={"files": ("project.ipynb", project.filled(UPPER))},
+        )
+        wait_for(lambda: ada.get(f"{sent.url}/progress").json()["ready"])  # with no `grade` first
+    before = format2.run("export").stdout
+    for name in ("medians", "project"):
+        format2.run("grade", name)
+    assert format2.run("export").stdout == before
+
+
+def test_files_edited_before_the_upgrade_wait_to_be_accepted(format2):
+    format2.edit("tests/hidden/medians/test_medians.py", "points=1", "points=5")
+    assert "its files have changed since it was graded" in format2.run("status", "medians").stderr
+    assert format2.marks()["ada"] == 1
+    format2.run("grade", "medians")
+    assert format2.marks()["ada"] == 5

@@ -73,11 +73,12 @@ class Visitor(requests.Session):
 
 
 class Site:
-    def __init__(self, desk):
+    def __init__(self, desk, roster=ROSTER):
         self.desk, self._port = desk, free_port()
         self.base = f"http://127.0.0.1:{self._port}/"
-        (desk.root / "roster.csv").write_text(ROSTER)
-        desk.run("roster", "roster.csv")
+        if roster:
+            (desk.root / "roster.csv").write_text(roster)
+            desk.run("roster", "roster.csv")
 
     def __enter__(self):
         self.process = self.desk.start("serve", "--port", str(self._port))

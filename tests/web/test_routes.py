@@ -54,7 +54,7 @@ PUBLIC = ["signin/x", "signout", "static/site.css", "hub", "oauth_callback"]
 
 def test_no_route_is_unknown():
     async def rules():
-        service = SimpleNamespace(base="http://host/", key=b"key")
+        service = SimpleNamespace(base="http://host/", key=b"key", background=SimpleNamespace())
         return server.application(service, Hub(*"abcde")).wildcard_router.rules
 
     for rule in asyncio.run(rules()):

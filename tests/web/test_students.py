@@ -68,7 +68,7 @@ def test_limits_holds_and_lateness(site):
         assert "Averages" not in (page := ada.read(path))
         assert "/ 4" not in page
     assert ada.post(f"{OWN}/requests", data={"part": "median", "reason": "?"}).status_code == 404
-    assert "Averages" in instructor.read(f"{HERE}/attempts/{attempt.rpartition('/')[2]}")
+    wait_for(lambda: "Averages" in instructor.read(f"{HERE}/attempts/{attempt.rpartition('/')[2]}"))
 
     instructor.post(f"{HERE}/publish")
     assert "Averages" in ada.read(attempt)
@@ -91,6 +91,6 @@ def test_an_acknowledged_upload_survives_a_kill(released):
         sent = ada.send_files({"medians.ipynb": released.filled(slow)}, allow_redirects=False)
         site.process.send_signal(signal.SIGKILL)
     assert sent.status_code == 303
-    assert "no marks yet" in released.run("export", "medians", code=1).output
+    assert released.export()["ada"]["status"] == "ungraded"
     with site:
         wait_for(lambda: "3 / 4" in ada.read(""))  # her session lasts too

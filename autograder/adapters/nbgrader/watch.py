@@ -71,7 +71,7 @@ def _reconcile(room: Classroom, assignment: Assignment, benches: Benches) -> Tur
 
     def note(recording: Recording) -> None:
         student = recording.work.student.id
-        turn.sent += recording.delivery.outcome == "sent"
+        turn.sent += recording.delivery.sent
         if recording.has_job:
             waiting.add(student)
         elif student in waiting:

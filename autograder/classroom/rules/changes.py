@@ -71,8 +71,13 @@ def answers_of(work: StudentWork) -> list[Answer]:
     ]
 
 
-def describe(work: StudentWork, marks: RecordedMarks | None, now: datetime) -> Change | None:
-    """Return the history's entry for going from the recorded marks to these, if any has moved."""
+def describe(
+    work: StudentWork, marks: RecordedMarks | None, now: datetime, *, is_upgrade: bool = False
+) -> Change | None:
+    """Return the history's entry for going from the recorded marks to these, if any has moved.
+
+    In an upgrade, nothing but the rules has changed.
+    """
     before = work.recorded
     old, new = _scores(before), _scores(marks)
     moved = {
@@ -86,6 +91,10 @@ def describe(work: StudentWork, marks: RecordedMarks | None, now: datetime) -> C
         moved[name] = (moved[name][0] or 0.0, moved[name][1] or 0.0)
     if marks is None:
         reason = "adjusted" if before and not before.attempt else "no attempt counts any more"
+    elif before is None and is_upgrade and not marks.attempt:
+        reason = "a corrected rule: an adjustment counts without a file"
+    elif before is None and is_upgrade:
+        reason = "a corrected rule: work counts for the team that handed it in"
     elif before is None:
         reason = "first graded" if marks.attempt else "given without a file"
     else:

@@ -219,7 +219,7 @@ class StudentWork:
             graded = self.graded.get(attempt.id)
             for name, part in graded.result.parts.items() if graded else ():
                 if part.status == "grader_error" and self.hand_mark(attempt, name).score is None:
-                    return attempt, f"grader error in {name}: {part.message}"
+                    return attempt, f"{name}: {part.message}"
         return None
 
     def attempts_left(self, now: datetime) -> int | None:

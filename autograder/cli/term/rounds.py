@@ -226,7 +226,8 @@ def fail_on_errors(round_: Round) -> None:
     for student, problem in round_.errors.items():
         more = len(round_.errors) - 1
         others = f" (and {more:,} more)" if more else ""
-        raise AutograderError(plain(f"for {student}, {problem}{others}; no zero was recorded"))
+        message = f"grader error for {student}: {problem}{others}; no zero was recorded"
+        raise AutograderError(plain(message))
 
 
 def _watch(assignment: Assignment, benches: Benches, request: Request) -> None:
