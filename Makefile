@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 UV := uv==0.13.15
 
-.PHONY: demo test lint pytest test-browser test-slow audit bench bench-service bench-similar crashes install
+.PHONY: demo test lint pytest test-browser test-slow audit bench bench-service bench-term bench-similar crashes install
 
 demo: $(READY)
 	@$(BIN)/autograder demo demo
@@ -37,11 +37,15 @@ bench: $(READY)
 bench-service: $(READY)
 	$(BIN)/python -m benchmarks.service
 
+bench-term: $(READY)
+	$(BIN)/python -m benchmarks.term
+
 bench-similar: $(READY)
 	$(BIN)/python -m benchmarks.copies
 
 crashes: $(READY)
 	$(BIN)/python -m benchmarks.crashes
+	$(BIN)/python -m benchmarks.service_crashes
 
 install: $(READY)
 

@@ -17,13 +17,12 @@ from tempfile import TemporaryDirectory
 import click
 import psutil
 
-from autograder.adapters.nbgrader.release import release
 from autograder.authoring.starter import start_course
 from autograder.course import Assignment, Course
 from autograder.demo.simulation import Simulation
 from autograder.files import write_tree
 from autograder.workers.pool import Judges
-from benchmarks.harness import BIN, marks, run, submit
+from benchmarks.harness import BIN, marks, release, run, submit
 
 NAME = "normal_equations"
 NOTEBOOK = f"{NAME}.ipynb"

@@ -74,6 +74,10 @@ def run(folder: Path, program: str, *arguments: str) -> str:
     return done.stdout
 
 
+def release(assignment: Assignment) -> None:
+    run(assignment.course.root, "autograder", "release", assignment.name, "--skip-audit")
+
+
 def submit(assignment: Assignment, student: str, files: dict[str, bytes]) -> Path:
     """Writes what `nbgrader submit` writes, much faster."""
     course, stamp = assignment.course, f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"

@@ -14,12 +14,11 @@ from types import SimpleNamespace
 
 import click
 
-from autograder.adapters.nbgrader.release import release
 from autograder.authoring.starter import start_course
 from autograder.course import Assignment, Course
 from autograder.demo.simulation import Simulation
 from autograder.workers.pool import Judges, usable_cores
-from benchmarks.harness import BIN, run, submit
+from benchmarks.harness import BIN, release, run, submit
 from tests.web.site import Visitor
 
 NAME = "ridge_map"
@@ -103,7 +102,6 @@ def _measure(root: Path, link: str, work: Callable[[int], bytes], size: int, rus
 
     print(f"{usable_cores()} cores, {size:,} students, {NAME}.")
     print(f"{'seconds':48}{'count':>7}{'median':>8}{'95%':>8}{'worst':>8}")
-    time.sleep(size / 200)  # the service first checks every recorded mark
     _row("upload to feedback, idle", [upload(size - n, work(size + n)) for n in range(1, 31)])
     for path in PAGES:
         _row(path, [page(path) for _ in range(20)])

@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 import click
 from nbgrader.api import Gradebook
 
-from autograder.adapters.nbgrader.release import release
 from autograder.authoring.starter import start_course
 from autograder.course import Assignment, Course
 from autograder.demo.simulation import Simulation
@@ -22,7 +21,7 @@ from autograder.judge.written import cells_in_place, text_of
 from autograder.workers.pool import Judges, usable_cores
 from benchmarks import adopted, otter, twin
 from benchmarks.boundary import boundary_seconds
-from benchmarks.harness import Cost, marks, measure, run, submit
+from benchmarks.harness import Cost, marks, measure, release, run, submit
 from tests.hidden.ridge_map.test_derivation import RIDGE
 
 

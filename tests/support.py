@@ -6,13 +6,14 @@ import json
 import multiprocessing
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
 import time
 from contextlib import chdir, nullcontext, suppress
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count
 from pathlib import Path
 from unittest.mock import patch
@@ -46,6 +47,17 @@ def guide_course(root):
     blocks = re.findall(r"(?ms)^```\w+\n# (\S+\.(?:py|yml))\n(.*?)^```", guide)
     write_tree(root, {name: text.encode() for name, text in blocks})
     (root / "course.yml").write_text("course_id: stats\nassignments:\n  medians:\n")
+    return root
+
+
+def copies_of_the_guide(root, names):
+    """The guide's course with its assignment under each of these names. They are not listed."""
+    source = (guide_course(root) / "solutions/medians/medians.py").read_bytes()
+    for name in names:
+        write_tree(root, {f"solutions/{name}/{name}.py": source})
+        shutil.copytree(root / "tests/hidden/medians", root / "tests/hidden" / name)
+    for folder in ("solutions", "tests/hidden"):
+        shutil.rmtree(root / folder / "medians")
     return root
 
 
@@ -112,6 +124,21 @@ class WarmJudges:
             if confined and course_inputs(assignment) == self._inputs:
                 return nullcontext(self._judges)
         return Judges(assignment, confined=confined, workers=1)
+
+
+class RememberingJudges:
+    """Real judges for one snapshot, which answer each question only once."""
+
+    def __init__(self, judges):
+        self._judges, self._results = judges, {}
+        self.outline, self.solution_faults = cache(judges.outline), cache(judges.solution_faults)
+
+    def grade(self, submissions):
+        for key, folder in submissions:
+            work = next(folder.glob("*.ipynb")).read_bytes()
+            if work not in self._results:
+                ((_, self._results[work]),) = self._judges.grade([(None, folder)])
+            yield key, self._results[work]
 
 
 class Desk:

@@ -68,6 +68,11 @@ class _Worker:
         except (EOFError, ChannelError):
             return Setback(_LOST)
 
+    def answer(self) -> Any:
+        """Return the reply to a request, passing over the outline with which a worker begins."""
+        reply = self.reply()
+        return self.reply() if isinstance(reply, SuiteOutline) else reply
+
     def close(self) -> None:
         """Its warm interpreter notices, and clears up."""
         self._process.kill()
@@ -111,9 +116,11 @@ class Judges:
     def solution_faults(self) -> list[SolutionFault]:
         """The tests that the solution does not pass. It needs no handout."""
         self.outline()
+        if not self._workers:
+            self._start()
         with closing(self._workers.pop()) as worker:
             worker.send(TrySolution())
-            reply = worker.reply()
+            reply = worker.answer()
         if isinstance(reply, SolutionFaults):
             return reply.faults
         if isinstance(reply, Refusal):
@@ -127,8 +134,9 @@ class Judges:
     def study_cells(self) -> CellFindings:
         """How each test cell fares on the solution, and where it is to run."""
         self.outline()
-        self._workers[0].send(StudyCells())
-        reply = self._workers[0].reply()
+        worker = self._workers[0] if self._workers else self._start()
+        worker.send(StudyCells())
+        reply = worker.answer()
         if isinstance(reply, Studied):
             return reply.findings
         self._workers.pop(0).close()

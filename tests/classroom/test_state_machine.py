@@ -9,7 +9,6 @@ import re
 import shutil
 from contextlib import ExitStack, nullcontext
 from datetime import timedelta
-from functools import cache
 from itertools import count
 from unittest.mock import patch
 
@@ -47,7 +46,7 @@ from autograder.web.views import student as own_views
 from autograder.web.visit import Visit
 from autograder.workers.pool import Judges
 from tests.classroom.term_model import DUE, STUDENTS, Model, Work
-from tests.support import RIGHT, UPPER, Desk, guide_course
+from tests.support import RIGHT, UPPER, Desk, RememberingJudges, copies_of_the_guide
 
 SETTINGS = """\
 course_id: stats
@@ -67,31 +66,10 @@ WORK = {"is_right": st.booleans(), "text": st.sampled_from(["", "Outliers.", "Sk
 GROUPS = st.fixed_dictionaries({student: st.sampled_from("12") for student in STUDENTS})
 
 
-class RememberingJudges:
-    """Real judges for one snapshot, which answer each question once for all the terms."""
-
-    def __init__(self, judges):
-        self._judges, self._results = judges, {}
-        self.outline, self.solution_faults = cache(judges.outline), cache(judges.solution_faults)
-
-    def grade(self, submissions):
-        for key, folder in submissions:
-            work = next(folder.glob("*.ipynb")).read_bytes()
-            if work not in self._results:
-                ((_, self._results[work]),) = self._judges.grade([(None, folder)])
-            yield key, self._results[work]
-
-
 @pytest.fixture(scope="module")
 def template(tmp_path_factory):
     """A course with two released copies of the guide's assignment, and a way to judge them."""
-    root = guide_course(tmp_path_factory.mktemp("term"))
-    for name in DUE:
-        source = (root / "solutions/medians/medians.py").read_bytes()
-        write_tree(root, {f"solutions/{name}/{name}.py": source})
-        shutil.copytree(root / "tests/hidden/medians", root / "tests/hidden" / name)
-    for folder in ("solutions", "tests/hidden"):
-        shutil.rmtree(root / folder / "medians")
+    root = copies_of_the_guide(tmp_path_factory.mktemp("term"), DUE)
     (root / "course.yml").write_text(SETTINGS.format(counts="latest", drop_lowest=0, hold="due"))
     for name in DUE:
         Desk(root).run("release", name, "--skip-audit")
