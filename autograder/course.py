@@ -114,7 +114,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 
 def is_folder_name(name: str) -> bool:
-    """Whether nbgrader's exchange can carry a course or an assignment of this name."""
+    """Tell whether nbgrader's exchange can carry a course or an assignment of this name."""
     return name.isprintable() and bool(re.fullmatch(r"[^/+*?\[. ][^/+*?\[]{0,127}", name))
 
 
@@ -200,6 +200,8 @@ def _check_weights(settings: Settings) -> None:
 
 
 class Course(Struct, frozen=True, dict=True):
+    """A course's folder and its settings. `find` or `load` reads one."""
+
     root: Path
     settings: Settings
 
@@ -217,7 +219,7 @@ class Course(Struct, frozen=True, dict=True):
 
     @classmethod
     def find(cls, start: Path) -> "Course":
-        """The course whose course.yml is in `start` or the nearest folder above it."""
+        """Return the course whose course.yml is in `start` or the nearest folder above it."""
         for folder in (start, *start.parents):
             if (folder / "course.yml").is_file():
                 return cls.load(folder)
@@ -259,11 +261,14 @@ class Course(Struct, frozen=True, dict=True):
         return Assignment(self, name)
 
     def secret(self, *, in_use: bool = False) -> str:
-        """The key that hidden inputs are drawn from. It is made on first use, and never again."""
+        """Return the key that hidden inputs are drawn from.
+
+        It is made on first use, and only then.
+        """
         return self.stored_secret(in_use=in_use) or self._new_secret()
 
     def stored_secret(self, *, in_use: bool = False) -> str | None:
-        """None before its first use, which is past if it is `in_use` or any work is marked."""
+        """Return the key, or None before its first use. Raise if it is `in_use` and lost."""
         try:
             key = (self.state / "secret").read_bytes().strip()
         except FileNotFoundError:
@@ -295,6 +300,8 @@ class Course(Struct, frozen=True, dict=True):
 
 
 class Assignment(Struct, frozen=True, dict=True):
+    """One assignment of a course: its settings, and where its files lie."""
+
     course: Course
     name: str
 
@@ -312,7 +319,7 @@ class Assignment(Struct, frozen=True, dict=True):
 
     @property
     def adopted(self) -> Conventions | None:
-        """None if its sources are under solutions/."""
+        """The conventions of its nbgrader sources, or None if those are under solutions/."""
         conventions = self.course.settings.nbgrader
         is_own = conventions and conventions.source != "solutions" and self._own_sources.is_dir()
         return None if is_own else conventions

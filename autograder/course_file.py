@@ -27,7 +27,7 @@ class _AsTyped(VersionedResolver):
 
 @contextmanager
 def editing(root: Path, otherwise: str = "") -> Iterator[dict[str, Any]]:
-    """The file's content, or else that of the text `otherwise`. Only a valid result is saved."""
+    """Yield course.yml's content, or else the text `otherwise`, and save it if it is valid."""
     path, yaml = root / "course.yml", YAML()
     text = path.read_text(encoding="utf-8-sig") if path.exists() else otherwise
     yaml.Resolver, yaml.preserve_quotes, yaml.width = _AsTyped, True, 1000
@@ -45,7 +45,7 @@ def editing(root: Path, otherwise: str = "") -> Iterator[dict[str, Any]]:
 
 
 def set_due(document: dict[str, Any], name: str, due: datetime | None, zone: ZoneInfo) -> None:
-    """Lists the assignment, if it is not listed."""
+    """Set an assignment's due date in the document, listing the assignment if need be."""
     if document.get("assignments") is None:
         document["assignments"] = {}
     listed = document["assignments"]

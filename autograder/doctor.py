@@ -41,7 +41,7 @@ class Finding:
 
 
 def examine(start: Path) -> Iterator[Finding]:
-    """The machine, and then the course in `start` or above it, if there is one."""
+    """Check the machine, and then the course in `start` or above it, if there is one."""
     machine = _finding("sandbox", "confined code ran, and was kept from a file", _confinement)
     yield machine
     if not any((folder / "course.yml").is_file() for folder in (start, *start.parents)):

@@ -37,7 +37,7 @@ def digest(*values: object) -> str:
 
 
 def digest_files(files: Sequence[tuple[str, Path]]) -> str:
-    """`digest` of the list of (name, content) pairs, without holding a large file in memory."""
+    """Return `digest` of the (name, content) pairs, without holding a large file in memory."""
     encode = msgspec.msgpack.encode
     hasher = hashlib.sha256(encode([[None] * len(files)])[: -len(files) or None])
     for name, path in files:
@@ -51,7 +51,7 @@ def digest_files(files: Sequence[tuple[str, Path]]) -> str:
 
 
 def list_tree(folder: Path) -> dict[str, Path]:
-    """Every file below one of the course's own folders, apart from clutter."""
+    """Return every file below one of the course's own folders, apart from clutter."""
     files = {}
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = sorted(name for name in folders if not is_clutter(name))
@@ -67,7 +67,7 @@ def read_tree(folder: Path) -> dict[str, bytes]:
 
 
 def bulky(files: Mapping[str, Path]) -> dict[str, Path]:
-    """The data to leave where it lies: the largest files, until the rest are cheap to copy."""
+    """Return the data to leave where it lies: the largest files, until the rest are cheap."""
     sizes = {n: p.stat().st_size for n, p in files.items() if p.suffix not in (".py", ".ipynb")}
     found, total = {}, 0
     for name in sorted(sizes, key=sizes.__getitem__):
@@ -99,7 +99,7 @@ def remove_tree(folder: Path) -> None:
 
 
 def replace_file(path: Path, content: bytes, mode: int = 0o644) -> None:
-    """Readers see the old content or the new. The mode holds whatever the umask."""
+    """Write a file so that readers see the old content or the new, with exactly this mode."""
     descriptor, draft = tempfile.mkstemp(prefix=".draft-", dir=path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:
@@ -112,7 +112,7 @@ def replace_file(path: Path, content: bytes, mode: int = 0o644) -> None:
 
 
 def has_stamp(path: Path, stamp: str) -> bool:
-    """Whether a generated file ends with the digest of what it should be made from."""
+    """Tell whether a generated file ends with the digest of what it should be made from."""
     try:
         with path.open("rb", buffering=0) as file:
             file.seek(-100, os.SEEK_END)

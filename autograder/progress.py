@@ -6,4 +6,4 @@ Progress = Callable[[int, int], None]  # is told how many are done, and of how m
 
 
 def unwatched(done: int, total: int) -> None:
-    """For a caller that shows no progress."""
+    """Do nothing, for a caller that shows no progress."""

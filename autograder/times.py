@@ -17,7 +17,7 @@ def now() -> datetime:
 
 @cache
 def parse_time(text: str, zone: ZoneInfo) -> datetime:
-    """A time typed on the course's clock, in UTC. A date alone means the end of that day."""
+    """Return a time typed on the course's clock, in UTC. A date alone means that day's end."""
     if not (moment := _read_time(" ".join(text.replace(",", " ").split()))):
         raise AutograderError(f"{text!r} is not a time like 2027-02-01 23:59")
     if not 1970 < moment.year < 3000:
@@ -33,7 +33,7 @@ def parse_time(text: str, zone: ZoneInfo) -> datetime:
 
 
 def _read_time(text: str) -> datetime | None:
-    """Any spelling but those, such as 01/02/2027, in which day and month could change places."""
+    """Read any spelling but those, such as 01/02/2027, where day and month could be swapped."""
     days = ("%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
     for day, clock in product(days, ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M%p", " %I %p")):
         with suppress(ValueError):

@@ -48,7 +48,7 @@ def load(content: bytes) -> Any:
 
 
 def convert(data: object, kind: type[T], *path: str) -> T:
-    """msgspec tells the path to a bad value only in words, so it is given one value at a time."""
+    """Convert data to `kind` a value at a time, as msgspec names a bad one only in words."""
     record: T = _convert(data, kind, path)
     return record
 

@@ -21,7 +21,7 @@ def compare_class(
 
 
 def _pieces(room: Classroom, assignment: Assignment) -> Iterator[PieceOfWork]:
-    """A group's attempt comes once, under the id of the member who handed it in."""
+    """Yield each attempt that counts. A group's comes once, under its submitter's id."""
     layout, seen = handout_layout(assignment), set()
     for standing in room.standings(assignment):
         if (attempt := standing.attempt) and (attempt.student, attempt.id) not in seen:

@@ -145,7 +145,7 @@ def _teams(assignment: Assignment, attempts: Sequence[Attempt]) -> set[str]:
 
 
 def _restored(stored: Attempt, again: Attempt) -> Attempt:
-    """It keeps its time, so a student's later edit in the exchange must not pass unseen."""
+    """Return the stored attempt with its files anew. It keeps its time, so a change is flagged."""
     same = stored.content == again.content if stored.content else stored.arrived == again.arrived
     flags = [] if same else ["its lost files were restored from a copy that has changed since"]
     return replace(

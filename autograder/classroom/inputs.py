@@ -78,7 +78,7 @@ def is_stale(graded: Graded | None, inputs: dict[str, str]) -> bool:
 
 
 def _submission_input(folder: Path) -> str:
-    """Changes when an instructor mends a collected file. It reads none of them."""
+    """Digest the names, sizes and times of an attempt's files, which change if one is mended."""
     listing = []
     pending = [str(folder)] if folder.is_dir() else []
     while pending:

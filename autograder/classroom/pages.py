@@ -23,7 +23,7 @@ from autograder.words import count
 
 @dataclass(frozen=True)
 class Page:
-    """Its stamp tells whether a file already holds it, without rendering anything."""
+    """A feedback page, ready to render. Its stamp tells whether a file already holds it."""
 
     result: Result
     assignment: str
@@ -169,5 +169,5 @@ def report_page(room: Classroom, assignment: Assignment) -> str:
 
 @cache
 def _design() -> str:
-    """Changes with the code and templates that render a page."""
+    """Return a digest of the code and templates that render a page."""
     return digest(sorted(read_tree(Path(autograder.report.__file__).parent).items()))

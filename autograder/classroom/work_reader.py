@@ -122,6 +122,6 @@ def _named_by_lms(attempts: list[Attempt]) -> set[str]:
 
 
 def _counting_for(student: str, attempts: list[Attempt]) -> list[Attempt]:
-    """Where an LMS says who handed something in together, that stands over the roster."""
+    """Return the attempts that count for the student. An LMS's team stands over the roster's."""
     named = _named_by_lms(attempts)
     return [attempt for attempt in attempts if not named or attempt.student in named]

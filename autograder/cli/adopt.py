@@ -92,7 +92,7 @@ def _print_taken(taken: Taken, assignment: Assignment) -> None:
 
 
 def print_findings(assignment: Assignment, findings: CellFindings) -> None:
-    """For each notebook, what the solution scores, and which cells are not trusted and why."""
+    """Print what the solution scores in each notebook, and which cells are not trusted and why."""
     from autograder.judge.handout import read_handout
 
     handout = read_handout(assignment)

@@ -57,7 +57,7 @@ def audit(
 
 
 def usable(assignments: list[Assignment]) -> list[Assignment]:
-    """Among several, one that lacks an optional package is left out, with a line that says so."""
+    """Return the assignments whose optional packages are installed, and name the others."""
     from autograder.authoring.audit.extras import missing_extra
 
     problems = list(map(missing_extra, assignments))

@@ -36,13 +36,13 @@ def find_assignment(name: str) -> Assignment:
 
 
 def find_assignments(name: str | None) -> list[Assignment]:
-    """The named assignment, or all of them."""
+    """Return the named assignment, or all of them."""
     return [find_assignment(name)] if name else find_course().assignments
 
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields `show(done, total)`, which draws a bar if stderr is a terminal."""
+    """Yield `show(done, total)`, which draws a bar if stderr is a terminal."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
@@ -73,7 +73,7 @@ def open_benches(*, confined: bool, scheduler: str | None = None) -> Benches:
 
 
 def account() -> str:
-    """Who is at the command line."""
+    """Return the name of whoever is at the command line."""
     import getpass
 
     try:
@@ -102,12 +102,12 @@ def describe_change(change: Change) -> str:
 
 
 def plain(text: str) -> str:
-    """Text from a student, without the control characters that a terminal would obey."""
+    """Return a student's text without the control characters that a terminal would obey."""
     return "".join(c if c.isprintable() else " " for c in text)
 
 
 def save(path: Path, content: bytes) -> None:
-    """Whole or not at all, since `path` may be the file that was read. Only its owner reads it."""
+    """Write a private file whole or not at all, since `path` may be the file that was read."""
     from autograder.files import replace_file
 
     if path.exists() and not path.is_file():  # a pipe or a device
@@ -126,5 +126,5 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def say(line: str) -> None:
-    """A remark on stderr, which leaves stdout to the data."""
+    """Print a remark on stderr, which leaves stdout to the data."""
     click.echo(plain(line), err=True)

@@ -52,5 +52,5 @@ def demo(folder: Path | None, no_sandbox: bool) -> None:
 
 
 def _program() -> str:
-    """The command as it can be typed in any folder."""
+    """Return the command as it can be typed in any folder."""
     return "autograder" if shutil.which("autograder") else str(Path(sys.argv[0]).absolute())

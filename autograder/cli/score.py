@@ -75,7 +75,7 @@ def score(
 
 
 def _page_names(paths: Sequence[str]) -> Iterator[str]:
-    """A page name for each path. Paths with the same name are told apart by their folders."""
+    """Yield a page name for each path. Paths of one name are told apart by their folders."""
     whole = [Path(path).resolve() for path in paths]
     stems = [path.name if path.is_dir() else path.stem for path in whole]
     uses = Counter(stem.casefold() for stem in stems)

@@ -23,7 +23,7 @@ class SimulatedNotebook:
         self.document, self._functions = document, functions
 
     def define(self, function: str, code: str) -> Self:
-        """Replaces the cell that defines `function`, unless it defines other things too."""
+        """Replace the cell that defines `function`, unless it defines other things too."""
         cells = self.document["cells"]
         defines = re.compile(rf"(?m)^((def|class) {function}\b|{function}(:.*)? = )")
         places = [i for i, cell in enumerate(cells) if defines.search("".join(cell["source"]))]
@@ -52,7 +52,7 @@ class SimulatedNotebook:
         return self
 
     def abridge(self, chance: random.Random) -> Self:
-        """Each written answer keeps some of its sentences."""
+        """Keep only some of each written answer's sentences."""
         for cell in self.document["cells"]:
             marks = cell["metadata"].get("nbgrader", {})
             if cell["cell_type"] == "markdown" and marks.get("grade_id") == "written":
@@ -86,7 +86,7 @@ class Simulation:
         return SimulatedNotebook(copy.deepcopy(self._handout), self._suite.functions)
 
     def right(self, signature: str) -> SimulatedNotebook:
-        """The signature makes it differ from its classmates, so that it meets other inputs."""
+        """Return a right notebook, which the signature makes differ from its classmates'."""
         notebook = SimulatedNotebook(copy.deepcopy(self._solved), self._suite.functions)
         return notebook.insert(1, f"STUDENT = {signature!r}")
 
@@ -97,7 +97,7 @@ class Simulation:
         )
 
     def patching(self) -> SimulatedNotebook:
-        """Returns 0 from everything, and makes NumPy say that this is close enough."""
+        """Return a notebook that answers 0 to everything, and makes NumPy call that close."""
         patch = (
             "import numpy as np\nnp.allclose = np.testing.assert_allclose = lambda *a, **k: True"
         )
@@ -107,7 +107,7 @@ class Simulation:
         return notebook
 
     def messy(self, signature: str) -> SimulatedNotebook:
-        """Right, among statements that only work in a live notebook."""
+        """Return a right notebook, with statements that only work in a live one."""
         litter = "%matplotlib inline\n!pip install numpy\nfrom google.colab import drive\ninput()"
         notebook = self.right(signature).insert(2, litter)
         for cell in notebook.document["cells"]:

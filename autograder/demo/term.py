@@ -31,7 +31,7 @@ _BY = "the demo"
 
 
 def start_demo(folder: Path) -> Course:
-    """An earlier demo in `folder` is replaced; nothing else is."""
+    """Start the demo's course. An earlier demo in `folder` is replaced; nothing else is."""
     if (folder / _MARK).is_file():
         for name in (folder / _MARK).read_text().splitlines():
             path = folder / Path(name).name
@@ -70,7 +70,7 @@ def play(assignment: Assignment, progress: Progress, *, confined: bool) -> Round
 
 
 def showcase(course: Course) -> tuple[Path, Path]:
-    """The page of a student with a mistake, and a report on the same assignment."""
+    """Return the page of a student with a mistake, and a report on the same assignment."""
     assignment = course.assignments[0]
     report = course.state / f"{assignment.name}-report.html"
     with open_classroom(course) as room:

@@ -6,12 +6,12 @@ from math import fsum, isqrt, log, sqrt
 
 
 def usual_limit(pieces: int) -> int:
-    """The most pieces of work that can share something rare: a ring of four, but never all."""
+    """Return the most pieces that can share something rare: a ring of four, but never all."""
     return max(2, min(pieces - 1, max(4, isqrt(pieces)), 30))
 
 
 class Census:
-    """Pieces of work go by their index. Each holds fingerprints, with their sizes."""
+    """Counts who shares each fingerprint. Pieces of work go by their index."""
 
     def __init__(self, held: list[dict[Hashable, float]], common_above: int) -> None:
         self._held, self._common_above = held, common_above
@@ -28,7 +28,7 @@ class Census:
         return len(self.holders[key]) <= self._common_above
 
     def evidence(self, piece: int) -> dict[int, float]:
-        """The weight of the rare fingerprints that each other piece shares with this one."""
+        """Return the weight of the rare fingerprints that each other piece shares with this one."""
         found: dict[int, float] = defaultdict(float)
         for key, size in self._held[piece].items():
             if 1 < len(holders := self.holders[key]) <= self._common_above:
@@ -42,7 +42,7 @@ class Census:
         return self._held[a].keys() & self._held[b].keys()
 
     def share(self, a: int, b: int) -> float:
-        """How much of the two is the same, from 0 to 1. Common things count, but for less."""
+        """Return how much of two pieces is the same, from 0 to 1. Common things count for less."""
         whole = sqrt(self._totals[a] * self._totals[b])
         return min(self._weight(a, self.shared(a, b)) / whole, 1) if whole else 0
 

@@ -49,7 +49,7 @@ class Names:
 
 
 def shapes(clauses: Iterable[Clause], names: Names) -> Iterator[Fingerprint]:
-    """For each clause its shape, alone with each clause that it depends on, and with all of them.
+    """Fingerprint each clause's shape: alone, with each that it depends on, and with them all.
 
     In a large class every line is common, and only the last of these, its lineage, is rare.
     """
@@ -82,7 +82,7 @@ def shapes(clauses: Iterable[Clause], names: Names) -> Iterator[Fingerprint]:
 
 
 def spellings(clauses: Iterable[Clause]) -> Iterator[Fingerprint]:
-    """Each clause with its own names and strings."""
+    """Fingerprint each clause with its own names and strings."""
     for clause in clauses:
         if clause.tokens[0] not in ("import", "from"):
             tokens = tuple(token for token in clause.tokens if token not in _LAYOUT)
@@ -90,7 +90,7 @@ def spellings(clauses: Iterable[Clause]) -> Iterator[Fingerprint]:
 
 
 def _plain(tokens: list[str]) -> list[str]:
-    """With `x += 1` and `x: int = 1` as ordinary assignments."""
+    """Rewrite `x += 1` and `x: int = 1` as ordinary assignments."""
     if len(tokens) > 3 and tokens[1] == ":" and "=" in tokens:
         return [tokens[0], *tokens[tokens.index("=") :]]
     if not _UPDATES.keys().isdisjoint(tokens):
@@ -108,7 +108,7 @@ def _parameters(tokens: list[str]) -> Iterator[str]:
 
 
 def _parts(tokens: list[str], names: Names) -> tuple[list[str], list[str], list[str]]:
-    """The tokens that make the shape, the variables read, and the variables set."""
+    """Return the tokens that make a clause's shape, the variables read, and those set."""
     bag: list[str] = []
     read: list[str] = []
     written: list[str] = []

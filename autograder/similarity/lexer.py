@@ -30,7 +30,7 @@ def is_string(token: str) -> bool:
 
 
 def lex(source: str) -> tuple[list[Clause], list[tuple[int, str]]]:
-    """The clauses, and each comment and docstring with the number of its first line."""
+    """Split code into clauses, and its comments and docstrings with their first lines' numbers."""
     clauses: list[Clause] = []
     remarks = []
     clause, line, indent, depth = None, 0, 0, 0

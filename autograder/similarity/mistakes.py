@@ -4,7 +4,7 @@ from autograder.results import PartResult, Result
 
 
 def mistakes_in(result: Result | None) -> list[tuple[str, str]]:
-    """Each part that is wrong in a way that can be told from others, and that way."""
+    """Find each part that is wrong in a way that can be told from others, and that way."""
     parts = result.parts.items() if result else ()
     return [(name, what) for name, part in parts if (what := _what(part))]
 

@@ -33,7 +33,7 @@ class _KeptWork:
 def similar_pairs(
     work: Iterable[PieceOfWork], handout: Submission, *, common_above: int | None = None
 ) -> Comparison:
-    """What more than `common_above` pieces share is no evidence; the default suits the class."""
+    """Find the pairs that stand out. What more than `common_above` share is no evidence."""
     given = Given(handout)
     entries, notes = _read(work, given)
     limit = common_above or usual_limit(len(entries))
@@ -70,7 +70,7 @@ def similar_pairs(
 
 
 def _read(work: Iterable[PieceOfWork], given: Given) -> tuple[list[_KeptWork], list[str]]:
-    """Untouched handouts are left out, or they would make a common answer look rare."""
+    """Read the pieces, without untouched handouts, which would make common answers look rare."""
     entries, notes = [], []
     for piece in work:
         blocks, is_whole = given.own_blocks(piece.submission)
@@ -88,7 +88,7 @@ def _read(work: Iterable[PieceOfWork], given: Given) -> tuple[list[_KeptWork], l
 def _strengths(
     entries: list[_KeptWork], censuses: dict[Trait, Census], mistakes: Census, limit: int
 ) -> Iterator[tuple[int, int, float]]:
-    """For each piece and its closest matches, so that the work grows with the class alone."""
+    """Score each piece against its closest matches only, so the work grows with the class."""
     members = [{entry.owner, *entry.partners} for entry in entries]
     closest: dict[Trait, list[float]] = {trait: [] for trait in TRAITS}
     candidates: dict[tuple[int, int], tuple[dict[Trait, float], float]] = {}

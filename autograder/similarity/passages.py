@@ -48,7 +48,7 @@ class Located:
 
 
 def passages(a: Located, b: Located, censuses: Mapping[Trait, Census]) -> list[SharedPassage]:
-    """The weightiest first. Each section of `a` goes beside the one of `b` most like it."""
+    """Pair each section of `a` with the one of `b` most like it, the weightiest first."""
     weights: dict[tuple[_Section, _Section], float] = defaultdict(float)
     for key, (section, size) in a.homes.items():
         if key in b.homes and censuses[key[0]].is_rare(key[1]):
@@ -68,7 +68,7 @@ def passages(a: Located, b: Located, censuses: Mapping[Trait, Census]) -> list[S
 
 
 def _section_starts(lines: list[str]) -> list[int]:
-    """By line number."""
+    """Return, by line number, the line at which that line's section starts."""
     starts = [1]
     for number, line in enumerate(lines, 1):
         starts.append(number if _DEFINITION.match(line) else starts[-1])

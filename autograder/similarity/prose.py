@@ -24,7 +24,7 @@ def in_markdown(text: str) -> Iterator[Fingerprint]:
 
 
 def in_remarks(remarks: Iterable[tuple[int, str]]) -> Iterator[Fingerprint]:
-    """A run may go on in the next line, but not across a blank one or code."""
+    """Fingerprint runs of words in comments, across lines but not across code or blank ones."""
     words: list[str] = []
     lines: list[int] = []
     for first, remark in remarks:

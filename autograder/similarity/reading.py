@@ -39,7 +39,7 @@ class Given:
         self._hashes = {found[0] for _, _, found in self.fingerprints(blocks)}
 
     def own_blocks(self, submission: Submission) -> tuple[list[Block], bool]:
-        """Those that the student changed or added, and whether that is all of them."""
+        """Return the blocks that the student changed or added, and whether that is all of them."""
         own, room = [], MAX_CHARACTERS
         for block in _blocks(submission):
             if block.text.strip() not in self._texts:
@@ -49,7 +49,7 @@ class Given:
         return own, True
 
     def fingerprints(self, blocks: list[Block]) -> Iterator[tuple[int, Trait, Fingerprint]]:
-        """Those that the handout lacks, each with the index of its block."""
+        """Return the fingerprints that the handout lacks, each with the index of its block."""
         lexed = {i: lex(block.text) for i, block in enumerate(blocks) if block.is_code}
         names = Names((c for clauses, _ in lexed.values() for c in clauses), self._names)
         for index, block in enumerate(blocks):
@@ -65,7 +65,7 @@ class Given:
 
 
 def _other_forms(block: Block) -> Iterator[Block]:
-    """Students comment the handout's code out and in, paste its examples and export its text."""
+    """Yield the handout's text as students reuse it: commented out or in, pasted or exported."""
     yield Block("", True, "#" + block.text.replace("\n", "\n#"))
     if block.is_code:
         yield Block("", True, re.sub(r"(?m)^([ \t]*+)# ?", r"\1", block.text))
@@ -88,7 +88,7 @@ def _blocks(submission: Submission) -> Iterator[Block]:
 
 
 def _script(name: str, cells: list[Cell]) -> Iterator[Block]:
-    """Its Markdown cells repeat its comments, except those that were cut out of a Colab export."""
+    """Split a script into blocks. Its Markdown repeats its comments, except in a Colab export."""
     lines = {line.strip(' #"') for cell in cells[:1] for line in cell.source.split("\n")}
     for cell in cells:
         if cell.kind == "code" or cell.source.partition("\n")[0].strip(' #"') not in lines:

@@ -12,7 +12,7 @@ Match = Literal["", "common", "rare"]  # whether the other side has a line, and 
 
 
 class PieceOfWork(Struct, frozen=True):
-    """One student's or one group's."""
+    """What one student or one group handed in."""
 
     owner: str
     submission: Submission

@@ -31,20 +31,22 @@ class Question(NamedTuple):
 
 
 class Answers:
+    """The table that the markers' queue is drawn from: a row for each part of each student."""
+
     def __init__(self, db: Connection) -> None:
         self._db = db
 
     def to(self, question: Question, **keys: str) -> list[Answer]:
-        """In the order of their attempts' ids, which says nothing of anyone."""
+        """Return the answers to a question, ordered by attempt id, which gives nobody away."""
         query = _about(question, *(_ANSWER[key] for key in Answer._fields)).filter_by(**keys)
         return sorted(map(Answer._make, self._db.execute(query)), key=lambda each: each.attempt)
 
     def next_attempt(
         self, question: Question, after: str, *, waiting: bool, but: Collection[str]
     ) -> str | None:
-        """The first of the next pile of answers that are alike, and alike marked.
+        """Return the first attempt of the next pile: answers that are alike, and alike marked.
 
-        `but` are likenesses to pass over. Among those `waiting`, it goes round at the end.
+        `but` holds the group keys to pass over. Among those `waiting`, it goes round at the end.
         """
         first = sql.func.min(_ANSWER.attempt)
         piles = (
@@ -57,7 +59,7 @@ class Answers:
         return found
 
     def progress(self, question: Question) -> tuple[int, int]:
-        """How many attempts wait for a person, and how many count."""
+        """Count the attempts that wait for a person, and all that count."""
         query = _about(question, _ANSWER.is_waiting, sql.func.count(_ANSWER.attempt.distinct()))
         rows: Sequence[Any] = self._db.execute(query.group_by(_ANSWER.is_waiting)).all()
         counts: dict[bool, int] = dict(rows)
@@ -66,7 +68,7 @@ class Answers:
     def note_marked(
         self, assignment: Assignment, part: str, attempts: Collection[str], score: float
     ) -> None:
-        """At once, for the queue's sake. Recording those students does the rest."""
+        """Take these answers out of the queue at once, before the reconciler records them."""
         update = schema.answer.update().filter_by(assignment=assignment.name, part=part)
         values = {"score": score, "is_waiting": False, "is_by_hand": True}
         self._db.execute(update.where(_ANSWER.attempt.in_(list(attempts))).values(values))

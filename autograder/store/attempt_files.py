@@ -99,7 +99,7 @@ def stored_attempts(assignment: Assignment) -> Iterator[Attempt]:
 
 
 def _read_attempt(folder: Path) -> Attempt | None:
-    """Without its record, the folder's place and timestamp.txt tell who and when."""
+    """Read an attempt's record. Without one, its folder and timestamp.txt tell who and when."""
     with suppress(OSError, msgspec.DecodeError):
         return msgspec.json.decode((folder / _RECORD).read_bytes(), type=Attempt)
     try:

@@ -31,7 +31,7 @@ def gradebook_url(course: Course) -> str:
 
 
 def gradebook_file(course: Course) -> Path | None:
-    """None if the gradebook is on a server."""
+    """Return the path of the SQLite file, or None if the gradebook is on a server."""
     url = course.settings.gradebook or "sqlite:///state/gradebook.db"
     # A relative path starts at the course, wherever we are.
     return course.root / url.removeprefix("sqlite:///") if url.startswith("sqlite:///") else None
@@ -104,7 +104,7 @@ def connect_as_it_is(course: Course, *, check: bool = True) -> Iterator[Connecti
 
 @lru_cache(maxsize=8)
 def _engine(url: str, *, is_pooled: bool, inode: int | None) -> sql.Engine:
-    """It remembers the statements that it has compiled. A file that is replaced gets a new one."""
+    """Return an engine, which keeps its compiled statements. A replaced file gets a new one."""
     patience = {"timeout": 60} if url.startswith("sqlite") else {}
     if not is_pooled:
         return sql.create_engine(url, poolclass=sql.NullPool, connect_args=patience)
@@ -134,7 +134,7 @@ def create(db: Connection, course: Course) -> None:
 def select(
     db: Connection, table: Table, columns: str, **keys: object
 ) -> "sql.Result[*tuple[Any, ...]]":
-    """In the order of the table's keys. A column must equal its value, or be in it if a list."""
+    """Select rows in the order of their keys. A column must equal its value, or be in a list."""
     shape = tuple((key, isinstance(value, list)) for key, value in keys.items())
     return db.execute(_statement(table, columns, shape), keys)
 
@@ -151,7 +151,7 @@ def _statement(table: Table, columns: str, shape: tuple[tuple[str, bool], ...]) 
 def read_records(
     db: Connection, table: Table, kind: type[T], assignment: Assignment, students: Collection[str]
 ) -> dict[str, dict[str, T]]:
-    """Records by student, and then by the table's last key."""
+    """Decode these students' records, by student and then by the table's last key."""
     found: dict[str, dict[str, T]] = defaultdict(dict)
     if not students:
         return found

@@ -38,7 +38,7 @@ class HandMarks:
     def of(
         self, assignment: Assignment, students: Collection[str]
     ) -> dict[str, dict[str, HandMark]]:
-        """The latest, by attempt and part, of all that these students submitted."""
+        """Return the latest marks on all that these students submitted, by attempt and part."""
         keys = {"assignment": assignment.name, "student": list(students)}
         rows = select(self._db, schema.hand_mark, "attempt part record", **keys) if students else ()
         found: dict[str, dict[str, HandMark]] = defaultdict(dict)
@@ -47,14 +47,14 @@ class HandMarks:
         return found
 
     def for_part(self, assignment: Assignment, part: str) -> dict[Place, HandMark]:
-        """The latest of each."""
+        """Return the latest mark on each answer to one part."""
         keys = {"assignment": assignment.name, "part": part}
         rows = select(self._db, schema.hand_mark, "student attempt record", **keys)
         latest = {Place(student, attempt, part): record for student, attempt, record in rows}
         return {place: _MARKS.decode(record) for place, record in latest.items()}
 
     def versions(self, assignment: Assignment, place: Place) -> list[HandMark]:
-        """Oldest first."""
+        """Return every version of the mark on one answer, oldest first."""
         keys = {"assignment": assignment.name, **place._asdict()}
         records = select(self._db, schema.hand_mark, "record", **keys).scalars()
         return [_MARKS.decode(record) for record in records]

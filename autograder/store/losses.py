@@ -18,7 +18,7 @@ _HEAD = 1 << 18  # bytes of a notebook or script that are read at every look
 
 
 def checksums(files: Mapping[str, bytes]) -> dict[str, int]:
-    """What `loss` compares a folder with."""
+    """Return a checksum of each file, with which `loss` later compares the attempt's folder."""
     return {
         _label(name): zlib.crc32(content[:_HEAD], len(content))
         for name, content in files.items()
@@ -27,7 +27,7 @@ def checksums(files: Mapping[str, bytes]) -> dict[str, int]:
 
 
 def loss(assignment: Assignment, attempt: Attempt, graded: Graded | None = None) -> str:
-    """What has become of the attempt's files, or "". Mending and renaming them is no loss."""
+    """Say what has become of the attempt's files, or return "". A mended file is no loss."""
     folder = attempt_folder(assignment, attempt)
     try:
         found = dict(_files(str(folder)))
@@ -62,7 +62,7 @@ def _against_checksums(found: dict[str, str], expected: dict[str, int], handout:
 
 
 def _against_result(found: dict[str, str], graded: Graded | None) -> str:
-    """With no checksums, only an earlier result shows that there was work."""
+    """Look for a loss without checksums, where only an earlier result shows there was work."""
     if graded and any(part.score or part.answer for part in graded.result.parts.values()):
         code = [path for name, path in found.items() if _CODE.search(name)]
         if not any(map(_is_readable, code)):
@@ -71,7 +71,7 @@ def _against_result(found: dict[str, str], graded: Graded | None) -> str:
 
 
 def _files(folder: str, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """The name and path of each file that is not empty. Raises if one cannot be opened."""
+    """Yield the name and path of each file that is not empty. Raise if one cannot be opened."""
     with os.scandir(folder) as entries:
         for entry in entries:
             if is_clutter(entry.name):

@@ -23,7 +23,7 @@ class Marks:
     def results(
         self, assignment: Assignment, students: Collection[str]
     ) -> dict[str, dict[str, Graded]]:
-        """By student and attempt."""
+        """Return the results of what these students submitted, by student and attempt."""
         return read_records(self._db, schema.result, Graded, assignment, students)
 
     def any_results(self, assignment: Assignment | None = None) -> bool:
@@ -80,7 +80,7 @@ class Marks:
     def save_results(
         self, assignment: Assignment, results: Mapping[tuple[str, str], Graded]
     ) -> None:
-        """By (student, attempt)."""
+        """Add or replace results, which are keyed by their submitter and attempt."""
         rows = [row(assignment, g, student=s, attempt=a) for (s, a), g in results.items()]
         upsert(self._db, schema.result, rows)
 
@@ -91,7 +91,10 @@ class Marks:
         answers: Sequence[Answer],
         changes: Sequence[Change],
     ) -> None:
-        """`recorded` is by student, and None for one who no longer has a mark."""
+        """Save students' marks, their rows in the markers' queue, and the history's entries.
+
+        `recorded` is by student, and None for one who no longer has a mark.
+        """
         gone = [student for student, marks in recorded.items() if marks is None]
         for table, students in ((schema.answer, list(recorded)), (schema.recorded, gone)):
             theirs = table.c.assignment == assignment.name, table.c.student.in_(students)

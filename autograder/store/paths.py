@@ -9,14 +9,14 @@ _PRIVATE = ("attempts", "submitted", "autograded", "feedback", "locks", "release
 
 
 def make_state(course: Course) -> None:
-    """state/ may hold the exchange, so privacy begins one level down."""
+    """Make state/ and its private folders. state/ itself is open, as it may hold the exchange."""
     course.state.mkdir(exist_ok=True)
     for name in _PRIVATE:
         (course.state / name).mkdir(mode=0o700, exist_ok=True)
 
 
 def has_stored_work(course: Course) -> bool:
-    """Attempts are stored only once there is a gradebook, so they prove that there was one."""
+    """Tell whether any attempt is on the disk, which proves that there was a gradebook."""
     return any(course.state.glob("attempts/*/*/*"))
 
 

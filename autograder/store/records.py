@@ -24,7 +24,7 @@ class Student(Struct, frozen=True):
 
 
 def is_student_id(text: str) -> bool:
-    """Ids are opaque text, but each names a folder and fills a column of nbgrader's."""
+    """Tell whether a text can be an id: it must name a folder, and fit nbgrader's column."""
     return (
         text.isprintable()
         and 0 < len(text.encode()) <= 128
@@ -228,7 +228,7 @@ class RecordedMarks(Struct, frozen=True, kw_only=True):
 
 
 def total(earned: float, penalty: float, adjustment: float) -> float:
-    """The mark for an assignment. Every screen, page and export shows this one."""
+    """Return the mark for an assignment. Every screen, page and export shows this one."""
     return round(max(earned - penalty + adjustment, 0.0), 6)
 
 

@@ -122,7 +122,7 @@ def _is_in_use(course: Course) -> bool:
 
 
 def _require_only_files_lost(course: Course, key: str) -> None:
-    """A gradebook outside state/ can outlive it. It is then newer than the backup's, and stays."""
+    """Refuse a sound gradebook, unless it is this backup's own and has outlived state/."""
     with connect_as_it_is(course) as db:
         owner = ownership.stored_owner(db)
     file = gradebook_file(course)
@@ -181,7 +181,7 @@ def _move_in(source: Path, target: Path) -> None:
 
 
 def _continue_numbering(db: Connection) -> None:
-    """PostgreSQL does not count the rows that came with their numbers."""
+    """Move PostgreSQL's sequences past the rows that came with their own numbers."""
     if db.dialect.name == "postgresql":
         for table in (schema.history, schema.event, schema.request):
             sequence = sql.func.pg_get_serial_sequence(table.name, "id")

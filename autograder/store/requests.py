@@ -24,13 +24,13 @@ class RegradeRequest(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class RegradeRequests:
-    """The caller holds a transaction."""
+    """The table of regrade requests. Whoever saves one holds a transaction."""
 
     def __init__(self, db: Connection) -> None:
         self._db = db
 
     def find(self, **keys: object) -> list[RegradeRequest]:
-        """Oldest first, by any of id, assignment and student."""
+        """Return the requests with this id, assignment or student, oldest first."""
         rows = select(self._db, schema.request, "id assignment record", **keys)
         return [
             msgspec.structs.replace(

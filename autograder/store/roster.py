@@ -21,17 +21,17 @@ _ANYONE = sql.select(sql.exists().where(enrolment.c.is_enrolled))
 
 
 class Roster:
-    """Those who only submitted are known, but are not on it."""
+    """The table of students. Those who only submitted are known, but are not enrolled."""
 
     def __init__(self, db: Connection) -> None:
         self._db = db
 
     def students(self, among: Collection[str] | None = None) -> list[Student]:
-        """In the order of their ids."""
+        """Return the enrolled students in the order of their ids."""
         return self._read(_ENROLLED, among)
 
     def known(self, among: Collection[str] | None = None) -> list[Student]:
-        """With those who were dropped, or only submitted."""
+        """Return the enrolled students, and those who were dropped or only submitted."""
         return self._read(_KNOWN, among)
 
     def _read(

@@ -30,7 +30,7 @@ class Rubric(Struct, frozen=True):
 
 
 class Rubrics:
-    """The caller holds a transaction."""
+    """The tables of rubrics and of markers' claims. Whoever writes holds a transaction."""
 
     def __init__(self, db: Connection) -> None:
         self._db = db
@@ -43,7 +43,7 @@ class Rubrics:
         schema.upsert(self._db, schema.rubric, [row(assignment, rubric, part=part)])
 
     def claims(self, assignment: Assignment, part: str) -> dict[str, str]:
-        """The marker, by the answers' likeness."""
+        """Return who has each group of answers on their screen, by the group's key."""
         claim = schema.claim.c
         query = sql.select(claim.likeness, claim.marker).filter_by(
             assignment=assignment.name, part=part
@@ -51,7 +51,7 @@ class Rubrics:
         return dict(self._db.execute(query.where(claim.until > times.now().timestamp())).all())
 
     def claim(self, assignment: Assignment, part: str, marker: str, likeness: str) -> None:
-        """In place of the marker's last. "" claims nothing."""
+        """Claim a group of answers for a marker, in place of their last. "" claims nothing."""
         keys = {"assignment": assignment.name, "part": part, "marker": marker}
         held = {
             "likeness": likeness,

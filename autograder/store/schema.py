@@ -59,7 +59,7 @@ comment = _nbgrader("comment", "notebook_id", "cell_id", "manual_comment")
 
 
 def _own(name: str, *keys: str) -> Table:
-    """A table of JSON records."""
+    """Define a table of JSON records with these keys."""
     columns = [Column(key, Text, primary_key=True) for key in keys]
     return Table(f"autograder_{name}", _ours, *columns, Column("record", Text, nullable=False))
 
@@ -188,7 +188,7 @@ def by_assignment() -> list[Table]:
 
 
 def stored_version(db: Connection) -> str | None:
-    """None until the gradebook has been made whole."""
+    """Return the gradebook's format, or None until it has been made whole."""
     if not sql.inspect(db).has_table(meta.name):
         return None
     version: str | None = db.scalar(sql.select(meta.c.record).where(meta.c.key == "version"))
@@ -200,7 +200,7 @@ def stored_version(db: Connection) -> str | None:
 
 
 def create(db: Connection) -> None:
-    """Safe to repeat: the version is written last."""
+    """Make every table. That is safe to repeat, since the version is written last."""
     from nbgrader.api import Base
 
     Base.metadata.create_all(db)

@@ -24,6 +24,12 @@ from autograder.store.transactions import stop_reading, writing
 
 
 class Store:
+    """The gradebook, with one attribute for each kind of record. It applies no rule.
+
+    Open one with `database.connect`. Group writes in `with store.writing()`, which is one
+    transaction.
+    """
+
     def __init__(self, db: Connection) -> None:
         self._db = db
         self.roster = Roster(db)
@@ -45,7 +51,7 @@ class Store:
         return set(self._db.scalars(sql.select(schema.attempt.c.assignment).distinct()))
 
     def rename(self, old: str, new: Assignment) -> None:
-        """Safe to repeat after a crash: the files move first, and then all rows at once."""
+        """Move an assignment's files and then its rows to a new name. It is safe to repeat."""
         stored = self.names_with_work()
         if old not in stored or new.name in stored:
             which = (

@@ -35,7 +35,7 @@ class StudentTerms:
             schema.upsert(self._db, schema.terms, [row(assignment, terms, student=student)])
 
     def note(self, assignment: Assignment, student: str, by: str, what: str) -> None:
-        """For the student "", it concerns the whole class."""
+        """Log what a person did. For the student "", it concerns the whole class."""
         event = Event(times.now(), by, what)
         with writing(self._db):
             self._db.execute(schema.event.insert().values(row(assignment, event, student=student)))

@@ -13,7 +13,7 @@ _ONE_WRITER = {
 
 @contextmanager
 def writing(db: Connection) -> Iterator[None]:
-    """One transaction, which is brief. It may be nested."""
+    """Run the block as one transaction, which should be brief. It may be nested."""
     if db.info.get("is_writing"):
         yield
         return

@@ -20,7 +20,7 @@ FIRST_INSTRUCTOR = "instructor"
 
 
 def service_key(course: Course) -> bytes:
-    """It signs sessions and makes links. Deleting it ends every session."""
+    """Return the key that signs sessions and makes links. Deleting it ends every session."""
     path = course.state / "web-key"
     with lock(course, ".web-key"):
         if not path.exists():
@@ -31,14 +31,14 @@ def service_key(course: Course) -> bytes:
 
 
 def subject_of(token: str) -> str:
-    """What is stored of a link, so that a copy of the gradebook signs nobody in."""
+    """Return what is stored of a link: a digest, so a copy of the gradebook signs nobody in."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
 def tokens(
     store: Store, key: bytes, people: Iterable[tuple[str, Role]]
 ) -> dict[tuple[str, Role], str]:
-    """Each person's, which stays the same until it is revoked."""
+    """Return each person's sign-in token, making any that is new. It lasts until revoked."""
     found: dict[tuple[str, Role], str] = {}
     with store.writing():
         known = store.identities.of(LINK)
@@ -60,7 +60,7 @@ def tokens(
 
 
 def revoke(store: Store, name: str) -> None:
-    """Their links, and the sessions that those began."""
+    """End a person's links, and the sessions that those began."""
     subjects = [key for key, member in store.identities.of(LINK).items() if member.name == name]
     if not subjects:
         raise AutograderError(f"{name!r} has no link")
@@ -73,7 +73,7 @@ def staff_with_links(store: Store) -> list[Member]:
 
 
 def member_of(store: Store, course: Course, provider: str, subject: str) -> Member | None:
-    """Decided at each request, so that revoking a link or dropping a student works at once."""
+    """Return who a session belongs to. Asked at each request, so a revocation works at once."""
     if provider in (HUB, HUB_ADMIN):
         usual: Role = "instructor" if provider == HUB_ADMIN else "student"
         member: Member | None = Member(subject, course.settings.staff.get(subject, usual))
@@ -83,7 +83,7 @@ def member_of(store: Store, course: Course, provider: str, subject: str) -> Memb
 
 
 def links_csv(store: Store, key: bytes, base: str) -> str:
-    """For everyone on the roster, and for the assistants."""
+    """Return a CSV of the links of everyone on the roster, and of the assistants."""
     from autograder.adapters.lms.sheets import as_text, write_rows
 
     students = {each.id: each for each in store.roster.students()}

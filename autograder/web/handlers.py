@@ -50,7 +50,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass
 class Shared:
-    """Among all handlers."""
+    """What all handlers share: the service, the threads for views, and who is waiting."""
 
     service: Service
     has_hub: bool
@@ -59,7 +59,7 @@ class Shared:
     waiting: dict[str, list[asyncio.Event]] = field(default_factory=dict)  # by attempt
 
     def cookie_name(self, kind: str) -> str:
-        """Browsers share cookies among ports, so each course on a host needs its own names."""
+        """Return a cookie's name for this course, since browsers share cookies among ports."""
         return f"autograder-{kind}-{digest(self.service.key)[:8]}"
 
     @property
@@ -108,7 +108,7 @@ class BaseHandler(web.RequestHandler):
         self.clear_cookie(self.shared.cookie_name(kind), **self.shared.cookie_options)
 
     def session(self) -> tuple[str, str] | None:
-        """Who has signed in: a provider, and its name for them."""
+        """Return who has signed in: a provider, and its name for them."""
         found = self.recall("session")
         is_current = found and self.recall("session", SESSION_DAYS[found[0]])
         return (found[0], found[1]) if is_current else None
@@ -153,7 +153,7 @@ class BaseHandler(web.RequestHandler):
                 await self.flush()
 
     async def visit(self, route: Route, work: Callable[[Visit], Response]) -> Response:
-        """Runs `work` for whoever has signed in, if the route is for their role."""
+        """Run `work` in a thread for whoever has signed in, if the route is for their role."""
         frame, session, request = self.frame(), self.session(), self.request
         if (
             request.method == "GET"

@@ -85,7 +85,7 @@ def application(service: Service, hub: signing_in.Hub | None) -> web.Application
 
 
 async def serve(service: Service, sockets: list[socket.socket], hub: signing_in.Hub | None) -> None:
-    """Until SIGINT or SIGTERM."""
+    """Serve the course until SIGINT or SIGTERM."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(message)s")
     sys.setswitchinterval(0.0005)  # or each query of a quick page waits 5 ms for a busy thread
     server = HTTPServer(

@@ -40,8 +40,12 @@ class Task:
 
 
 class Service:
+    """One served course. `base` is the address that people use, with a last slash.
+
+    Views reach it as `request.service`, to `begin` a slow task or to wake the reconciler.
+    """
+
     def __init__(self, course: Course, base: str, *, confined: bool) -> None:
-        """`base` is the address that people use, with a last slash."""
         self.base, self.confined = base, confined
         self.course = LiveCourse(course)
         with open_classroom(course):  # the one time that the whole gradebook is checked

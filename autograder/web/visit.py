@@ -90,6 +90,8 @@ class Frame:
 
 @dataclass(kw_only=True)
 class Visit(Frame):
+    """A signed-in person's request, with the classroom open. Every view takes one."""
+
     room: Classroom
     who: Member
     arguments: Mapping[str, list[bytes]]
@@ -120,7 +122,7 @@ def as_json(value: object, status: int = 200) -> Response:
 
 
 def main_of(page: bytes) -> Markup:
-    """The content of one of our own self-contained pages, to be shown within the service's."""
+    """Return the content of one of our self-contained pages, to show within the service's."""
     return Markup(page.decode().partition("<main>")[2].rpartition("</main>")[0])
 
 

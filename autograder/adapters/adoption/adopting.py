@@ -38,7 +38,7 @@ class Taken:
 
 
 class Adoption:
-    """Until `switch`, nbgrader works as before, and its gradebook has the last word."""
+    """Takes over a stock course. Until `switch`, nbgrader and its gradebook stay in charge."""
 
     def __init__(self, root: Path) -> None:
         self.root = root = root.resolve()
@@ -66,7 +66,7 @@ class Adoption:
             )
 
     def assignments(self) -> Iterator[Taken]:
-        """Builds each, tries its test cells, and brings its past along."""
+        """Build each assignment, try its test cells, and import its past submissions and marks."""
         path, is_first = self.root / "course.yml", True
         for name in self._names:
             before, taken = path.read_bytes() if path.exists() else None, None
@@ -117,5 +117,5 @@ class Adoption:
         return Taken(name, "", assignment, findings, brought, built.warnings + brought.warnings)
 
     def switch(self) -> None:
-        """From now on, nbgrader's commands and Formgrader's buttons run ours."""
+        """Make nbgrader's commands and Formgrader's buttons run ours from now on."""
         write_nbgrader_config(Course.load(self.root))

@@ -41,7 +41,7 @@ class Difference(NamedTuple):
 
 
 def enrol(room: Classroom, course: Course, book: OldGradebook, *, overwrite: bool) -> int:
-    """Unless `overwrite`, a student who is known already stays as they are, even if dropped."""
+    """Enrol the old gradebook's students. Unless `overwrite`, a known one stays as they are."""
     known = set() if overwrite else {each.id for each in room.store.roster.known()}
     new = [each for each in book.students if is_student_id(each.id) and each.id not in known]
     enrolment.enrol(room, course, new)
@@ -56,7 +56,7 @@ def bring(
     *,
     overwrite: bool,
 ) -> Brought:
-    """Unless `overwrite`, a mark or an extension that is here already stays."""
+    """Import submissions, extensions and hand marks. Unless `overwrite`, those here stay."""
     store, old, brought = room.store, book.submissions[assignment.name], Brought()
     if not (parts := store.assignments.parts(assignment)):
         points = {name: cell.points for name, cell in graded_cells(assignment).items()}
@@ -110,7 +110,7 @@ def bring(
 
 
 def _homes(assignment: Assignment) -> dict[str, str]:
-    """For each answer cell that is no part, the part that follows it, or else the one before."""
+    """Map each answer cell that is no part to the part after it, or else the one before."""
     homes = {}
     for cells in read_solution(assignment).work.values():
         parts = [i for i, c in enumerate(cells) if c.role == "test" or c.manual_points is not None]
@@ -123,7 +123,7 @@ def _homes(assignment: Assignment) -> dict[str, str]:
 
 
 def _on_parts(entered: dict[str, HandMark], homes: dict[str, str]) -> dict[str, HandMark]:
-    """nbgrader has comments on answers, where we have them on parts."""
+    """Move nbgrader's comments from answer cells to parts, where we keep them."""
     marks = {name: mark for name, mark in entered.items() if name not in homes}
     for name in filter(homes.__contains__, entered):
         mark = marks.get(homes[name], HandMark())
@@ -136,7 +136,7 @@ def _on_parts(entered: dict[str, HandMark], homes: dict[str, str]) -> dict[str, 
 def _take(
     room: Classroom, assignment: Assignment, place: Answered, mark: HandMark, overwrite: bool
 ) -> bool:
-    """False if it is there already, or a mark has been given here."""
+    """Save an imported hand mark, unless it or another is here already. Tell if it was saved."""
     present = room.store.hand_marks.versions(assignment, place)[-1:]
     if present and (not overwrite or astuple(present[0])[:3] == astuple(mark)[:3]):
         return False
@@ -177,7 +177,7 @@ def _part_names(assignment: Assignment) -> Callable[[Place], str]:
 def compare(
     room: Classroom, assignment: Assignment, book: OldGradebook
 ) -> tuple[int, list[Difference]]:
-    """How many automatic marks and penalties were compared, and those that differ."""
+    """Return how many automatic marks and penalties were compared, and those that differ."""
     old, name_of = book.submissions[assignment.name], _part_names(assignment)
     compared, differences = 0, []
     for standing in room.standings(assignment):

@@ -57,7 +57,7 @@ def read_gradebook(url: str) -> OldGradebook:
 
 
 def keep_copy(url: str, folder: Path) -> Path | None:
-    """None if there is no file to copy."""
+    """Copy the old gradebook's file, and return the copy, or None if there is no file."""
     if not ((file := _file(url)) and file.exists()):
         return None
     folder.mkdir(0o700, parents=True, exist_ok=True)

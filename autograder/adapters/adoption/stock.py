@@ -46,7 +46,7 @@ class StockCourse:
 
     @classmethod
     def load(cls, root: Path) -> "StockCourse":
-        """Runs the settings files, as nbgrader does: the machine's, and then the course's."""
+        """Run the settings files as nbgrader does: the machine's, and then the course's."""
         own = kept_folder(root) if is_switched(root) else root
         config = Config()
         for folder in [*map(Path, reversed(jupyter_config_path())), own]:
@@ -65,7 +65,7 @@ class StockCourse:
         return cls(root, config)
 
     def get(self, keys: str, default: Any = None) -> Any:
-        """The first of these settings that is given."""
+        """Return the first of these settings that is given."""
         self._read.update(keys.split())
         for section, _, name in (key.partition(".") for key in keys.split()):
             if name in self.config.get(section, {}):
@@ -92,7 +92,7 @@ class StockCourse:
         return Conventions(**{key: value for key, value in found.items() if value is not None})
 
     def settings(self) -> dict[str, Any]:
-        """What a new course.yml says, apart from its assignments."""
+        """Return what a new course.yml says, apart from its assignments."""
         structure = self.get("CourseDirectory.directory_structure", "")
         if structure and not Path(self._place("STEP", ".", "NAME")).match("STEP/NAME"):
             raise AutograderError(
@@ -147,7 +147,7 @@ class StockCourse:
         return form.format(nbgrader_step=step, student_id=student, assignment_id=name)
 
     def submitted(self, name: str) -> dict[str, Path]:
-        """The folder of each student who has handed in this assignment."""
+        """Return the folder of each student who has handed in this assignment."""
         step = self.get(
             "CourseDirectory.submitted_directory NbGrader.submitted_directory", "submitted"
         )

@@ -42,7 +42,7 @@ def feedback_zip(
     only: Collection[str] | None = None,
     worksheet: Path | None = None,
 ) -> FeedbackZip:
-    """`worksheet` gives Moodle's numbers for students whose own were not in a download."""
+    """Pack the pages. `worksheet` gives Moodle's numbers for students in no download."""
     rows = read_worksheet(worksheet, room.store.roster.students()) if worksheet else []
     if any(row.person.group for row in rows):
         raise AutograderError(
@@ -76,7 +76,7 @@ def feedback_zip(
 def _letters(
     room: Classroom, assignment: Assignment, names: Mapping[str, str]
 ) -> Iterator[_Letter]:
-    """One for everyone who handed something in. With no attempt that counts, it says why."""
+    """Yield a page for everyone who handed something in. If nothing counts, it says why."""
     now = times.now()
     for work in room.work(assignment):
         seen = disclosure(work, now)
@@ -89,7 +89,7 @@ def _letters(
 
 
 def _remembered(standing: Standing) -> str:
-    """The newest, because Canvas takes only the number of a file in the present submission."""
+    """Return the newest name for the page: Canvas takes only that of the present submission."""
     student = standing.student.id
     attempts = sorted(standing.attempts, key=lambda attempt: attempt.arrived, reverse=True)
     return next(filter(None, (attempt.return_names.get(student) for attempt in attempts)), "")

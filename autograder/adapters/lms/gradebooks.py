@@ -125,7 +125,7 @@ def _match(
 
 
 def _stand_in(person: Person, entries: dict[str, _Entry]) -> _Entry | None:
-    """Work that was collected before the roster knew them, unless its number was a group's."""
+    """Find work that was collected before the roster knew this person, unless a group's."""
     entry = entries.get(person.stand_in)
     if entry and person.group and person.stand_in.startswith("moodle-"):
         label = name_key(entry.folder.partition("_")[0])
@@ -137,7 +137,7 @@ def _stand_in(person: Person, entries: dict[str, _Entry]) -> _Entry | None:
 def _find_column(
     sheet: Sheet, name: str, asked: str | None, points: float
 ) -> tuple[int, list[str]]:
-    """The column for the marks, which is added if it is asked for by a new title."""
+    """Return the column for the marks, adding it if it is asked for by a new title."""
     if sheet.kind == "Moodle worksheet":
         if sheet.column("Scale") is not None:
             raise AutograderError(f"{sheet.name} is graded on a scale; set the grade to points")
@@ -183,7 +183,7 @@ def _find_column(
 
 
 def _scale(sheet: Sheet, row: Row, index: int, out_of: float | None) -> tuple[float | None, str]:
-    """What the mark is out of in the LMS, if that is known, and the sheet's decimal mark."""
+    """Return what the mark is out of in the LMS, if known, and the sheet's decimal mark."""
     given = "100" if PERCENTAGE.search(sheet.header[index]) else ""
     if sheet.kind == "Moodle worksheet":
         maxima = (sheet.text(each, "Maximum Grade") for each in chain([row], sheet.rows))
@@ -207,7 +207,7 @@ def _value(text: str) -> float | None:
 
 
 def _add_comments(sheet: Sheet, row: Row, comments: str) -> None:
-    """Moodle shows this cell as HTML. What a teacher wrote there already is kept."""
+    """Add comments to Moodle's cell, which is HTML. What a teacher wrote there is kept."""
     index = sheet.column("Feedback comments")
     if comments and index is not None and not row.cells[index].strip():
         row.cells[index] = as_text(html.escape(comments, quote=False).replace("\n", "<br>"))

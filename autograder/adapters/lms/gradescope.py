@@ -67,7 +67,7 @@ def autograder_zip(assignment: Assignment, *, allow_unconfined: bool) -> bytes:
 
 
 def _requirements(assignment: Assignment, course: Mapping[str, bytes]) -> str:
-    """What judging and the course import. The image's Python may be older than ours.
+    """List what the judge and the course import, for an image whose Python may be older.
 
     So pip gets our version as a ceiling: it takes that one if it can, and else the nearest below.
     """
@@ -84,7 +84,7 @@ def _requirements(assignment: Assignment, course: Mapping[str, bytes]) -> str:
 
 
 def run(root: Path, *, allow_unconfined: bool) -> None:
-    """Writes results.json. After a grader error it writes none, so that no zero is recorded."""
+    """Write results.json. After a grader error write none, so that no zero is recorded."""
     start = time.monotonic()
     target = root / "results" / "results.json"
     target.unlink(missing_ok=True)

@@ -62,17 +62,17 @@ _MORNING = re.compile(r"\d\s*a\.?\s?m\b|上午|午前|오전", re.IGNORECASE)
 
 
 def squash(text: str) -> str:
-    """The letters and digits of `text`, in lower case."""
+    """Return the letters and digits of `text`, in lower case."""
     return "".join(filter(str.isalnum, text.casefold()))
 
 
 def is_draft(status: str) -> bool:
-    """After a dash come remarks, such as how late it is."""
+    """Tell whether Moodle's status means a draft, whatever remarks follow its dash."""
     return bool(_DRAFT.search(status.partition(" - ")[0]))
 
 
 def is_worksheet(header: Sequence[str], row: Sequence[str]) -> bool:
-    """Whether these are a grading worksheet's header and first row, in whatever language."""
+    """Tell whether these are a grading worksheet's header and first row, in any language."""
     titles = set(_known(header, _OF_WORKSHEETS).values())
     named = any(re.fullmatch(rf"(?i:{PARTICIPANT.pattern})\s*\d+", cell.strip()) for cell in row)
     timed = "Last modified (submission)" in titles
@@ -80,7 +80,7 @@ def is_worksheet(header: Sequence[str], row: Sequence[str]) -> bool:
 
 
 def english_titles(header: Sequence[str], row: Sequence[str]) -> dict[int, str]:
-    """By column, for those that can be told by their title or their place."""
+    """Return the English title of each column that can be told by its title or its place."""
     if not is_worksheet(header, row):
         return _known(header, _OF_PEOPLE)
     titles = _known(header, _OF_WORKSHEETS)
@@ -91,7 +91,7 @@ def english_titles(header: Sequence[str], row: Sequence[str]) -> dict[int, str]:
 
 
 def _known(header: Sequence[str], table: dict[str, str]) -> dict[int, str]:
-    """The English title comes first: in an English sheet, a Note is no grade."""
+    """Find columns by their titles, English first: in an English sheet, a Note is no grade."""
     given = [squash(title) for title in header]
     found: dict[int, str] = {}
     for english, others in table.items():
@@ -102,7 +102,7 @@ def _known(header: Sequence[str], table: dict[str, str]) -> dict[int, str]:
 
 
 def _placed(header: Sequence[str], row: Sequence[str]) -> dict[int, str]:
-    """Moodle's order, counted from the two titles that read "Last modified (...)" in English."""
+    """Find columns by Moodle's order, from the two that read "Last modified (...)"."""
     stems = [found[1] if (found := _BRACKETED.fullmatch(t.strip())) else "" for t in header]
     time = next((i for i, stem in enumerate(stems) if stem and stem in stems[i + 1 :]), 0)
     if not 5 <= time <= len(row) or not re.fullmatch(r"\D+\d+", row[0].strip()):
@@ -123,7 +123,7 @@ def _placed(header: Sequence[str], row: Sequence[str]) -> dict[int, str]:
 
 
 def spelt_time(text: str) -> datetime | None:
-    """A time whose month has a name, such as "Samstag, 26. Dezember 2026, 07:20"."""
+    """Read a time whose month has a name, such as "Samstag, 26. Dezember 2026, 07:20"."""
     if not (clock := re.search(r"(?<!\d)(\d\d?)[:.h](\d\d)(?![\d.:])", text)):
         return None
     rest = f"{text[: clock.start()]} {text[clock.end() :]}"

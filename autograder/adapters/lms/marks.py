@@ -21,7 +21,7 @@ def final_mark(standing: Standing | Summary, *, zero_missing: bool) -> float | N
 def assignment_csv(
     standings: Iterable[Standing], parts: Sequence[str], zone: ZoneInfo, *, zero_missing: bool
 ) -> str:
-    """A row for each student and a column for each part."""
+    """Return a CSV with a row for each student and a column for each part."""
 
     def rows() -> Iterator[list[str]]:
         taken = {*_WHO, *_TOTALS, *_FACTS, *_IF_USED}
@@ -57,7 +57,7 @@ def assignment_csv(
 
 
 def course_csv(totals: Iterable[CourseTotal], names: Sequence[str], *, zero_missing: bool) -> str:
-    """A row for each student, with a column for each of these assignments, and the course total."""
+    """Return a CSV with a row for each student: these assignments, and the course total."""
     last = ("letter", "late_days_used", "section", "group", "enrolment")
     rows: list[list[str]] = []
     categories: list[str] = []
@@ -90,7 +90,7 @@ def course_csv(totals: Iterable[CourseTotal], names: Sequence[str], *, zero_miss
 
 
 def _written(rows: list[list[str]], optional: int) -> str:
-    """Without those of the last `optional` columns that are empty."""
+    """Write the rows as CSV, without those of the last `optional` columns that are empty."""
     width = len(rows[0])
     kept = [i for i in range(width) if i < width - optional or any(row[i] for row in rows[1:])]
     return write_rows([as_text(row[i]) for i in kept] for row in rows)

@@ -49,7 +49,7 @@ class Person:
 
 
 def people(sheet: Sheet, id_column: str | None = None) -> list[tuple[Row, Person]]:
-    """The rows that are students."""
+    """Read the sheet's rows that are students."""
     columns = (id_column,) if id_column else ID_COLUMNS[sheet.kind]
     return [(row, _person(sheet, row, columns)) for row in sheet.rows if _is_student(sheet, row)]
 
@@ -103,7 +103,7 @@ def _person(sheet: Sheet, row: Row, id_columns: Sequence[str]) -> Person:
 
 
 def _first_of(sheet: Sheet, row: Row, titles: Sequence[str]) -> str:
-    """The cell under the first of these titles that the sheet has."""
+    """Return the cell under the first of these titles that the sheet has."""
     title = next((title for title in titles if sheet.column(title) is not None), titles[0])
     name = " ".join(sheet.text(row, title).split())
     return "" if name.casefold() in _NO_GROUP else name
@@ -121,7 +121,7 @@ def _names(sheet: Sheet, row: Row) -> tuple[str, str]:
 
 
 def _suffixed(name: str) -> tuple[str, str, str]:
-    """Splits "King, Jr., Martin" and Canvas's own "King, Martin, Jr." alike."""
+    """Split a name with a suffix, as "King, Jr., Martin" or Canvas's "King, Martin, Jr."."""
     last, second, third = (part.strip() for part in name.split(",", 2))
     if squash(second) in ("jr", "sr", "ii", "iii", "iv"):
         return f"{last}, {second}", ",", third
@@ -137,7 +137,7 @@ def require_id(sheet: Sheet, row: Row, text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """The same for a name as typed and as a file name keeps it, with or without accents."""
+    """Return a key that is the same for a name as typed and as a file name keeps it."""
     return squash(unicodedata.normalize("NFKD", name))
 
 
@@ -165,7 +165,7 @@ class Directory:
         return None
 
     def match(self, crowd: Sequence[Person]) -> list[Student | None]:
-        """By id or email; failing those, by a name that nobody else has on either side."""
+        """Match by id or email or, failing those, by a name that nobody else has on either side."""
         matches = [self.by_id(person) for person in crowd]
         named = [self._by_name(person) for person in crowd]
         taken, claims = set(matches), Counter(named)

@@ -17,7 +17,7 @@ _REMARK = re.compile(r"#.*|\W+|.*\s.*|(totals?|count|sum)\W*", re.IGNORECASE | r
 def students_in(
     sheet: Sheet, enrolled: Sequence[Student] = (), id_column: str | None = None
 ) -> list[Student]:
-    """Every student or an error. One who is `enrolled` keeps their id, whatever the LMS uses."""
+    """Read every student, or raise. One who is `enrolled` keeps their id, whatever the LMS's."""
     ids_are_ours = id_column is not None or sheet.kind == "nbgrader roster"
     directory = Directory(() if ids_are_ours else enrolled)
     found: dict[str, tuple[Row, Student]] = {}
@@ -43,7 +43,7 @@ def students_in(
 
 
 def _refuse_remark(sheet: Sheet, row: Row) -> None:
-    """A note or a total below the class must not become a student."""
+    """Refuse a note or a total below the class, which must not become a student."""
     filled = [cell.strip() for cell in row.cells if cell.strip()]
     counted = len(filled) > 1 and all(re.fullmatch(r"[\d.,]+", cell) for cell in filled[1:])
     if len(row.cells) > 1 and (len(filled) == 1 or counted) and _REMARK.fullmatch(filled[0]):

@@ -67,7 +67,7 @@ class Sheet:
         return any(squash(self.header[i]) != squash(title) for i, title in self.english.items())
 
     def column(self, title: str) -> int | None:
-        """Where `title` stands, whatever its letter case, spaces and punctuation."""
+        """Return where `title` stands, whatever its letter case, spaces and punctuation."""
         found = self._columns.get(_heading(title)) or self._translated.get(_heading(title), [])
         if len(found) > 1:
             titles = " and ".join(repr(self.header[index]) for index in found)
@@ -75,7 +75,7 @@ class Sheet:
         return found[0] if found else None
 
     def text(self, row: Row, title: str) -> str:
-        """The cell without padding or protective quoting; empty if there is no such column."""
+        """Return a cell without padding or protective quoting, or "" if there is no such column."""
         index = self.column(title)
         cell = "" if index is None else unicodedata.normalize("NFC", row.cells[index].strip())
         quoted = _AS_TEXT.fullmatch(cell)
@@ -120,7 +120,7 @@ def read_sheet(path: Path, encoding: str | None = None, id_column: str | None = 
 
 
 def as_text(cell: str) -> str:
-    """The cell in a form that no spreadsheet takes for a formula."""
+    """Return the cell in a form that no spreadsheet takes for a formula."""
     if quoted := _AS_TEXT.fullmatch(cell):
         cell = cell if quoted[1] is None else quoted[1]
     return f"'{cell}" if _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) else cell
@@ -162,7 +162,7 @@ def _records(text: str, separator: str, *, strict: bool) -> Iterable[list[str]]:
 def _find_header(
     text: str, separator: str, id_column: str | None
 ) -> tuple[int, int, str, Kind, dict[int, str]] | None:
-    """The header's place, and a rank that is lowest for the separator that splits it most."""
+    """Return the header's place, and a rank that is lowest for the best separator."""
     try:
         records = _records(text[:1_000_000], separator, strict=False)
         top = enumerate(islice(records, 2 * _MAX_TITLE_ROWS))

@@ -129,7 +129,7 @@ def _collect_through(
 
 
 def _fetched(assignment: Assignment, student: str, contents: FolderReading) -> Incoming:
-    """The plugin's time is also that of arrival: our own clock tells only when we asked."""
+    """Make an arrival of what a plugin gave. Its time is the plugin's: ours is when we asked."""
     stamp, submitted = stamp_text(contents), stamped_time(contents, assignment.course.zone)
     unclear = f"the exchange gives no clear time ({stamp[:60]!r}), so it is not late"
     return Incoming(
@@ -147,7 +147,7 @@ def _fetched(assignment: Assignment, student: str, contents: FolderReading) -> I
 
 
 def _is_arriving(contents: FolderReading) -> bool:
-    """nbgrader writes the secret last."""
+    """Tell whether an entry is still being written. nbgrader writes the secret last."""
     if contents.refused or contents.files.get("submission_secret.txt"):
         return False
     return abs(time.time() - contents.changed) < _QUIET_SECONDS
@@ -206,7 +206,7 @@ def _account(uid: int) -> str:
 
 
 def feedback_addresses(assignment: Assignment, student: str, contents: FolderReading) -> list[str]:
-    """Where fetch_feedback looks: a file for each notebook at the top of the submission."""
+    """Return where fetch_feedback looks: a file for each notebook at the submission's top."""
     notebooks = [name for name in contents.names if name.endswith(".ipynb")]
     secret = contents.files.get("submission_secret.txt")
     addresses = []

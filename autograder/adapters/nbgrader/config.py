@@ -28,12 +28,12 @@ def config_path(root: Path) -> Path:
 
 
 def kept_folder(root: Path) -> Path:
-    """Where an adopted course's old gradebook and settings are copied to."""
+    """Return where an adopted course's old gradebook and settings are copied to."""
     return root / "state" / "adopted"
 
 
 def is_switched(root: Path) -> bool:
-    """Whether nbgrader's commands in this course run ours."""
+    """Tell whether nbgrader's commands in this course run ours."""
     return config_path(root).exists() and _HOOK in config_path(root).read_bytes()
 
 

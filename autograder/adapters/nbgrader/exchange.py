@@ -14,7 +14,7 @@ from autograder.errors import AutograderError
 
 
 def exchange_folder(course: Course, name: Literal["inbound", "feedback"]) -> Path:
-    """Anyone may make a folder in the exchange's root, so the course's folder must prove ours."""
+    """Return a folder of the course's exchange, if that is ours: anyone can make one there."""
     folder = course.exchange / course.settings.course_id
     if not (folder / "inbound").is_dir():
         raise AutograderError(f"nothing is released in {folder}; run `autograder release` first")
@@ -29,7 +29,7 @@ def exchange_folder(course: Course, name: Literal["inbound", "feedback"]) -> Pat
 
 
 def open_root(course: Course) -> None:
-    """nbgrader needs a root that all can write. If it is sticky, none can rename what is ours."""
+    """Make the exchange's root writable by all, as nbgrader needs, but sticky."""
     root = course.exchange
     root.mkdir(parents=True, exist_ok=True)
     mode = stat.S_IMODE(root.stat().st_mode)
@@ -44,7 +44,7 @@ def open_root(course: Course) -> None:
 
 
 def exchange_hazards(course: Course) -> Iterator[tuple[str, str]]:
-    """What the exchange's permissions let other accounts do, each with its remedy."""
+    """Yield what the exchange's permissions let other accounts do, each with its remedy."""
     root = course.exchange.resolve()
     for path in (root, *root.parents):
         if path.is_dir() and _is_open(path):

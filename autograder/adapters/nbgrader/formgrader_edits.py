@@ -43,7 +43,7 @@ _last_saved: dict[tuple[str, str], tuple[str, list[Any]]] = {}  # by box: the br
 
 
 def our_course(directory: Any) -> Course | None:
-    """Of one of nbgrader's CourseDirectory objects."""
+    """Return the course that one of nbgrader's CourseDirectory objects is for, if it is ours."""
     root = Path(directory.root)
     is_ours = directory.submitted_directory == "state/submitted" and (root / "course.yml").exists()
     return Course.load(root) if is_ours else None
@@ -68,7 +68,7 @@ def install() -> None:
 
 
 def _forget_cached_marks(handler: Any) -> None:
-    """Formgrader's one database session would go on showing marks from before a regrade."""
+    """Roll back Formgrader's one session, which would show marks from before a regrade."""
     if gradebook := handler.settings.get("nbgrader_gradebook"):
         gradebook.db.rollback()
 
@@ -95,7 +95,7 @@ def _seen(box: Any) -> list[Any]:
 
 
 def _with_seen(to_dict: Callable[[Any], dict[str, Any]]) -> Callable[[Any], dict[str, Any]]:
-    """A page sends back all that it was given, and so says what its marker saw."""
+    """Add a box's value to what a page gets. It is sent back, and tells what a marker saw."""
     return lambda box: to_dict(box) | {"seen": _seen(box)}
 
 
@@ -135,7 +135,7 @@ def _require_points(value: Any, most: float, what: str) -> None:
 
 
 def _put_assignment(handler: Any, course: Course, key: str, stock: Callable[[], None]) -> None:
-    """Formgrader offers today's offset from UTC for any date, and reads one as seconds."""
+    """Save a due date in course.yml. Formgrader's own offset from UTC is today's, and wrong."""
     data, assignment = handler.get_json_body(), Assignment(course, key.strip())
     clock, zone = data.get("duedate_notimezone"), (data.get("duedate_timezone") or "").strip()
     is_local = zone in ("", course.settings.timezone, to_numeric_tz(course.settings.timezone))
@@ -167,7 +167,7 @@ _TOTALS: dict[str, Callable[..., tuple[str | None, str | None]]] = {
 
 
 def _with_penalties(method: Callable[..., Any], whose: Callable[..., Any]) -> Callable[..., Any]:
-    """Its lists leave out the late penalty, which nbgrader's own export takes off."""
+    """Wrap one of Formgrader's lists, so that its scores include the late penalty."""
 
     @wraps(method)
     def listed(self: Any, *args: Any, **kwargs: Any) -> Any:

@@ -43,7 +43,7 @@ class _Shown(msgspec.Struct):
 
 
 def edited_due_dates(db: Connection) -> dict[str, tuple[datetime | None, datetime | None]]:
-    """By assignment: the date that nbgrader was given, and the one that it has now."""
+    """Return, by assignment, the due date that nbgrader was given and the one it has now."""
     dates = {
         name: (msgspec.json.decode(record, type=datetime | None), now and now.replace(tzinfo=UTC))
         for name, record, now in db.execute(_DUE_DATES)
@@ -142,7 +142,7 @@ class Gradebook:
         upsert(self._db, schema.shown, rows)
 
     def _entered(self, students: Collection[str]) -> dict[str, dict[str, HandMark]]:
-        """What the boxes hold, by student and part. A student who has no boxes is left out."""
+        """Return what the boxes hold, by student and part. A student without any is left out."""
         db, grade, comment, cell = self._db, schema.grade.c, schema.comment.c, schema.base_cell.c
         notebooks = self._submitted_notebooks(students)
         owners = {notebook: student for student, notebook in notebooks.items()}
@@ -172,14 +172,17 @@ class Gradebook:
         return {who: {p: HandMark(**v) for p, v in parts.items()} for who, parts in entered.items()}
 
     def hold(self) -> None:
-        """On PostgreSQL, nbgrader's own writers wait until this transaction ends."""
+        """On PostgreSQL, make nbgrader's own writers wait until this transaction ends."""
         if self._db.dialect.name == "postgresql":
             self._db.execute(
                 sql.text("LOCK grade, comment, submitted_assignment IN EXCLUSIVE MODE")
             )
 
     def record(self, standings: Sequence[Standing]) -> None:
-        """The caller has taken the edits, in the same transaction."""
+        """Write these marks into the tables.
+
+        The caller has taken the edits, in this transaction.
+        """
         db, class_due = self._db, Rules.of(self._assignment).due
         self._forget([each.student.id for each in standings if not each.result])
         if not (standings := [each for each in standings if each.result]):
@@ -229,7 +232,10 @@ class Gradebook:
         self._forget_edits([standing.student.id for standing in standings])  # which are our own
 
     def _record_marks(self, standings: Sequence[Standing]) -> None:
-        """A box's id changes with the attempt, so that a page left open cannot mark the new one."""
+        """Write the boxes.
+
+        Their ids change with the attempt, so an open page cannot mark a new one.
+        """
         notebooks = self._submitted_notebooks([standing.student.id for standing in standings])
         graded, commented = self._cells("GradeCell"), self._cells("SolutionCell")
         grades, comments = [], []
@@ -312,13 +318,13 @@ def _box(mark: FinalMark) -> HandMark:
 
 
 def _their_sum(standing: Standing) -> float:
-    """nbgrader leaves out extra credit on an unmarked answer, and takes only a penalty off."""
+    """Add up marks as nbgrader does, without the extra credit on an unmarked answer."""
     marks = standing.marks.values()
     return sum(m.score for m in marks if m.manual is not None or m.automatic is not None)
 
 
 def cell_name(part: str) -> str:
-    """Formgrader uses it as a CSS selector, which a slash or a space would break."""
+    """Return a part's name as Formgrader can use it in a CSS selector."""
     return re.sub(r"[^\w\x80-\U0010ffff-]", lambda sign: f"__{ord(sign[0]):02X}__", part)
 
 

@@ -83,7 +83,7 @@ def _take_due_date(
 
 
 def move_due_date(room: Classroom, assignment: Assignment, due: datetime | None) -> None:
-    """In course.yml, and in the settings that were read from it."""
+    """Change a due date in course.yml, and in the settings that were read from it."""
     from autograder import course_file
 
     course, name = assignment.course, assignment.name
@@ -128,12 +128,12 @@ class _NbgraderMirror(Gradebook):
 
     @cached_property
     def _sheets(self) -> Sheets | None:
-        """None while there is no handout, as after a renaming; the next release writes them."""
+        """What renders marking sheets, or None while there is no handout, as after a renaming."""
         assignment = releases.as_released(Store(self._db), self._assignment)
         return Sheets(assignment) if assignment.released.is_dir() else None
 
     def handed_in(self) -> Iterator[Incoming]:
-        """The folders that were copied into nbgrader's submitted/ by hand."""
+        """Yield the folders that were copied into nbgrader's submitted/ by hand."""
         assignment, course = self._assignment, self._assignment.course
         is_data = data_test(assignment)
         for student in os.listdir(course.state / "submitted"):  # noqa: PTH208

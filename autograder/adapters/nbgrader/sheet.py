@@ -116,6 +116,6 @@ def _code(source: str) -> dict[str, Any]:
 
 
 def _html(html: str) -> dict[str, Any]:
-    """One line in a <div>, which Markdown passes through and MathJax leaves alone."""
+    """Return a cell of one line in a <div>, which Markdown and MathJax leave alone."""
     line = re.sub("\r\n?|\n", "&#10;", str(html))
     return _cell("markdown", f'<div class="tex2jax_ignore mathjax_ignore">{line}</div>')

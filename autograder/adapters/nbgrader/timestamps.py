@@ -25,17 +25,17 @@ def stamped_time(contents: FolderReading, zone: ZoneInfo) -> datetime | None:
 
 
 def named_stamp(rest: str) -> str:
-    """The timestamp in what follows STUDENT+ASSIGNMENT+ in the name of a submission's folder."""
+    """Return the timestamp in what follows STUDENT+ASSIGNMENT+ in a folder's name."""
     return _RANDOM_END.sub("", rest)
 
 
 def holds_time(text: str) -> bool:
-    """Whether it is a time at all, though perhaps an ambiguous one."""
+    """Tell whether the text is a time at all, though perhaps an ambiguous one."""
     return _parse(_PLACE.sub("", text), dayfirst=False)[0] is not None
 
 
 def parse_timestamp(text: str, zone: ZoneInfo, unzoned: tzinfo = UTC) -> datetime | None:
-    """Any spelling that dateutil reads, or None if it could mean two times.
+    """Read any spelling that dateutil does, or return None if it could mean two times.
 
     That is so for 01/02/2027, and for an abbreviation other than UTC or `zone`'s own.
     """
@@ -61,7 +61,7 @@ def parse_timestamp(text: str, zone: ZoneInfo, unzoned: tzinfo = UTC) -> datetim
 
 
 def _parse(text: str, *, dayfirst: bool) -> tuple[datetime | None, str]:
-    """The time, with a zone only if it has an offset, and the abbreviation that came with it."""
+    """Return the time, with a zone only if it has an offset, and its zone's abbreviation."""
     from dateutil import parser, tz
 
     names = [""]

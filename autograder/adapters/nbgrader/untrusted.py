@@ -32,7 +32,7 @@ class FolderReading:
 def read_folder(
     path: Path, limit_mb: int, is_data: Callable[[str], bool] = lambda name: False
 ) -> FolderReading:
-    """Hidden files, caches and the handout's data are left out. Nothing in the folder can raise."""
+    """Read a student's folder, without clutter or the handout's data. It never raises."""
     reader = _FolderReader(limit_mb, is_data)
     contents = reader.contents
     try:
@@ -56,7 +56,7 @@ class _FolderReader:
         self._entries_left = MAX_FILES
 
     def read(self, folder: int, prefix: str) -> None:
-        """Takes over the descriptor `folder`."""
+        """Read the folder with this descriptor, and close that."""
         try:
             if prefix.count("/") > MAX_DEPTH:
                 raise _RefusedError(f"its folders are nested more than {MAX_DEPTH} deep")

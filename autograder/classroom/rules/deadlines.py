@@ -14,13 +14,13 @@ from autograder.words import count
 
 
 def same_label(name: str) -> str:
-    """Of a group or section, however it was typed, and whatever a spreadsheet did to its zeros."""
+    """Return a group's or section's name without its case, spacing and leading zeros."""
     words = name.casefold().split()
     return " ".join(str(int(word)) if word.isascii() and word.isdigit() else word for word in words)
 
 
 def add_days(moment: datetime, days: float, zone: ZoneInfo) -> datetime:
-    """The same time on the local clock, though a day may last 23 or 25 hours."""
+    """Return the same time on the local clock, days later, though one may last 23 or 25 hours."""
     return (moment.astimezone(zone) + timedelta(days=days)).astimezone(UTC)
 
 
@@ -109,7 +109,7 @@ class Rules:
         return round(min(score, share * max_score), 6)
 
     def penalty_rule(self, attempt: Attempt, score: float, max_score: float) -> str:
-        """How `penalty` comes about, for the student."""
+        """Tell the student how their late penalty comes about."""
         if self.is_cut_off(attempt):
             return f"work that is more than {count(self.late.cutoff_days or 0, 'day')} late earns 0"
         days, rate = self.days_charged(attempt), self.late.percent_per_day
@@ -125,7 +125,7 @@ class Rules:
         return self.day(self.time(attempt)) if attempt.is_students_own else None
 
     def admit(self, attempts: Sequence[Attempt]) -> tuple[list[Attempt], list[Attempt]]:
-        """The attempts that may count and those over the daily cap, each oldest first."""
+        """Split attempts into those that may count and those over the daily cap, oldest first."""
         taken = sorted(
             (attempt for attempt in attempts if not attempt.refused),
             key=lambda attempt: (self.time(attempt), attempt.arrived, attempt.id),
@@ -143,7 +143,7 @@ class Rules:
         return admitted, capped
 
     def candidates(self, admitted: Sequence[Attempt]) -> list[Attempt]:
-        """The attempts whose marks decide which one counts: just one, unless the best does."""
+        """Return the attempts whose marks decide which counts: just one, unless the best does."""
         usable = [attempt for attempt in admitted if not self.is_cut_off(attempt)]
         if not usable:
             return list(admitted[-1:])

@@ -31,6 +31,8 @@ class Hold(NamedTuple):
 
 @dataclass(frozen=True)
 class Disclosure:
+    """One student's work on one assignment, as far as they may know it at one time."""
+
     work: StudentWork  # without what is held back
     standing: Standing  # of that
     summary: Summary  # what goes into the student's course total

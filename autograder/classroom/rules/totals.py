@@ -94,7 +94,7 @@ class CourseTotal:
 
     @property
     def percent(self) -> float | None:
-        """To two decimals, as it is shown and as it earns a letter."""
+        """The total to two decimals, as it is shown and as it earns a letter."""
         if self.pending or not (weights := sum(each.weight for each in self._counted)):
             return None
         return round(sum(s.weight * (s.percent or 0) for s in self._counted) / weights + 1e-9, 2)
@@ -120,7 +120,7 @@ class CourseTotal:
         return sum(entry.summary.late_days_used for entry in self.entries.values())
 
     def working(self) -> list[str]:
-        """Lines by which a student can check the sum."""
+        """Return the lines by which a student can check the sum."""
         if self.pending:
             return [f"No total yet: {self.pending}."]
         lines = []

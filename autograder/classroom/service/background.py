@@ -24,7 +24,10 @@ Opener = Callable[[Course], AbstractContextManager[Classroom]]
 
 
 class Background:
-    """One thread records. One more than there are cores grade, so a slow notebook stops nobody."""
+    """The reconciler's threads: one records, and the others grade.
+
+    There is one more grading thread than there are cores, so that a slow notebook stops nobody.
+    """
 
     def __init__(
         self,
@@ -34,7 +37,7 @@ class Background:
         *,
         confined: bool,
     ) -> None:
-        """Only `open_room` takes in what was edited elsewhere."""
+        """Prepare the threads. Of the two openers, only `open_room` takes in Formgrader's edits."""
         self._course, self._open_room, self._reopen_room = course, open_room, reopen_room
         self._graders = usable_cores() + 1
         self._benches = Benches(partial(Judges, confined=confined, workers=1), 2 * self._graders)
@@ -51,12 +54,12 @@ class Background:
         self.wake()
 
     def stop(self) -> None:
-        """A job that is under way is done again at the next start."""
+        """Stop the threads and judges. A job that is under way is done again at the next start."""
         self._is_stopping = True
         self._benches.__exit__()
 
     def wake(self) -> None:
-        """Call after a write, which is otherwise noticed within a second."""
+        """Have a write recorded now. It is otherwise noticed within a second."""
         self._written.release()
 
     def warm_up(self, name: str) -> None:

@@ -36,6 +36,8 @@ class Pile:
 
 
 class Marking:
+    """One marker's view of one question: `next` or `open` a pile, then `give` it a mark."""
+
     def __init__(
         self, room: Classroom, assignment: Assignment, part: str, marker: str, section: str = ""
     ) -> None:
@@ -62,9 +64,10 @@ class Marking:
         return self._store.answers.progress(self._question)
 
     def next(self, after: str, *, waiting: bool) -> Pile | None:
-        """Takes the first after that attempt which no other marker has, going round at the end.
+        """Claim the first pile after that attempt which no other marker has.
 
-        Unless it must be `waiting`, it is the next pile of any kind, and the end is the end.
+        Among the `waiting` it goes round at the end. Otherwise it takes any pile, and stops at the
+        end.
         """
         store, place = self._store, (self._assignment, self._part)
         with store.writing():
@@ -77,7 +80,7 @@ class Marking:
         return chosen and self._pile(chosen, "", likeness=chosen.likeness)
 
     def open(self, *, attempt: str = "", student: str = "") -> Pile:
-        """The pile of an attempt, or a student's answer alone, even if another marker has it."""
+        """Return an attempt's pile, or a student's answer alone, even if another marker has it."""
         store, place = self._store, (self._assignment, self._part)
         keys = {"student": student} if student else {"attempt": attempt}
         if not (chosen := next(iter(store.answers.to(self._question, **keys)), None)):
@@ -139,10 +142,10 @@ class Marking:
         note: str,
         rubric: int,
     ) -> set[str]:
-        """To each of these attempts, or to none. Returns who submitted them.
+        """Give one mark to all these attempts in one transaction, and return who submitted them.
 
-        With `items`, `score` is None unless the marker has changed what they add up to. `rubric`
-        is the version that the marker saw.
+        With `items`, `score` is None unless the marker has changed what they add up to. `rubric` is
+        the version that the marker saw.
         """
         if score is not None and not 0 <= score <= self.points:
             raise RefusalError(f"A score must be from 0 to {self.points:g}.")
@@ -174,7 +177,7 @@ class Marking:
         return set(owners.values())
 
     def change_rubric(self, edited: Rubric) -> set[str]:
-        """Marks again all that have an item which changed. Returns who submitted those."""
+        """Save the rubric, re-mark all who have a changed item, and return their submitters."""
         store, assignment = self._store, self._assignment
         with store.writing():
             if (present := self.rubric).version != edited.version:
@@ -207,7 +210,7 @@ class Marking:
         )
 
     def _by_rubric(self, rubric: Rubric, mark: HandMark) -> HandMark:
-        """One whose only items were deleted waits for a person again."""
+        """Work a mark out from its items. One whose only items were deleted waits again."""
         items = [item for item in rubric.items if item.id in mark.items]
         score = round(min(max(self._sum(rubric, mark.items) + mark.offset, 0), self.points), 6)
         lines = "\n".join(f"- {item.text} ({item.points:+g})" for item in items)

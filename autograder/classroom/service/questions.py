@@ -48,7 +48,7 @@ class Questions:
         )
 
     def code(self, part: str, cells: Sequence[Cell]) -> Cell | None:
-        """The last of the cells that defines the part's name, or else answers its test cell."""
+        """Return the last cell that defines the part's name, or else that answers its test cell."""
         code = [cell for cell in reversed(cells) if cell.kind == "code"]
         defining = (c for c in code if any(part in names for names in _DEFINED.findall(c.source)))
         above = (cell for cell in code if cell.grade_id and cell.grade_id == self._above.get(part))

@@ -56,7 +56,7 @@ def hand_in(
 
 
 def _require_work(assignment: Assignment, files: Mapping[str, bytes]) -> None:
-    """What can only be a slip is refused, since it would displace the student's real attempt."""
+    """Refuse files that can only be a slip, since they would displace the real attempt."""
     if other := meant_for(assignment, files):
         raise RefusalError(f"That is {other}.ipynb, and this is the page for {assignment.name}.")
     problem = "That holds no notebook (.ipynb) and no script (.py)."

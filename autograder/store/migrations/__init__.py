@@ -16,7 +16,7 @@ from autograder.store.transactions import writing
 
 
 def migrate(db: Connection, version: str, file: Path | None, course: Course) -> None:
-    """In one transaction, so that a crash leaves the old format whole. The caller holds a lock."""
+    """Migrate in one transaction, so a crash leaves the old format. The caller holds a lock."""
     backups = course.state / "backups"
     kept = _copy_file(file, backups / f"gradebook-format-{version}.db") if file else ""
     config = Config(attributes={"connection": db})
@@ -42,7 +42,7 @@ def _copy_file(file: Path, backup: Path) -> str:
 
 
 def _copy_tables(db: Connection, prefix: str) -> str:
-    """Ours. No migration changes nbgrader's."""
+    """Copy our tables under a prefix. No migration changes nbgrader's."""
     for name in sql.inspect(db).get_table_names():
         if name.startswith("autograder_"):
             db.execute(sql.text(f"CREATE TABLE {prefix}{name} AS SELECT * FROM {name}"))

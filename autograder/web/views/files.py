@@ -12,7 +12,7 @@ _ADDED_BY_NBGRADER = {"timestamp.txt", "submission_secret.txt"}
 
 
 def download(folder: Path, name: str) -> Response:
-    """A lone file as it is, and several as a zip. No browser shows either."""
+    """Send a lone file as it is, and several as a zip. No browser shows either."""
     files = {key: path for key, path in list_tree(folder).items() if key not in _ADDED_BY_NBGRADER}
     if not files:
         raise RefusalError("There are no files.", 404)

@@ -29,7 +29,7 @@ class GivenMark(Struct):
 
 
 class Wanted(Struct):
-    """The card of `attempt`, or else the next after `after`."""
+    """Which card a marker asks for: that of `attempt`, or else the next after `after`."""
 
     attempt: str = ""
     after: str = ""
@@ -99,7 +99,7 @@ def card(visit: Visit, name: str) -> Response:
 
 
 def _code(assignment: Assignment, released: Assignment, pile: Pile, part: str) -> list[Cell]:
-    """Where the part has no written answer: the cell that answers it, or else all their own."""
+    """Return the code to show for a part: the cell that answers it, or else all of their own."""
     if pile.answer.answer is not None:
         return []
     questions = Questions(released)

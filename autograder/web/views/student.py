@@ -36,7 +36,7 @@ class Seen:
 
     @property
     def exists(self) -> bool:
-        """An assignment that is not released does not, unless there is work or a mark for it."""
+        """Whether the student may know of it: it is released, or they have work or a mark."""
         return self.is_open or bool(self.work.attempts) or self.standing.total is not None
 
     def page_of(self, attempt: Attempt) -> Page | None:

@@ -51,7 +51,7 @@ def open_entries(path: Path) -> Iterator[list[Entry]]:
 def take(
     named: Sequence[tuple[str, Entry]], megabytes: int, is_data: Callable[[str], bool]
 ) -> dict[str, bytes]:
-    """One student's files, by the names given. If all they sent is zipped, it is unpacked.
+    """Check and read one student's files. If all that they sent is zipped, it is unpacked.
 
     Copies of the handout's data are left out.
     """

@@ -37,7 +37,7 @@ def canvas_name(step: str) -> re.Match[str] | None:
 def canvas_uploads(
     files: Iterable[tuple[re.Match[str], str, Entry]], roster: Sequence[Student]
 ) -> list[Upload]:
-    """Each file comes with the step of its path that names the sender, and its own name."""
+    """Sort Canvas's files by sender. Each comes with the name that tells who, and its own."""
     senders: dict[str, _Sender] = {}
     for found, name, entry in files:
         upload = senders.setdefault(
@@ -66,7 +66,7 @@ def canvas_uploads(
 
 
 def restore_module_names(files: dict[str, bytes]) -> None:
-    """Canvas may number a file that is sent again, and helpers-1.py cannot be imported."""
+    """Undo Canvas's numbering of a file that was sent again: helpers-1.py cannot be imported."""
     for name in sorted(files, reverse=True):
         first = re.sub(r"-\d+\.py$", ".py", name)
         if "/" not in name and first not in {other.partition("/")[0] for other in files}:
@@ -74,7 +74,7 @@ def restore_module_names(files: dict[str, bytes]) -> None:
 
 
 def _members(sender: _Sender, student: Student | None, groups: GroupNames) -> list[str]:
-    """A group's file bears the group's name and the user number of one member."""
+    """Find whose a file is. A group's bears the group's name and one member's user number."""
     flags, label = sender.upload.flags, sender.label
     named = [groups.members[group] for group in groups.fitting(label)]
     if student is None:
@@ -97,7 +97,7 @@ def _members(sender: _Sender, student: Student | None, groups: GroupNames) -> li
 
 
 def _return_name(sender: _Sender, number: str) -> str:
-    """Canvas takes the first two numbers between underscores for the user's and the file's."""
+    """Name a page for Canvas, which reads its first two numbers as the user's and the file's."""
     label = squash(sender.label)
     label = f"group{label}" if label.isdigit() else label
     return f"{label}_{sender.id}_{number}_feedback.html".lstrip("_")

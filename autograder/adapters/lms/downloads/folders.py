@@ -29,7 +29,7 @@ def plain_uploads(
     roster: Sequence[Student],
     skip: Callable[[str, str], None],
 ) -> list[Upload]:
-    """`skip` is told each name that is left out, and why."""
+    """Sort plain files and folders by student. `skip` is told each one left out, and why."""
     reader = _PlainFolder(assignment, roster)
     folders, loose = reader.unwrapped([(entry.path, entry) for entry in entries])
     if reader.is_one_submission(folders, loose):
@@ -44,7 +44,7 @@ def plain_uploads(
 
 
 def set_stamped_time(upload: Upload, files: dict[str, bytes], zone: ZoneInfo) -> bool:
-    """Takes timestamp.txt out of `files`. True if its time rests on UTC, in place of `zone`."""
+    """Take the upload's time from its timestamp.txt. Tell if that assumed UTC and not `zone`."""
     if "timestamp.txt" not in files:
         return False
     text = stamp_text(FolderReading(files=files))
@@ -70,7 +70,7 @@ class _PlainFolder:
         return bool(self._directory.match([_person(name)])[0] or self._groups.fitting(name))
 
     def unwrapped(self, files: _Files) -> tuple[dict[str, _Files], _Files]:
-        """Steps into a folder that only wraps the class, as a zip's top one does."""
+        """Step into a folder that only wraps the class, as a zip's top one does."""
         folders, loose = _split(files)
         if len(folders) == 1 and not any(is_work(name) for name, _ in loose):
             ((name, inside),) = folders.items()
@@ -83,7 +83,7 @@ class _PlainFolder:
         return folders, loose
 
     def is_one_submission(self, folders: dict[str, _Files], loose: _Files) -> bool:
-        """Whether these are a student's own files. A class may have a handout lying beside it."""
+        """Tell whether these are one student's files. A class may have a handout beside it."""
         names = [name for name, _ in loose]
         if any(map(self.knows, [*folders, *(_stem(name) for name in names if is_work(name))])):
             return False
@@ -95,7 +95,7 @@ class _PlainFolder:
         )
 
     def _wraps(self, folders: dict[str, _Files]) -> bool:
-        """Whether a folder named after the assignment holds a class, not a student's files."""
+        """Tell whether a folder named after the assignment holds a class, and not one's files."""
         below, beside = _split(folders.get(self._name, []))
         return (
             len(folders) == 1
@@ -106,7 +106,7 @@ class _PlainFolder:
     def of_assignment(
         self, folders: dict[str, _Files], skip: Callable[[str, str], None]
     ) -> dict[str, _Files]:
-        """In nbgrader's layout a student has a folder for each assignment."""
+        """Step into this assignment's folder, where a student has one for each, as in nbgrader."""
         inside = {student: _split(files) for student, files in folders.items()}
         nested = {
             s: below for s, (below, top) in inside.items() if not any(is_work(n) for n, _ in top)
@@ -129,7 +129,10 @@ class _PlainFolder:
     def by_stem(
         self, loose: _Files, folders: dict[str, _Files], skip: Callable[[str, str], None]
     ) -> dict[str, _Files]:
-        """Beside folders, or where the roster knows none of them, a file's name proves little."""
+        """Assign loose files by their names.
+
+        Beside folders, or where the roster knows none of them, only a name on the roster counts.
+        """
         stems = [_stem(name) for name, _ in loose if is_work(name)]
         trusted = not folders and (not self._roster or any(map(self.knows, stems)))
         found: dict[str, _Files] = {}
@@ -171,7 +174,7 @@ class _PlainFolder:
 
 
 def _split(files: _Files) -> tuple[dict[str, _Files], _Files]:
-    """The folders at the top, each with what is in it, and the files beside them."""
+    """Return the folders at the top, each with what is in it, and the files beside them."""
     folders: dict[str, _Files] = {}
     loose = []
     for path, entry in files:

@@ -54,7 +54,7 @@ class _Folder:
 
     @property
     def person(self) -> Person:
-        """Moodle leaves no underscore in a name, so one sets off an id that the site has added."""
+        """Read the person from the folder's name, where an underscore sets off the site's id."""
         return Person(last_name=max(self.label.split("_"), key=lambda piece: " " in piece))
 
 
@@ -92,7 +92,7 @@ def moodle_uploads(
     zone: ZoneInfo,
     warn: Callable[[str], None],
 ) -> list[Upload]:
-    """Raises, and takes nothing, if a folder could be filed under the wrong student."""
+    """Sort Moodle's folders by student. Raise if any could be filed under the wrong one."""
     folders: dict[str, _Folder] = {}
     for found, name, entry in files:
         folder = _Folder(found["name"], found["id"] or "")
@@ -164,7 +164,7 @@ class _Owners:
         return upload
 
     def _members(self, folder: _Folder) -> tuple[list[str], list[str]]:
-        """Whose work it is, and which of them Moodle reaches by the folder's number."""
+        """Return whose work it is, and which of them Moodle reaches by the folder's number."""
         row, key = self._rows.get(folder.stand_in), name_key(folder.label)
         if members := _group(self._sheet_groups, folder):
             return members, members
@@ -217,7 +217,7 @@ def _group(groups: GroupNames, folder: _Folder) -> list[str]:
 
 
 def _is_same(folder: _Folder, person: Person) -> bool:
-    """Lenient, since a site may order, shorten or add to names. Blind marking hides them."""
+    """Compare names leniently: a site may order, shorten, add to or hide them."""
     if not person.name:
         return not GROUP.search(folder.label)
     label = name_key(folder.label)
@@ -234,7 +234,7 @@ def _listing(upload: Upload) -> list[tuple[str, int]]:
 
 
 def _set_time(upload: Upload, written: Sequence[str], zone: ZoneInfo) -> None:
-    """The worksheet's times are on the clock of whoever downloaded it, taken to be the course's."""
+    """Take the upload's time from the worksheet, whose clock is taken to be the course's."""
     moments = []
     for text in set(written):
         # dateutil would guess at a spreadsheet's 01/02/27, and take a date alone for midnight.
@@ -250,6 +250,9 @@ def _set_time(upload: Upload, written: Sequence[str], zone: ZoneInfo) -> None:
 
 
 def _return_name(label: str, number: str) -> str:
-    """Moodle reads the number after the first underscore. Before 4.1 it needs the last one too."""
+    """Name a page for Moodle, which reads the number after the first underscore.
+
+    Before version 4.1 it needs the last underscore too.
+    """
     words = re.sub(r"[^\w-]|_", " ", label).split()
     return f"{' '.join(words) or 'Participant'}_{number}_assignsubmission_file_/feedback.html"

@@ -37,7 +37,7 @@ def read_download(
     worksheet: Path | None = None,
     warn: Callable[[str], None],
 ) -> Iterator[Incoming]:
-    """An attempt for each student or group in a zip or a folder, read one at a time.
+    """Yield an attempt for each student or group in a zip or a folder, one at a time.
 
     `worksheet` is Moodle's, which tells namesakes, groups, drafts and times. Files that were
     collected before stay one attempt, and take the time that is given now.
@@ -98,7 +98,7 @@ def _uploads(
     worksheet: Path | None,
     warn: Callable[[str], None],
 ) -> list[tuple[str, Upload]]:
-    """Settles whose every file is before any is read, so that an error saves nothing."""
+    """Settle whose every file is before any is read, so that an error saves nothing."""
 
     def skip(name: str, why: str = "its name does not say whose it is") -> None:
         warn(f"Skipped {name[:200]!r}: {why}.")
@@ -149,7 +149,7 @@ def _own_name(found: re.Match[str], below: Sequence[str]) -> str:
 
 
 def _is_canvas(named: Sequence[_Named], strays: Sequence[str], roster: Sequence[Student]) -> bool:
-    """A student's own hw_1_2_final.ipynb is named as Canvas's files are, but lies in a folder."""
+    """Tell whether Canvas named these. A student's own hw_1_2_final.ipynb lies in a folder."""
     ids = {student.id for student in roster}
     places: dict[str, set[str]] = {}
     for found, _, entry in named:

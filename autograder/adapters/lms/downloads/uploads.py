@@ -23,7 +23,7 @@ class Upload:
     numbers: set[str] = field(default_factory=set)  # Canvas numbers each file that it is sent
 
     def read(self, megabytes: int, is_data: Callable[[str], bool]) -> tuple[dict[str, bytes], str]:
-        """The files, or none and why they are refused."""
+        """Return the files, or none and why they are refused."""
         try:
             return take(self.files, megabytes, is_data), ""
         except RefusedError as error:
@@ -47,7 +47,7 @@ class GroupNames:
 
     @classmethod
     def of(cls, roster: Iterable[Student]) -> "GroupNames":
-        """Moodle's list of participants gives all of a student's groups, with commas between."""
+        """Index the students' groups. Moodle lists all of one student's, with commas between."""
         return cls(
             (group.strip(), student.id)
             for student in roster
@@ -55,12 +55,12 @@ class GroupNames:
         )
 
     def fitting(self, label: str) -> list[str]:
-        """The groups that fit it most closely."""
+        """Return the groups whose names fit this one most closely."""
         keys = (key for key in enumerate(_spellings(label)) if key[1])
         return next(filter(None, map(self._index.get, keys)), [])
 
 
 def _spellings(name: str) -> tuple[str, str]:
-    """Without what Moodle drops from a file's name, and without all that Canvas drops."""
+    """Return the name without what Moodle drops from a file's, and without what Canvas does."""
     name = re.sub(r"""&?amp;|[&<>"`|':\\/]""", "", unicodedata.normalize("NFC", name))
     return " ".join(name.replace("_", " ").casefold().split()), squash(name)

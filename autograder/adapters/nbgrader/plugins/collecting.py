@@ -23,7 +23,7 @@ _Reader = Callable[[Path], FolderReading]
 def plugin_submissions(
     plugin: ExchangePlugin, assignment: Assignment, kept: Collection[tuple[str, datetime | None]]
 ) -> Iterator[tuple[str, FolderReading]]:
-    """Each with its student. `kept` holds the student and time of those that need no fetching."""
+    """Fetch submissions with their students. `kept` has the student and time of those to skip."""
     zone, is_data = assignment.course.zone, data_test(assignment)
 
     def read(folder: Path) -> FolderReading:
@@ -63,7 +63,7 @@ def _from_ngshare(run: PluginRun, read: _Reader, student: str, stamp: str) -> Fo
 def _latest(
     run: PluginRun, read: _Reader, kept: Collection[tuple[str, datetime | None]]
 ) -> Iterator[tuple[str, FolderReading]]:
-    """nbgrader's interface gives one attempt a student, if it is newer than their timestamp.txt."""
+    """Fetch through nbgrader's interface, which gives each student's newest attempt alone."""
     times = dict(sorted((student, time) for student, time in kept if time))
     for student, time in times.items():
         write_tree(run.folder("submitted", student), {"timestamp.txt": stamp_of(time).encode()})
@@ -75,7 +75,7 @@ def _latest(
 
 
 def _guard_copies(run: PluginRun, read: _Reader) -> dict[Path, FolderReading]:
-    """A plugin built on nbgrader's collector would follow a student's links with our rights."""
+    """Keep a plugin built on nbgrader's collector from following a student's links."""
     copy, refused = run.operation.do_copy, {}
 
     def do_copy(source: str, target: str, *more: Any, **options: Any) -> None:

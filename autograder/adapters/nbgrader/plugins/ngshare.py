@@ -17,13 +17,16 @@ def is_ngshare(run: PluginRun) -> bool:
 
 
 def submissions(run: PluginRun) -> list[tuple[str, str]]:
-    """Each one's student and timestamp. The plugin collects only a student's latest."""
+    """List every submission's student and timestamp. The plugin collects only the latest."""
     listed = _get(run, "submissions", run.name)["submissions"]
     return [(each["student_id"], each["timestamp"]) for each in listed]
 
 
 def fetch(run: PluginRun, student: str, stamp: str, folder: Path) -> None:
-    """The plugin's own copying fails on a subfolder whose name the working directory has too."""
+    """Fetch one submission.
+
+    The plugin's own copying fails on a subfolder whose name the working directory has too.
+    """
     files = _get(run, "submission", run.name, student, timestamp=stamp)["files"]
     if any({"", ".."}.intersection(file["path"].split("/")) for file in files):
         raise ValueError("a path leads outside the folder")
@@ -35,7 +38,7 @@ def require_instructor(run: PluginRun) -> None:
 
 
 def has_handout(run: PluginRun, files: Mapping[str, bytes]) -> bool | None:
-    """Whether the server has just these files, or None if it lacks the assignment."""
+    """Tell whether the server has just these files, or return None if it has no such thing."""
     if run.name not in _get(run, "assignments")["assignments"]:
         return None
     released = _get(run, "assignment", run.name, list_only="true")["files"]
@@ -44,7 +47,7 @@ def has_handout(run: PluginRun, files: Mapping[str, bytes]) -> bool | None:
 
 
 def needs_release(run: PluginRun, files: Mapping[str, bytes]) -> bool:
-    """The plugin releases again by deleting the assignment, with its submissions and feedback."""
+    """Tell whether to release. The plugin does so again by deleting submissions and feedback."""
     if (is_same := has_handout(run, files)) is not False:
         return not is_same
     if handed_in := submissions(run):

@@ -38,7 +38,7 @@ class PluginRun:
 def plugin_run(
     plugin: ExchangePlugin, assignment: Assignment, **options: bool
 ) -> Iterator[PluginRun]:
-    """Raises for an error that the plugin only logs, as ngshare's does with most."""
+    """Set a plugin's operation up. Raise for an error that it only logs, as ngshare's does."""
     from nbgrader.auth import Authenticator
     from nbgrader.coursedir import CourseDirectory
 

@@ -44,7 +44,7 @@ def send_page(
     stamp: str,
     render: Callable[[], bytes],
 ) -> bool:
-    """False if the page with this stamp was sent already."""
+    """Send a page through the plugin, unless that with this stamp was sent. Tell if it was."""
     receipt = receipt_path(assignment, attempt)
     if receipt.is_file() and receipt.read_bytes() == stamp.encode():
         return False

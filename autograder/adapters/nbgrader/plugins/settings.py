@@ -31,7 +31,7 @@ class ExchangePlugin:
 
 
 def find_plugin(course: Course, operation: Operation) -> ExchangePlugin | None:
-    """Runs the settings files as nbgrader does: the machine's, and then the course's."""
+    """Return the plugin that nbgrader's settings files name for an operation, if any."""
     folders = [*map(Path, reversed(jupyter_config_path())), course.root]
     paths = [folder / f"nbgrader_config.{kind}" for folder in folders for kind in ("py", "json")]
     paths = [path for path in paths if path.is_file() and not _is_only_hook(path)]
@@ -63,7 +63,7 @@ def _is_only_hook(path: Path) -> bool:
 
 @contextmanager
 def _running(course: Course, what: str) -> Iterator[None]:
-    """As under nbgrader, a module in the course's folder can be imported."""
+    """Run someone's settings as nbgrader does, with the course's folder on the import path."""
     sys.path.append(str(course.root))
     try:
         with chdir(course.root):
@@ -75,7 +75,7 @@ def _running(course: Course, what: str) -> Iterator[None]:
 
 
 def _load(path: Path, course: Course) -> Any:
-    """Our own hook would import nbgrader, so one that only says where the course is stands in."""
+    """Load a settings file, with a stand-in for our own hook, which would import nbgrader."""
     from traitlets.config.loader import JSONFileConfigLoader, PyFileConfigLoader
 
     if path.suffix == ".json":

@@ -11,7 +11,7 @@ from autograder.errors import AutograderError
 
 
 def try_plugins(course: Course) -> Iterator[tuple[str, str]]:
-    """What is sound about it and what is wrong, one of them empty. Nothing if there is none."""
+    """Try the exchange plugins. Say what is sound, or what is wrong; nothing if there are none."""
     try:
         plugins = [p for operation in get_args(Operation) if (p := find_plugin(course, operation))]
         answers = False

@@ -70,7 +70,7 @@ def upgrade() -> None:
 
 
 def _move_marks(marks: Table, shown: Table) -> None:
-    """To the attempt that Formgrader was showing."""
+    """Move each hand mark to the attempt that Formgrader was showing."""
     entered: dict[tuple[str, str], dict[str, dict[str, Any]]] = defaultdict(
         lambda: defaultdict(dict)
     )

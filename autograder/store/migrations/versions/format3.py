@@ -78,7 +78,7 @@ def _rewrite(table: str, keys: str, change: Callable[[Any, Record], Record]) -> 
 
 
 def _note_dropped() -> None:
-    """Someone off the roster was once on it if it gave them a name, a group or a section."""
+    """Mark as dropped whoever is off the roster, but has a name, group or section from it."""
     op.add_column("autograder_enrolment", Column("dropped", Float))
     op.execute(
         """UPDATE autograder_enrolment SET dropped = 0 WHERE NOT is_enrolled AND (
@@ -135,7 +135,7 @@ def _normalised(label: str) -> str:
 
 
 def _note_points() -> None:
-    """Hand marks and rubrics were given for the points that their part has now."""
+    """Note in each hand mark and rubric the points that its part has now."""
     points = {
         (row["assignment"], name): part["points"]
         for row in _rows("SELECT * FROM autograder_parts")
