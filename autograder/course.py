@@ -163,8 +163,8 @@ def _check_dates(name: str, own: AssignmentSettings, zone: ZoneInfo) -> None:
                 parse_time(due, zone)
         except AutograderError as error:
             raise AutograderError(f"assignments.{name}.{key}: {error}") from error
-    for section, due in own.sections.items() if own.due else ():
-        if abs(parse_time(due, zone) - parse_time(own.due or due, zone)).days > 180:
+    for section, due in own.sections.items():
+        if own.due and abs(parse_time(due, zone) - parse_time(own.due, zone)).days > 180:
             raise AutograderError(
                 f"assignments.{name}.sections.{section} is over half a year from the due date"
             )

@@ -28,7 +28,7 @@ from autograder.store.store import Store
 _ELSEWHERE = "Grade on another machine or in the container: see Platforms in docs/instructors.md."
 
 
-class Ailment(NamedTuple):
+class Problem(NamedTuple):
     text: str
     remedy: str = ""  # unless the text gives it
 
@@ -37,7 +37,7 @@ class Ailment(NamedTuple):
 class Finding:
     subject: str
     if_sound: str
-    ailments: list[Ailment]
+    problems: list[Problem]
 
 
 def examine(start: Path) -> Iterator[Finding]:
@@ -51,26 +51,26 @@ def examine(start: Path) -> Iterator[Finding]:
     safe = "its permissions are safe" if os.path.lexists(course.exchange) else "not made yet"
     yield _finding("exchange", safe, partial(_exchange, course))
     for sound, wrong in try_plugins(course):
-        yield Finding("exchange plugin", sound, [Ailment(wrong)] if wrong else [])
+        yield Finding("exchange plugin", sound, [Problem(wrong)] if wrong else [])
     for subject, path, check in (
         ("secret", course.state / "secret", _secret),
         ("gradebook", gradebook_file(course), _gradebook),
     ):
         sound = "sound" if path is None or os.path.lexists(path) else "not made yet"
         yield _finding(subject, sound, partial(check, course))
-    confined = not machine.ailments
+    confined = not machine.problems
     loads = f"its imports load {'in the sandbox' if confined else 'without confinement'}"
     for assignment in course.assignments:
         yield _finding(assignment.name, loads, partial(_imports, assignment, confined))
 
 
-def _finding(subject: str, if_sound: str, check: Callable[[], Iterator[Ailment]]) -> Finding:
-    ailments: list[Ailment] = []
+def _finding(subject: str, if_sound: str, check: Callable[[], Iterator[Problem]]) -> Finding:
+    problems: list[Problem] = []
     try:
-        ailments.extend(check())
+        problems.extend(check())
     except (AutograderError, SandboxError, OSError) as error:
-        ailments.append(Ailment(str(error)))
-    return Finding(subject, if_sound, ailments)
+        problems.append(Problem(str(error)))
+    return Finding(subject, if_sound, problems)
 
 
 @contextmanager
@@ -87,7 +87,7 @@ def _failure(outcome: Outcome) -> str:
     return str(outcome.stopped or outcome.problem)
 
 
-def _confinement() -> Iterator[Ailment]:
+def _confinement() -> Iterator[Problem]:
     with TemporaryDirectory() as folder:
         course = Course(Path(folder), Settings(course_id="trial", assignments={}))
         (private := course.root / "private").touch()
@@ -96,51 +96,51 @@ def _confinement() -> Iterator[Ailment]:
                 reading = sandbox.paste(f"open({str(private)!r}).close()")
                 computing = sandbox.paste("import numpy; numpy.linalg.inv(numpy.eye(2))")
         except (AutograderError, SandboxError) as error:
-            yield Ailment(str(error), _ELSEWHERE)
+            yield Problem(str(error), _ELSEWHERE)
             return
     if reading.returned:
-        yield Ailment("confined code could read a private file", _ELSEWHERE)
+        yield Problem("confined code could read a private file", _ELSEWHERE)
     if failure := _failure(computing):
-        yield Ailment(f"NumPy does not work in the sandbox: it {failure}", "Install it afresh.")
+        yield Problem(f"NumPy does not work in the sandbox: it {failure}", "Install it afresh.")
 
 
-def _exchange(course: Course) -> Iterator[Ailment]:
-    return (Ailment(*hazard) for hazard in exchange_hazards(course))
+def _exchange(course: Course) -> Iterator[Problem]:
+    return (Problem(*hazard) for hazard in exchange_hazards(course))
 
 
-def _secret(course: Course) -> Iterator[Ailment]:
+def _secret(course: Course) -> Iterator[Problem]:
     if course.stored_secret():
         yield from _exposure(course.state / "secret")
 
 
-def _gradebook(course: Course) -> Iterator[Ailment]:
+def _gradebook(course: Course) -> Iterator[Problem]:
     file = gradebook_file(course)
     if file and not file.exists() and not has_stored_work(course):
         return
     with connect(course) as db:
         store = Store(db)
         for assignment in course.assignments:
-            for attempt in store.attempts.known(assignment).values():
-                if loss := store.attempts.loss(assignment, attempt):
-                    yield Ailment(f"{loss}; {lost_remedy(assignment)}")
+            for attempt in store.attempts.by_id(assignment).values():
+                if loss := store.attempts.describe_loss(assignment, attempt):
+                    yield Problem(f"{loss}; {lost_remedy(assignment)}")
     if file:
         yield from _exposure(file)
     if file and (kind := network_file_system(course)):
-        yield Ailment(
+        yield Problem(
             f"the gradebook is a SQLite file on {kind}, whose locks can fail and so damage it",
             "Keep the course on a local disk, or set `gradebook` to a PostgreSQL server.",
         )
     if not has_room(course):
-        yield Ailment("the disk is nearly full, so no work is taken in", "Make room on it.")
+        yield Problem("the disk is nearly full, so no work is taken in", "Make room on it.")
 
 
-def _exposure(file: Path) -> Iterator[Ailment]:
+def _exposure(file: Path) -> Iterator[Problem]:
     within_reach = all(folder.stat().st_mode & 0o001 for folder in file.parents)
     if within_reach and file.stat().st_mode & 0o006:
-        yield Ailment(f"any account can open {file}", f"Run `chmod o-rw {file}`.")
+        yield Problem(f"any account can open {file}", f"Run `chmod o-rw {file}`.")
 
 
-def _imports(assignment: Assignment, confined: bool) -> Iterator[Ailment]:
+def _imports(assignment: Assignment, confined: bool) -> Iterator[Problem]:
     handout, solution = read_handout(assignment), read_solution(assignment)
     limits = assignment.limits
     with _sandbox(assignment, handout, confined) as sandbox:
@@ -158,7 +158,7 @@ def _imports(assignment: Assignment, confined: bool) -> Iterator[Ailment]:
             outcome = sandbox.paste(statement)
             if failure := _failure(outcome):
                 blamed.add(module)
-                yield Ailment(f"`{statement}` {failure}", _import_remedy(module, outcome))
+                yield Problem(f"`{statement}` {failure}", _import_remedy(module, outcome))
 
 
 def _import_remedy(module: str, outcome: Outcome) -> str:

@@ -13,9 +13,9 @@ import click
 
 from autograder.adapters.nbgrader.mirror import open_classroom
 from autograder.classroom import releases
-from autograder.classroom.benches import Benches
 from autograder.classroom.filing import file_attempts
-from autograder.classroom.grading import Request, grade
+from autograder.classroom.grading import GradeOptions, grade
+from autograder.classroom.judge_cache import JudgeCache
 from autograder.course import Assignment, Course
 from autograder.store.records import Incoming
 from autograder.workers.pool import Judges
@@ -66,8 +66,8 @@ def _fill(assignment: Assignment, due: datetime, size: int) -> None:
         file_attempts(room, assignment, arrivals)
         with Judges(releases.as_released(room.store, assignment), workers=1) as judges:
             remembering = RememberingJudges(judges)
-            benches = Benches(lambda snapshot: nullcontext(remembering))
-            grade(room, assignment, benches, Request("the benchmark"))
+            judge_cache = JudgeCache(lambda snapshot: nullcontext(remembering))
+            grade(room, assignment, judge_cache, GradeOptions("the benchmark"))
 
 
 if __name__ == "__main__":

@@ -21,8 +21,8 @@ from autograder.store.records import HandMark
 
 def usual_rules(room: Classroom, assignment: Assignment, student: str) -> Rules:
     """Return the rules for the student's section, which must have a due date."""
-    section = next((each.section for each in room.store.roster.known([student])), "")
-    rules = Rules.of(assignment).for_section(assignment, section)
+    section = next((each.section for each in room.store.roster.all_students([student])), "")
+    rules = Rules.for_assignment(assignment).for_section(assignment, section)
     if not rules.due:
         name = assignment.name
         raise AutograderError(f"{name} has no due date; set assignments.{name}.due in course.yml")
@@ -56,8 +56,8 @@ def adjust(
             f"{points:+g} is more than all of {assignment.name}'s {work.max_score:g} points"
         )
     what = f"adjusted the mark by {points:+g}{reason and f': {reason}'}"
-    terms = {"adjustment": points, "reason": reason, "is_without_work": not work.candidates}
-    _decide(room, assignment, student, by, what, **terms)
+    overrides = {"adjustment": points, "reason": reason, "is_without_work": not work.candidates}
+    _decide(room, assignment, student, by, what, **overrides)
 
     standing = room.work_of(assignment, student).standing
     if standing.excused:
@@ -76,7 +76,7 @@ def publish(room: Classroom, assignment: Assignment, is_published: bool, by: str
     with store.writing():
         store.assignments.change_publication(assignment, is_published=is_published)
         what = "published the marks" if is_published else "held the marks back again"
-        store.terms.note(assignment, "", by, what)
+        store.events.log(assignment, "", by, what)
         store.pending.add(assignment, room.students(assignment))
 
 
@@ -106,28 +106,30 @@ def take_edits(
     if not edited:
         return False
     with store.writing():
-        mirror.hold()
+        mirror.lock_tables()
         edits = mirror.take_edits(edited)
         for place, shown, left in edits.marks:
             mark = _edited(_mark_at(room, assignment, place), shown, left)
             give_marks(room, assignment, {place: (mark, None)})
         for student, due in edits.extensions.items():
-            store.terms.change(assignment, student, due=due)
-            store.terms.note(assignment, student, "nbgrader", _extension(Rules.of(assignment), due))
+            store.overrides.change(assignment, student, due=due)
+            store.events.log(
+                assignment, student, "nbgrader", _extension(Rules.for_assignment(assignment), due)
+            )
         _affect(room, assignment, edits.extensions)
     return any(edits)
 
 
 def _decide(
-    room: Classroom, assignment: Assignment, student: str, by: str, what: str, **terms: Any
+    room: Classroom, assignment: Assignment, student: str, by: str, what: str, **overrides: Any
 ) -> None:
     store = room.store
     if not store.roster.is_empty() and student not in room.students(assignment):
         raise AutograderError(f"{student!r} is not on the roster and has not submitted")
     with store.writing():
         take_edits(room, assignment, [student])  # an earlier edit in nbgrader comes before this
-        store.terms.change(assignment, student, **terms)
-        store.terms.note(assignment, student, by, what)
+        store.overrides.change(assignment, student, **overrides)
+        store.events.log(assignment, student, by, what)
         _affect(room, assignment, [student])
 
 

@@ -25,7 +25,7 @@ class Mirror(Protocol):
 
     def set_parts(self, parts: Mapping[str, Part]) -> None: ...
 
-    def hold(self) -> None:
+    def lock_tables(self) -> None:
         """Keep people from editing until the store's transaction ends."""
 
     def edited(self) -> set[str]:
@@ -34,7 +34,7 @@ class Mirror(Protocol):
     def take_edits(self, students: Collection[str]) -> Edits:
         """Return what people have changed there. It is not returned again."""
 
-    def unshown(self, students: Collection[str]) -> set[str]:
+    def not_exported(self, students: Collection[str]) -> set[str]:
         """Return those whose marks it does not have."""
 
     def record(self, standings: Sequence[Standing]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec.structs import replace
 
 from autograder.classroom.room import Classroom
-from autograder.classroom.rules.deadlines import same_label
+from autograder.classroom.rules.deadlines import normalise_label
 from autograder.classroom.work_reader import groups_of
 from autograder.course import Assignment, Course
 from autograder.store import attempt_files
@@ -28,7 +28,9 @@ def enrol(room: Classroom, course: Course, students: Sequence[Student]) -> list[
         store.roster.save(students)
 
         now = store.roster.groups()
-        has_moves = any(same_label(now.get(who, "")) != same_label(labels[who]) for who in labels)
+        has_moves = any(
+            normalise_label(now.get(who, "")) != normalise_label(labels[who]) for who in labels
+        )
         kept = []
         for name, own in begun.items():
             assignment = course.assignment(name)
@@ -59,12 +61,12 @@ def regroup(room: Classroom, assignment: Assignment, groups: Mapping[str, str], 
         new, dropped = groups_of(store, assignment), store.roster.dropped()
         changed = [
             replace(attempt, groupmates=groupmates)
-            for attempt in store.attempts.known(assignment).values()
+            for attempt in store.attempts.by_id(assignment).values()
             if attempt.student in groups or attempt.student not in dropped
             if (groupmates := new.groupmates(attempt.student, attempt.time)) != attempt.groupmates
         ]
         store.attempts.save(assignment, changed)
-        store.terms.note(assignment, "", by, "set its groups")
+        store.events.log(assignment, "", by, "set its groups")
         store.pending.add(assignment, before | room.students(assignment))
     for attempt in changed:
         attempt_files.rewrite_record(assignment, attempt)
@@ -73,7 +75,7 @@ def regroup(room: Classroom, assignment: Assignment, groups: Mapping[str, str], 
 def _set_labels(room: Classroom, assignment: Assignment, groups: Mapping[str, str]) -> None:
     store = room.store
     for student in store.roster.ids() | groups_of(store, assignment).labels.keys() | groups.keys():
-        store.terms.change(assignment, student, group=groups.get(student, ""))
+        store.overrides.change(assignment, student, group=groups.get(student, ""))
 
 
 def _differs(known: Student | None, listed: Student) -> bool:

@@ -34,13 +34,13 @@ def file_attempts(
     With `is_returning`, their pages are to go into the exchange once they are graded.
     """
     with lock(assignment.course, f"{assignment.name}+filing"):
-        clerk = Clerk(room, assignment, is_returning=is_returning)
+        writer = AttemptWriter(room, assignment, is_returning=is_returning)
         try:
             for incoming in arrivals:
-                clerk.take(incoming)
+                writer.take(incoming)
         finally:
-            clerk.save()
-    return clerk.filing
+            writer.save()
+    return writer.filing
 
 
 def withdraw(
@@ -50,19 +50,19 @@ def withdraw(
     store = room.store
     with lock(assignment.course, f"{assignment.name}+filing"):
         ids = {attempt_files.new_attempt(assignment, each).id for each in arrivals}
-        attempts = [each for key, each in store.attempts.known(assignment).items() if key in ids]
+        attempts = [each for key, each in store.attempts.by_id(assignment).items() if key in ids]
         students = _teams(assignment, attempts)
         with store.writing():
             store.attempts.remove(assignment, attempts)
             for student in students:
-                store.terms.note(assignment, student, by, "withdrew a collected attempt")
+                store.events.log(assignment, student, by, "withdrew a collected attempt")
             store.pending.add(assignment, students)
         for attempt in attempts:
             attempt_files.remove_files(assignment, attempt)
     return attempts
 
 
-class Clerk:
+class AttemptWriter:
     """Writes each attempt's files, and then its row: an attempt exists once that does."""
 
     def __init__(
@@ -80,18 +80,18 @@ class Clerk:
         attempt = attempt_files.new_attempt(assignment, incoming)
         own = self._attempts_of(attempt.student)
         stored = own.get(attempt.id)
-        if stored is None or stored.refused:
-            attempt = replace(attempt, refused=attempt.refused or self.over_quota(attempt))
+        if stored is None or stored.refusal:
+            attempt = replace(attempt, refusal=attempt.refusal or self.over_quota(attempt))
         redated = incoming.corrects_time and stored and stored.submitted != attempt.submitted
-        if stored is None or redated or stored.refused not in ("", attempt.refused):
+        if stored is None or redated or stored.refusal not in ("", attempt.refusal):
             groupmates = self._groups.groupmates(attempt.student, attempt.time)
             attempt = replace(attempt, groupmates=stored.groupmates if stored else groupmates)
             filed = self.filing.new
-        elif not attempt.refused and self._store.attempts.loss(assignment, stored):
+        elif not attempt.refusal and self._store.attempts.describe_loss(assignment, stored):
             attempt, filed = _restored(stored, attempt), self.filing.restored
         else:
             return stored
-        if not attempt.refused:
+        if not attempt.refusal:
             self._write_files(attempt, incoming)
         own[attempt.id] = attempt
         filed.append(attempt)
@@ -103,7 +103,7 @@ class Clerk:
     def over_quota(self, attempt: Attempt) -> str:
         """Say so if the student's attempts, with this one, would take more than their quota."""
         own = self._attempts_of(attempt.student).values()
-        used = sum(each.size for each in own if not each.refused and each.id != attempt.id)
+        used = sum(each.size for each in own if not each.refusal and each.id != attempt.id)
         quota = self._assignment.quota_mb
         if attempt.is_students_own and used + attempt.size > quota << 20:
             return f"one student's attempts at an assignment may take {quota:,} MB together"
@@ -127,7 +127,9 @@ class Clerk:
 
     def _attempts_of(self, student: str) -> dict[str, Attempt]:
         if student not in self._own:
-            self._own[student] = self._store.attempts.of(self._assignment, [student])[student]
+            self._own[student] = self._store.attempts.submitted_by(self._assignment, [student])[
+                student
+            ]
         return self._own[student]
 
     def _write_files(self, attempt: Attempt, incoming: Incoming) -> None:

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from autograder import times
 from autograder.classroom import releases
-from autograder.classroom.benches import Benches
 from autograder.classroom.filing import file_attempts
 from autograder.classroom.inputs import attempt_inputs, is_stale
+from autograder.classroom.judge_cache import JudgeCache
 from autograder.classroom.reconcile import Grader, catch_up, notice_settings, record_due
 from autograder.classroom.recording import Recording, lost_remedy
 from autograder.classroom.results import CodeReader, Finished, grade_attempts, save_results
@@ -21,8 +21,8 @@ from autograder.classroom.rules.standing import Standing
 from autograder.course import Assignment
 from autograder.progress import Progress, unwatched
 from autograder.store.database import batches
-from autograder.store.locks import Holder, lock
-from autograder.store.losses import loss
+from autograder.store.locks import LeaseHolder, lock
+from autograder.store.losses import describe_loss
 from autograder.store.records import Attempt, Change, Graded, Summary
 
 SAMPLE = 60  # standings kept for showing; a whole class of them would not fit a screen or memory
@@ -30,7 +30,7 @@ _POLL_SECONDS = 0.05  # while another process has the last jobs
 
 
 @dataclass(frozen=True)
-class Request:
+class GradeOptions:
     """What to grade, beyond all that is new or affected by a change."""
 
     by: str
@@ -86,21 +86,21 @@ class Preview:
 def grade(
     room: Classroom,
     assignment: Assignment,
-    benches: Benches,
-    request: Request,
+    judge_cache: JudgeCache,
+    options: GradeOptions,
     progress: Progress = unwatched,
 ) -> Round:
     """Accept the assignment's files as they are, and bring every mark up to date."""
     store, course = room.store, assignment.course
     with lock(course, assignment.name):
-        proposal = releases.propose(room, assignment, benches)
+        proposal = releases.propose(room, assignment, judge_cache)
         last_change = store.marks.last_change()
-        releases.accept(room, assignment, proposal, request.by)
+        releases.accept(room, assignment, proposal, options.by)
         for incoming in room.mirror(assignment).handed_in():
             file_attempts(room, assignment, [incoming])
-        only = request.students(room, assignment)
+        only = options.students(room, assignment)
         students = only or room.students(assignment)
-        _ask_again(room, assignment, students, request)
+        _ask_again(room, assignment, students, options)
         round_, graded = Round(), set()
 
         def note(recording: Recording) -> None:
@@ -110,7 +110,7 @@ def grade(
             if student in students and recording.has_job:
                 graded.add(student)
 
-        drain(room, assignment, benches, only=only, progress=progress, on_recorded=note)
+        drain(room, assignment, judge_cache, only=only, progress=progress, on_recorded=note)
         catch_up(room, course)
 
     round_.graded = len(graded)
@@ -127,7 +127,7 @@ def grade(
 def drain(
     room: Classroom,
     assignment: Assignment,
-    benches: Benches,
+    judge_cache: JudgeCache,
     *,
     only: Collection[str] | None = None,
     progress: Progress = unwatched,
@@ -143,8 +143,8 @@ def drain(
             has_any = True
         return has_any
 
-    with Holder(assignment.course) as holder:
-        grader = Grader(room, benches, holder, only)
+    with LeaseHolder(assignment.course) as holder:
+        grader = Grader(room, judge_cache, holder, only)
         while True:
             left = pending.count_jobs([assignment.name], until, only)
             if record():
@@ -163,17 +163,17 @@ def drain(
 def preview(
     room: Classroom,
     assignment: Assignment,
-    benches: Benches,
-    request: Request,
+    judge_cache: JudgeCache,
+    options: GradeOptions,
     progress: Progress = unwatched,
 ) -> Preview:
     """Work out what `grade` would do. It saves nothing but a snapshot, which is not in force."""
-    proposal = releases.propose(room, assignment, benches)
+    proposal = releases.propose(room, assignment, judge_cache)
     round_ = Round()
-    attempts = {each.id: each for each in _to_grade(room, assignment, proposal, request, round_)}
+    attempts = {each.id: each for each in _to_grade(room, assignment, proposal, options, round_)}
     finished = []
     if attempts:
-        with benches.lend(proposal.snapshot) as judges:
+        with judge_cache.lend(proposal.snapshot) as judges:
             for each in grade_attempts(assignment, attempts.values(), judges, proposal.inputs):
                 finished.append(each)
                 progress(len(finished), len(attempts))
@@ -181,7 +181,7 @@ def preview(
     fresh = {each.attempt.id: each.graded for each in finished if each.graded}
     reader = CodeReader(assignment, proposal.snapshot, proposal.parts)
     points = {name: part.points for name, part in proposal.parts.items()}
-    for work in room.work(assignment, request.students(room, assignment)):
+    for work in room.work(assignment, options.students(room, assignment)):
         own = {each.id: fresh[each.id] for each in work.attempts if each.id in fresh}
         graded = work.graded | own
         graded |= reader.completed(work.attempts, graded) if work.by_hand else {}
@@ -201,13 +201,13 @@ def preview(
 def dry_run(
     room: Classroom,
     assignment: Assignment,
-    benches: Benches,
-    request: Request,
+    judge_cache: JudgeCache,
+    options: GradeOptions,
     progress: Progress = unwatched,
 ) -> Round:
     """Return what `grade` would do, and leave no snapshot behind."""
     with releases.leaving_no_snapshot(room.store, assignment.course):
-        return preview(room, assignment, benches, request, progress).round
+        return preview(room, assignment, judge_cache, options, progress).round
 
 
 def apply(room: Classroom, assignment: Assignment, previewed: Preview, by: str) -> None:
@@ -221,7 +221,7 @@ def apply(room: Classroom, assignment: Assignment, previewed: Preview, by: str) 
 
 
 def _ask_again(
-    room: Classroom, assignment: Assignment, students: Collection[str], request: Request
+    room: Classroom, assignment: Assignment, students: Collection[str], options: GradeOptions
 ) -> None:
     """Queue these students, and mark the results that are to be redone though they are current."""
     store = room.store
@@ -232,7 +232,7 @@ def _ask_again(
                 (student, attempt): replace(graded, is_outdated=True)
                 for student, own in store.marks.results(assignment, batch).items()
                 for attempt, graded in own.items()
-                if request.redoes(graded)
+                if options.redoes(graded)
             }
             store.marks.save_results(assignment, outdated)
         store.pending.add(assignment, students)
@@ -242,19 +242,19 @@ def _to_grade(
     room: Classroom,
     assignment: Assignment,
     proposal: releases.Proposal,
-    request: Request,
+    options: GradeOptions,
     round_: Round,
 ) -> Iterator[Attempt]:
     """Yield what the proposal would have graded again. Lost files are noted in the `round_`."""
-    for work in room.work(assignment, request.students(room, assignment)):
-        for attempt in work.wanted:
+    for work in room.work(assignment, options.students(room, assignment)):
+        for attempt in work.attempts_to_grade:
             graded = work.graded.get(attempt.id)
-            if problem := loss(assignment, attempt, graded):
+            if problem := describe_loss(assignment, attempt, graded):
                 round_.lost.add(work.student.id)
                 remedy = lost_remedy(assignment)
                 round_.errors[work.student.id] = f"{problem}; {remedy}"
             elif is_stale(graded, attempt_inputs(assignment, attempt, proposal.inputs)) or (
-                graded and request.redoes(graded)
+                graded and options.redoes(graded)
             ):
                 yield attempt
 

@@ -74,7 +74,7 @@ def page_for(assignment: Assignment, seen: Disclosure, attempt: Attempt) -> Page
         remarks.append(f"It is handed in. You will see marks and feedback {seen.marks_hold.until}.")
         return bare
     if attempt.id not in work.graded:
-        if attempt in work.wanted:
+        if attempt in work.attempts_to_grade:
             return None
         remarks.append("This attempt was not graded, since another has replaced it.")
         return bare
@@ -95,8 +95,8 @@ def page_for(assignment: Assignment, seen: Disclosure, attempt: Attempt) -> Page
 
 
 def _why_not_graded(work: StudentWork, attempt: Attempt) -> str:
-    if attempt.refused:
-        return f"This attempt was not graded, because {attempt.refused}. Submit again."
+    if attempt.refusal:
+        return f"This attempt was not graded, because {attempt.refusal}. Submit again."
     if attempt in work.capped:
         return (
             f"This attempt was not graded: the limit is {work.rules.attempts_per_day} a day. "
@@ -133,7 +133,7 @@ def _sum(work: StudentWork, rules: Rules, attempt: Attempt, marks: Marks, adjust
         penalty=penalty,
         penalty_rule=rules.penalty_rule(attempt, earned, at_stake) if penalty else "",
         adjustment=adjustment,
-        reason=work.terms.reason if adjustment else "",
+        reason=work.overrides.reason if adjustment else "",
     )
 
 

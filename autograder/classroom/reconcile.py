@@ -13,14 +13,14 @@ from itertools import chain
 
 from autograder import times
 from autograder.classroom import actions, releases
-from autograder.classroom.benches import Benches
+from autograder.classroom.judge_cache import JudgeCache
 from autograder.classroom.recording import Recording, record
 from autograder.classroom.results import CodeReader, Finished, grade_attempts, save_results
 from autograder.classroom.room import Classroom
 from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
 from autograder.store.database import BATCH
-from autograder.store.locks import Holder
+from autograder.store.locks import LeaseHolder
 from autograder.store.pending import Job
 from autograder.store.records import Attempt, Release
 
@@ -69,8 +69,8 @@ class Grader:
     """Takes jobs from the queue under a lease, so that any number can work side by side."""
 
     room: Classroom
-    benches: Benches
-    holder: Holder
+    judge_cache: JudgeCache
+    holder: LeaseHolder
     only: Collection[str] | None = None  # the students whose jobs it takes
 
     def grade_due(
@@ -106,7 +106,7 @@ class Grader:
                 pending.end_leases(self.holder, leased)
 
     def _attempts(self, assignment: Assignment, jobs: list[Job]) -> list[Attempt]:
-        found = self.room.store.attempts.of(assignment, [job.owner for job in jobs])
+        found = self.room.store.attempts.submitted_by(assignment, [job.owner for job in jobs])
         return [found[job.owner][job.attempt] for job in jobs if job.attempt in found[job.owner]]
 
     def _grade(
@@ -117,7 +117,7 @@ class Grader:
         reader = CodeReader(assignment, snapshot, self.room.store.assignments.parts(assignment))
         finished: list[Finished] = []
         saved = time.monotonic()
-        with self.benches.lend(snapshot) as judges:
+        with self.judge_cache.lend(snapshot) as judges:
             for each in grade_attempts(assignment, attempts, judges, release.inputs):
                 finished.append(each)
                 if time.monotonic() - saved > _SAVE_SECONDS:
@@ -146,7 +146,7 @@ class Grader:
                 f"the files of {assignment.name} have changed since it was graded; accept them "
                 f"with `autograder grade {assignment.name}`, or with a regrade"
             )
-        proposal = releases.propose(self.room, assignment, self.benches)
+        proposal = releases.propose(self.room, assignment, self.judge_cache)
         releases.accept(self.room, assignment, proposal, "autograder")
         return self._release(assignment)
 

@@ -18,7 +18,7 @@ from autograder.classroom.rules.disclosure import disclosure
 from autograder.classroom.rules.work import StudentWork
 from autograder.course import Assignment
 from autograder.store.locks import lock
-from autograder.store.losses import loss
+from autograder.store.losses import describe_loss
 from autograder.store.pending import Priority, Step, retry_time
 from autograder.store.records import Attempt
 
@@ -53,7 +53,7 @@ def record(
     store, now = room.store, times.now()
     with lock(assignment.course, f"{assignment.name}+recording", quiet=True):
         with store.writing():
-            room.mirror(assignment).hold()
+            room.mirror(assignment).lock_tables()
             actions.take_edits(room, assignment, students)
             store.pending.add(assignment, students, is_returning=is_returning)
             rows = store.pending.steps(assignment, students)
@@ -80,11 +80,13 @@ def _save_marks(
     store, mirror = room.store, room.mirror(assignment)
     settled = [work for work in everyone if not work.standing.ungraded]
     marks = {work.student.id: changes.marks_to_record(work) for work in settled}
-    unshown = mirror.unshown([work.student.id for work in settled if work.standing.result])
+    not_exported = mirror.not_exported(
+        [work.student.id for work in settled if work.standing.result]
+    )
     moved = [
         work
         for work in settled
-        if marks[work.student.id] != work.recorded or work.student.id in unshown
+        if marks[work.student.id] != work.recorded or work.student.id in not_exported
     ]
     if not moved:
         return
@@ -122,8 +124,10 @@ def _finish(
     """Write the student's outputs, and choose their next step."""
     seen = disclosure(work, now)
     delivery = outputs.write(work, seen, is_returning=last.is_returning)
-    losses = {a.id: loss(assignment, a, work.graded.get(a.id)) for a in work.wanted}
-    whole = [attempt for attempt in work.wanted if not losses[attempt.id]]
+    losses = {
+        a.id: describe_loss(assignment, a, work.graded.get(a.id)) for a in work.attempts_to_grade
+    }
+    whole = [attempt for attempt in work.attempts_to_grade if not losses[attempt.id]]
     problem = next(filter(None, losses.values()), "")
     is_lost = bool(problem)
 

@@ -16,8 +16,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from autograder import times
-from autograder.classroom.benches import Benches
 from autograder.classroom.inputs import course_inputs, digest_of
+from autograder.classroom.judge_cache import JudgeCache
 from autograder.classroom.room import Classroom
 from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
@@ -54,7 +54,7 @@ def as_released(store: Store, assignment: Assignment) -> Assignment:
     return snapshot_of(assignment, release.id) if release else assignment
 
 
-def propose(room: Classroom, assignment: Assignment, benches: Benches) -> Proposal:
+def propose(room: Classroom, assignment: Assignment, judge_cache: JudgeCache) -> Proposal:
     """Take a snapshot of the assignment's files, unless they make the solution fail."""
     store = room.store
     assignment.course.secret(in_use=store.marks.any_results())
@@ -63,13 +63,13 @@ def propose(room: Classroom, assignment: Assignment, benches: Benches) -> Propos
     snapshot = snapshot_of(assignment, release)
     parts = store.assignments.parts(assignment)
     if not (present and present.inputs == inputs and present.id == release):
-        with benches.lend(snapshot) as judges:
+        with judge_cache.lend(snapshot) as judges:
             outline = judges.outline()
         parts = parts_of(snapshot, outline.points, outline.functions)
         is_change = present.id != release if present else store.marks.any_results(assignment)
         if is_change:
             before = snapshot_of(assignment, present.id) if present else None
-            _require_sound(snapshot, before, benches)
+            _require_sound(snapshot, before, judge_cache)
     return Proposal(release, snapshot, inputs, parts, present)
 
 
@@ -86,7 +86,7 @@ def accept(room: Classroom, assignment: Assignment, proposal: Proposal, by: str)
         store.assignments.set_release(assignment, release)
         set_parts(room, assignment, proposal.parts)
         if before:
-            store.terms.note(assignment, "", by, "accepted a change of its files")
+            store.events.log(assignment, "", by, "accepted a change of its files")
             os.utime(release_folder(assignment.course, before.id))
     _prune(store, assignment.course)
 
@@ -199,11 +199,13 @@ def _is_same_large_file(path: Path, copy: Path) -> bool:
     return filecmp.cmp(path, copy, shallow=False)
 
 
-def _require_sound(snapshot: Assignment, before: Assignment | None, benches: Benches) -> None:
+def _require_sound(
+    snapshot: Assignment, before: Assignment | None, judge_cache: JudgeCache
+) -> None:
     """Refuse files under which the solution fails a test that it did not fail `before`."""
-    faults = dict(_solution_faults(snapshot, benches))
+    faults = dict(_solution_faults(snapshot, judge_cache))
     if faults and before:
-        for test, _ in _solution_faults(before, benches):
+        for test, _ in _solution_faults(before, judge_cache):
             faults.pop(test, None)
     for test, reason in faults.items():
         raise AutograderError(
@@ -212,10 +214,10 @@ def _require_sound(snapshot: Assignment, before: Assignment | None, benches: Ben
         )
 
 
-def _solution_faults(snapshot: Assignment, benches: Benches) -> Iterator[tuple[str, str]]:
+def _solution_faults(snapshot: Assignment, judge_cache: JudgeCache) -> Iterator[tuple[str, str]]:
     if not snapshot.sources.is_dir():
         return
-    with benches.lend(snapshot) as judges:
+    with judge_cache.lend(snapshot) as judges:
         if snapshot.suite.is_dir():
             yield from ((fault.test, fault.reason) for fault in judges.solution_faults())
         if graded_cells(snapshot):

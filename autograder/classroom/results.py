@@ -12,7 +12,7 @@ from autograder.files import digest
 from autograder.notebook.answers import code_digests
 from autograder.notebook.layout import handout_layout
 from autograder.notebook.submission import read_submission
-from autograder.store.losses import loss
+from autograder.store.losses import describe_loss
 from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Graded, Part
 from autograder.workers.pool import Judges
@@ -36,7 +36,7 @@ def grade_attempts(
     )
     for (attempt, own_inputs), result in judges.grade(jobs):
         result.submission = attempt.student
-        is_lost = not result.score and loss(assignment, attempt)
+        is_lost = not result.score and describe_loss(assignment, attempt)
         yield Finished(attempt, None if is_lost else Graded(result, own_inputs))
 
 
@@ -54,10 +54,16 @@ class CodeReader:
         self, attempts: Collection[Attempt], results: Mapping[str, Graded]
     ) -> dict[str, Graded]:
         """Return, with their code, those `results` that lack it. A lone attempt needs none."""
+        if len(attempts) < 2:
+            return {}
         found = {}
-        for attempt in attempts if len(attempts) > 1 else ():
+        for attempt in attempts:
             graded = results.get(attempt.id)
-            if graded and graded.code_for != self._key and not loss(self._assignment, attempt):
+            if (
+                graded
+                and graded.code_for != self._key
+                and not describe_loss(self._assignment, attempt)
+            ):
                 found[attempt.id] = replace(graded, code=self._code(attempt), code_for=self._key)
         return found
 

@@ -41,7 +41,9 @@ class Classroom:
         """Return everyone who is on the roster, has work handed in, or was given a mark."""
         store = self.store
         adjusted = {
-            who for who, terms in store.terms.everyones(assignment).items() if terms.adjustment
+            who
+            for who, overrides in store.overrides.for_class(assignment).items()
+            if overrides.adjustment
         }
         return store.roster.ids() | store.attempts.submitters(assignment) | adjusted
 
@@ -77,7 +79,9 @@ class Classroom:
         students = sorted(self.students(assignment) if only is None else only)
         return self._summaries(assignment, self._late_days_left(assignment, students))
 
-    def term(self, course: Course, students: Collection[str]) -> dict[str, Summaries]:
+    def summaries_by_assignment(
+        self, course: Course, students: Collection[str]
+    ) -> dict[str, Summaries]:
         """Return these students' summaries for every assignment, in the order of the due dates."""
         left, found = dict.fromkeys(sorted(students), course.settings.late_days), {}
         for assignment in by_due_date(course):
@@ -90,13 +94,17 @@ class Classroom:
     def totals(self, course: Course, only: Collection[str] | None = None) -> Iterator[CourseTotal]:
         """Yield each student's course total, with nothing held back."""
         students = sorted(self.everyone(course) if only is None else only)
-        term, points, now = self.term(course, students), self.worth(course), times.now()
-        known = {each.id: each for each in self.store.roster.known(only)}
+        term, points, now = (
+            self.summaries_by_assignment(course, students),
+            self.worth(course),
+            times.now(),
+        )
+        known = {each.id: each for each in self.store.roster.all_students(only)}
         enrolments = Enrolments(self.store, only)
         for who in students:
             own = {name: summaries[who] for name, summaries in term.items()}
             student = known.get(who) or Student(who)
-            yield course_total(course, student, own, points, now, enrolment=enrolments.of(who))
+            yield course_total(course, student, own, points, now, enrolment=enrolments.status(who))
 
     def worth(self, course: Course) -> dict[str, float]:
         """Return the points of each assignment that has been built or released."""
@@ -111,7 +119,11 @@ class Classroom:
 
     def rules_digest(self, assignment: Assignment) -> str:
         """Return a digest of all that summaries and pages depend on outside the gradebook."""
-        course, own, rules = assignment.course, assignment.settings, Rules.of(assignment)
+        course, own, rules = (
+            assignment.course,
+            assignment.settings,
+            Rules.for_assignment(assignment),
+        )
         spenders = [each.name for each in _spenders_before(assignment)]
         return digest(
             (vars(rules) | {"zone": course.settings.timezone}, own.sections, own.groups),
@@ -150,7 +162,9 @@ class Classroom:
 
 
 def by_due_date(course: Course) -> list[Assignment]:
-    return sorted(course.assignments, key=lambda assignment: Rules.of(assignment).due or _LAST)
+    return sorted(
+        course.assignments, key=lambda assignment: Rules.for_assignment(assignment).due or _LAST
+    )
 
 
 def spenders_after(assignment: Assignment) -> list[Assignment]:

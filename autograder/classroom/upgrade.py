@@ -26,7 +26,7 @@ def finish_upgrade(room: Classroom, course: Course) -> None:
         if not store.is_just_migrated:
             return
         for assignment in course.assignments:
-            for attempt in store.attempts.known(assignment).values():
+            for attempt in store.attempts.by_id(assignment).values():
                 attempt_files.rewrite_record(assignment, attempt)
             with suppress(AutograderError, OSError):  # then `grade` says what is wrong
                 _release_as_graded(room, assignment)

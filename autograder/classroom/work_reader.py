@@ -8,16 +8,16 @@ from autograder.classroom.rules.deadlines import Rules
 from autograder.classroom.rules.groups import Groups
 from autograder.classroom.rules.work import StudentWork
 from autograder.course import Assignment
-from autograder.store.records import Attempt, Enrolment, Student, Terms
+from autograder.store.records import Attempt, Enrolment, Overrides, Student
 from autograder.store.store import Store
 
-_USUAL = Terms()
+_USUAL = Overrides()
 
 
 def groups_of(store: Store, assignment: Assignment) -> Groups:
     """Return the assignment's own groups, and for everyone else the roster's."""
-    terms = store.terms.everyones(assignment)
-    own = {student: each.group for student, each in terms.items() if each.group is not None}
+    overrides = store.overrides.for_class(assignment)
+    own = {student: each.group for student, each in overrides.items() if each.group is not None}
     labels = {student: label for student, label in (store.roster.groups() | own).items() if label}
     return Groups(labels, store.roster.dropped())
 
@@ -36,7 +36,7 @@ class Enrolments:
         self._dropped = store.roster.dropped()
         self._has_roster = not store.roster.is_empty()
 
-    def of(self, student: str) -> Enrolment:
+    def status(self, student: str) -> Enrolment:
         if student in self._dropped:
             return "dropped"
         if student in self._enrolled or not self._has_roster:
@@ -49,7 +49,7 @@ class WorkReader:
 
     def __init__(self, store: Store, assignment: Assignment) -> None:
         self._store, self._assignment = store, assignment
-        self._rules = Rules.of(assignment)
+        self._rules = Rules.for_assignment(assignment)
         self._in_groups = assignment.settings.groups
         self._groups = groups_of(store, assignment) if self._in_groups else Groups({}, {})
         self._is_published = store.assignments.publication(assignment).is_published
@@ -66,12 +66,12 @@ class WorkReader:
         everyone = {member for team in teams.values() for member in team}
         owners = {attempt.student for own in attempts.values() for attempt in own}
 
-        known = {student.id: student for student in store.roster.known(everyone)}
+        known = {student.id: student for student in store.roster.all_students(everyone)}
         enrolments = Enrolments(store, late_days)
         results = store.marks.results(assignment, owners)
-        by_hand = store.hand_marks.of(assignment, owners)
+        by_hand = store.hand_marks.latest(assignment, owners)
         recorded = store.marks.recorded(assignment, late_days)
-        terms = store.terms.of(assignment, everyone)
+        overrides = store.overrides.for_students(assignment, everyone)
 
         def usual(student: str) -> Rules:
             section = known[student].section if student in known else ""
@@ -84,7 +84,7 @@ class WorkReader:
             dates = [
                 date
                 for member in teams[student]
-                for date in (usual(member).due, terms.get(member, _USUAL).due)
+                for date in (usual(member).due, overrides.get(member, _USUAL).due)
                 if date
             ]
             due = max(dates) if rules.due else None
@@ -92,7 +92,7 @@ class WorkReader:
             found.append(
                 StudentWork(
                     student=known.get(student) or Student(student),
-                    enrolment=enrolments.of(student),
+                    enrolment=enrolments.status(student),
                     rules=rules if due == rules.due else replace(rules, due=due),
                     extended=due != rules.due,
                     late_days_left=days_left,
@@ -100,7 +100,7 @@ class WorkReader:
                     graded={a.id: g for a in own if (g := results[a.student].get(a.id))},
                     by_hand={a.id: by_hand[a.id] for a in own if a.id in by_hand},
                     recorded=recorded.get(student),
-                    terms=terms.get(student, _USUAL),
+                    overrides=overrides.get(student, _USUAL),
                     in_groups=self._in_groups,
                     group=group,
                     is_regrouped=bool(named) and not named.issuperset(group),

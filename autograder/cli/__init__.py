@@ -10,8 +10,21 @@ from typing import Any
 
 import click
 
-from autograder.cli import adopt, audit, authoring, demo, doctor, score
-from autograder.cli.term import backups, decisions, lms, overview, rounds, serve, similar
+from autograder.cli import (
+    adopt,
+    audit,
+    authoring,
+    backups,
+    decisions,
+    demo,
+    doctor,
+    lms,
+    overview,
+    rounds,
+    score,
+    serve,
+    similar,
+)
 from autograder.errors import AutograderError
 
 

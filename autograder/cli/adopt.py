@@ -7,21 +7,22 @@ from typing import TYPE_CHECKING
 
 import click
 
+from autograder.cli.authoring import print_findings
 from autograder.cli.common import (
     account,
     no_sandbox_option,
-    open_benches,
+    open_judge_cache,
     plain,
     progress_bar,
     say,
     warn,
 )
+from autograder.cli.rounds import fail_on_errors
 from autograder.words import count
 
 if TYPE_CHECKING:
-    from autograder.adapters.adoption.adopting import Adoption, Taken
+    from autograder.adapters.adoption.adopting import Adoption, AdoptionOutcome
     from autograder.course import Assignment
-    from autograder.judge.cells.findings import CellFindings
 
 
 @click.command()
@@ -74,60 +75,27 @@ def adopt(folder: Path, compare: bool, no_sandbox: bool) -> None:
         click.echo("For the rest, put `AUTOGRADER=off` before an nbgrader command.")
 
 
-def _print_taken(taken: Taken, assignment: Assignment) -> None:
+def _print_taken(taken: AdoptionOutcome, assignment: Assignment) -> None:
     click.echo(plain(taken.name))
     print_findings(assignment, taken.findings)
-    brought = taken.brought
+    imported = taken.imported
     amounts = {
-        "submission": brought.submissions,
-        "extension": brought.extensions,
-        "hand mark": brought.hand_marks,
-        "comment": brought.comments,
+        "submission": imported.submissions,
+        "extension": imported.extensions,
+        "hand mark": imported.hand_marks,
+        "comment": imported.comments,
     }
     if any(amounts.values()):
         click.echo(
-            f"  Brought along: {', '.join(count(n, noun) for noun, n in amounts.items() if n)}."
+            f"  Imported along: {', '.join(count(n, noun) for noun, n in amounts.items() if n)}."
         )
     warn(taken.warnings)
-
-
-def print_findings(assignment: Assignment, findings: CellFindings) -> None:
-    """Print what the solution scores in each notebook, and which cells are not trusted and why."""
-    from autograder.judge.handout import read_handout
-
-    handout = read_handout(assignment)
-    for file, cells in sorted(handout.work.items()):
-        rulings = {name: each for name, each in findings.rulings.items() if each.file == file}
-        if not cells or file.endswith(".py"):
-            continue
-        line = "no test cells"
-        if rulings:
-            score, points = (
-                sum(getattr(r, key) for r in rulings.values()) for key in ("score", "points")
-            )
-            trusted = sum(not ruling.doubt for ruling in rulings.values())
-            line = f"the solution scores {score:g}/{points:g}; "
-            line += f"{trusted} of {count(len(rulings), 'test cell')} trusted"
-        if by_hand := sum(cell.manual_points or 0 for cell in cells):
-            line += f"; a person marks {by_hand:g} more"
-        click.echo(plain(f"  {file or handout.notebook}: {line}"))
-        for name, ruling in rulings.items():
-            cell = name.rpartition("/")[2]
-            if ruling.fault:
-                outcome = "; whoever fails it waits for a person" if ruling.is_our_fault else ""
-                trust = " and is not trusted" if ruling.doubt else ""
-                click.echo(
-                    plain(f"    {cell} fails on the solution{trust}: {ruling.fault}{outcome}")
-                )
-            elif ruling.doubt:
-                click.echo(plain(f"    {cell} is not trusted: it {ruling.doubt}"))
 
 
 def _compare(adoption: Adoption, assignments: list[Assignment], *, confined: bool) -> None:
     from autograder.adapters.adoption import history
     from autograder.adapters.nbgrader.mirror import open_classroom
-    from autograder.classroom.grading import Request, grade
-    from autograder.cli.term.rounds import fail_on_errors
+    from autograder.classroom.grading import GradeOptions, grade
 
     def shown(mark: float | None) -> str:
         return "unmarked" if mark is None else f"{mark:g}"
@@ -135,22 +103,18 @@ def _compare(adoption: Adoption, assignments: list[Assignment], *, confined: boo
     rounds = []
     for assignment in assignments:
         with (
-            open_benches(confined=confined) as benches,
+            open_judge_cache(confined=confined) as judge_cache,
             open_classroom(assignment.course) as room,
             progress_bar(f"Grading {assignment.name}") as show,
         ):
-            rounds.append(grade(room, assignment, benches, Request(account(), confined), show))
+            rounds.append(
+                grade(room, assignment, judge_cache, GradeOptions(account(), confined), show)
+            )
             compared, differences = history.compare(room, assignment, adoption.book)
-        verdict = (
-            f"{len(differences):,} differ{'s' * (len(differences) == 1)}"
-            if differences
-            else "none differs"
-        )
-        line = (
-            f"{count(compared, 'mark')} compared, {verdict}"
-            if compared
-            else "no old marks to compare"
-        )
+        verdict = {0: "none differs", 1: "1 differs"}.get(len(differences))
+        line = f"{count(compared, 'mark')} compared, {verdict or f'{len(differences):,} differ'}"
+        if not compared:
+            line = "no old marks to compare"
         click.echo(plain(f"{assignment.name}: {line}."))
         for each in differences:
             change = f"nbgrader {shown(each.old)}, now {shown(each.new)}"

@@ -1,13 +1,20 @@
 """`new` and `build`: starting a course and making its stubs."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from autograder.cli.adopt import print_findings
 from autograder.cli.audit import usable
-from autograder.cli.common import find_assignments, warn
+from autograder.cli.common import find_assignments, plain, warn
 from autograder.errors import AutograderError
+from autograder.words import count
+
+if TYPE_CHECKING:
+    from autograder.course import Assignment
+    from autograder.judge.cells.findings import CellFindings
 
 
 @click.command()
@@ -48,3 +55,35 @@ def build(name: str | None, check: bool) -> None:
         click.echo(f"{verb} {built.place}")
         if built.has_test_cells:
             print_findings(built.assignment, try_cells(built.assignment))
+
+
+def print_findings(assignment: Assignment, findings: CellFindings) -> None:
+    """Print what the solution scores in each notebook, and which cells are not trusted and why."""
+    from autograder.judge.handout import read_handout
+
+    handout = read_handout(assignment)
+    for file, cells in sorted(handout.work.items()):
+        rulings = {name: each for name, each in findings.rulings.items() if each.file == file}
+        if not cells or file.endswith(".py"):
+            continue
+        line = "no test cells"
+        if rulings:
+            score, points = (
+                sum(getattr(r, key) for r in rulings.values()) for key in ("score", "points")
+            )
+            trusted = sum(not ruling.doubt for ruling in rulings.values())
+            line = f"the solution scores {score:g}/{points:g}; "
+            line += f"{trusted} of {count(len(rulings), 'test cell')} trusted"
+        if by_hand := sum(cell.manual_points or 0 for cell in cells):
+            line += f"; a person marks {by_hand:g} more"
+        click.echo(plain(f"  {file or handout.notebook}: {line}"))
+        for name, ruling in rulings.items():
+            cell = name.rpartition("/")[2]
+            if ruling.fault:
+                outcome = "; whoever fails it waits for a person" if ruling.is_our_fault else ""
+                trust = " and is not trusted" if ruling.doubt else ""
+                click.echo(
+                    plain(f"    {cell} fails on the solution{trust}: {ruling.fault}{outcome}")
+                )
+            elif ruling.doubt:
+                click.echo(plain(f"    {cell} is not trusted: it {ruling.doubt}"))

@@ -13,7 +13,7 @@ import click
 from autograder.errors import AutograderError
 
 if TYPE_CHECKING:
-    from autograder.classroom.benches import Benches
+    from autograder.classroom.judge_cache import JudgeCache
     from autograder.classroom.room import Classroom
     from autograder.course import Assignment, Course
     from autograder.store.records import Change
@@ -63,13 +63,13 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         yield show
 
 
-def open_benches(*, confined: bool, scheduler: str | None = None) -> Benches:
+def open_judge_cache(*, confined: bool, scheduler: str | None = None) -> JudgeCache:
     from functools import partial
 
-    from autograder.classroom.benches import Benches
+    from autograder.classroom.judge_cache import JudgeCache
     from autograder.workers.cluster import judges_for
 
-    return Benches(partial(judges_for, confined=confined, scheduler=scheduler))
+    return JudgeCache(partial(judges_for, confined=confined, scheduler=scheduler))
 
 
 def account() -> str:

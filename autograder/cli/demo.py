@@ -24,7 +24,7 @@ def demo(folder: Path | None, no_sandbox: bool) -> None:
     """
     from tempfile import mkdtemp
 
-    from autograder.cli.term.rounds import fail_on_errors
+    from autograder.cli.rounds import fail_on_errors
     from autograder.demo.term import STUDENTS, play, showcase, start_demo
 
     course = start_demo(folder or Path(mkdtemp(prefix="autograder-demo-")))

@@ -20,10 +20,10 @@ def doctor() -> None:
 
     problems = 0
     for finding in examine(Path.cwd()):
-        problems += len(finding.ailments)
-        if not finding.ailments:
+        problems += len(finding.problems)
+        if not finding.problems:
             click.echo(f"{click.style('ok', 'green')}     {finding.subject}: {finding.if_sound}")
-        for text, remedy in finding.ailments:
+        for text, remedy in finding.problems:
             click.echo(f"{click.style('WRONG', 'red')}  {finding.subject}: {plain(text)}")
             if remedy:
                 click.echo(f"       {plain(remedy)}")

@@ -44,7 +44,7 @@ def score(
             finished[index] = result
             show(len(finished), len(paths))
     results = [finished[index] for index in range(len(paths))]
-    rules, now = Rules.of(assignment), times.now()
+    rules, now = Rules.for_assignment(assignment), times.now()
     held = [withheld_parts(result, rules, False, now) for result in results]
     shown = [result.shown(detail, withheld) for result, withheld in zip(results, held, strict=True)]
 

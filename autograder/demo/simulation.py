@@ -46,7 +46,8 @@ class SimulatedNotebook:
             if not answer.markdown:
                 function = self._functions[answer.part]
                 self.define(function, answer_code(answer, function))
-            for cell in self.document["cells"] if answer.markdown else ():
+                continue
+            for cell in self.document["cells"]:
                 if cell["metadata"].get("nbgrader", {}).get("grade_id") == answer.part:
                     cell["source"] = answer.markdown
         return self

@@ -13,8 +13,8 @@ from autograder.adapters.nbgrader.mirror import open_classroom
 from autograder.adapters.nbgrader.release import release
 from autograder.authoring.starter import start_course
 from autograder.classroom import enrolment, releases
-from autograder.classroom.benches import Benches
-from autograder.classroom.grading import Request, Round, grade
+from autograder.classroom.grading import GradeOptions, Round, grade
+from autograder.classroom.judge_cache import JudgeCache
 from autograder.classroom.pages import report_page
 from autograder.classroom.returning import return_pages
 from autograder.course import Assignment, Course
@@ -50,11 +50,11 @@ def start_demo(folder: Path) -> Course:
 
 def play(assignment: Assignment, progress: Progress, *, confined: bool) -> Round:
     with (
-        Benches(partial(Judges, confined=confined)) as benches,
+        JudgeCache(partial(Judges, confined=confined)) as judge_cache,
         open_classroom(assignment.course) as room,
     ):
-        release(room, assignment, benches, _BY)
-        with benches.lend(releases.as_released(room.store, assignment)) as judges:
+        release(room, assignment, judge_cache, _BY)
+        with judge_cache.lend(releases.as_released(room.store, assignment)) as judges:
             simulation = Simulation(assignment, judges.outline())
         for student, notebook in _notebooks(simulation):
             as_student("FetchAssignment", assignment, student)
@@ -62,7 +62,7 @@ def play(assignment: Assignment, progress: Progress, *, confined: bool) -> Round
             path.write_bytes(notebook.abridge(random.Random(student)).content())
             as_student("Submit", assignment, student)
         collect(room, assignment)
-        round_ = grade(room, assignment, benches, Request(_BY, confined), progress)
+        round_ = grade(room, assignment, judge_cache, GradeOptions(_BY, confined), progress)
         return_pages(room, assignment)
     for student in STUDENTS:
         as_student("FetchFeedback", assignment, student)

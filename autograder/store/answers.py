@@ -21,7 +21,7 @@ class Answer(NamedTuple):
     score: float | None
     is_waiting: bool
     is_by_hand: bool
-    likeness: str
+    group_key: str
 
 
 class Question(NamedTuple):
@@ -36,7 +36,7 @@ class Answers:
     def __init__(self, db: Connection) -> None:
         self._db = db
 
-    def to(self, question: Question, **keys: str) -> list[Answer]:
+    def find(self, question: Question, **keys: str) -> list[Answer]:
         """Return the answers to a question, ordered by attempt id, which gives nobody away."""
         query = _about(question, *(_ANSWER[key] for key in Answer._fields)).filter_by(**keys)
         return sorted(map(Answer._make, self._db.execute(query)), key=lambda each: each.attempt)
@@ -51,8 +51,8 @@ class Answers:
         first = sql.func.min(_ANSWER.attempt)
         piles = (
             _about(question, first)
-            .where(_ANSWER.likeness.not_in(list(but)))
-            .group_by(_ANSWER.likeness, _ANSWER.is_waiting, _ANSWER.is_by_hand, _ANSWER.score)
+            .where(_ANSWER.group_key.not_in(list(but)))
+            .group_by(_ANSWER.group_key, _ANSWER.is_waiting, _ANSWER.is_by_hand, _ANSWER.score)
         )
         piles = piles.filter_by(is_waiting=True) if waiting else piles.having(first > after)
         found: str | None = self._db.scalar(piles.order_by(first <= after, first).limit(1))

@@ -10,7 +10,7 @@ from autograder.course import Assignment
 from autograder.store import schema
 from autograder.store.database import row, select
 from autograder.store.paths import release_folder
-from autograder.store.records import Listing, Part, Publication, Release
+from autograder.store.records import ExchangeListing, Part, Publication, Release
 from autograder.store.transactions import writing
 
 
@@ -56,12 +56,12 @@ class Assignments:
     def set_rules_digest(self, assignment: Assignment, digest: str) -> None:
         self._write(schema.rules, assignment, digest)
 
-    def listing(self, assignment: Assignment) -> Listing | None:
+    def listing(self, assignment: Assignment) -> ExchangeListing | None:
         """Return the last look into the exchange."""
-        found: Listing | None = self._read(schema.listing, assignment, Listing)
+        found: ExchangeListing | None = self._read(schema.listing, assignment, ExchangeListing)
         return found
 
-    def set_listing(self, assignment: Assignment, listing: Listing) -> None:
+    def set_listing(self, assignment: Assignment, listing: ExchangeListing) -> None:
         self._write(schema.listing, assignment, listing)
 
     def _read(self, table: Table, assignment: Assignment, kind: Any) -> Any:

@@ -30,7 +30,7 @@ def new_attempt(assignment: Assignment, incoming: Incoming) -> Attempt:
     require_student_id(incoming.student)
     submitted = incoming.submitted and incoming.submitted.astimezone(UTC)
     files = [(ascii(name), content) for name, content in sorted(incoming.files.items())]
-    key = incoming.key or digest(submitted, incoming.refused, files)
+    key = incoming.key or digest(submitted, incoming.refusal, files)
     outside = [name for name in incoming.files if {"", ".", ".."} & set(name.split("/"))]
     return Attempt(
         id=attempt_id(assignment, incoming.student, key),
@@ -39,7 +39,7 @@ def new_attempt(assignment: Assignment, incoming: Incoming) -> Attempt:
         submitted=submitted,
         arrived=incoming.arrived or times.now(),
         flags=incoming.flags,
-        refused=incoming.refused or (f"{outside[0]!r} leads outside it" if outside else ""),
+        refusal=incoming.refusal or (f"{outside[0]!r} leads outside it" if outside else ""),
         doubtful=incoming.doubtful,
         addresses=incoming.addresses,
         checksums=checksums(_kept(incoming)),

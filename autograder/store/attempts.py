@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from autograder.course import Assignment
 from autograder.store import schema
 from autograder.store.database import read_records, row, select
-from autograder.store.losses import loss
+from autograder.store.losses import describe_loss
 from autograder.store.records import Attempt, Graded
 from autograder.store.transactions import writing
 
@@ -33,19 +33,19 @@ class Attempts:
         owners = {*students, *select(self._db, schema.partner, "student", **keys).scalars()}
         found: dict[str, list[Attempt]] = defaultdict(list)
         in_groups, wanted = assignment.settings.groups, set(students)
-        for own in self.of(assignment, owners).values():
+        for own in self.submitted_by(assignment, owners).values():
             for attempt in own.values():
                 for member in wanted.intersection(attempt.team(in_groups=in_groups)):
                     found[member].append(attempt)
         return found
 
-    def of(
+    def submitted_by(
         self, assignment: Assignment, students: Collection[str]
     ) -> dict[str, dict[str, Attempt]]:
         """Return what these students submitted themselves, by student and id."""
         return read_records(self._db, schema.attempt, Attempt, assignment, students)
 
-    def known(self, assignment: Assignment) -> dict[str, Attempt]:
+    def by_id(self, assignment: Assignment) -> dict[str, Attempt]:
         query = sql.select(schema.attempt.c.record).filter_by(assignment=assignment.name)
         attempts = (msgspec.json.decode(row, type=Attempt) for row in self._db.scalars(query))
         return {attempt.id: attempt for attempt in attempts}
@@ -56,15 +56,15 @@ class Attempts:
         query = sql.select(table.c.attempt, table.c.student).filter_by(assignment=assignment.name)
         return dict(self._db.execute(query.where(table.c.attempt.in_(list(attempts)))).all())
 
-    def loss(self, assignment: Assignment, attempt: Attempt) -> str:
+    def describe_loss(self, assignment: Assignment, attempt: Attempt) -> str:
         """Say what has become of the attempt's files, if they were taken and are not whole."""
-        if attempt.refused:
+        if attempt.refusal:
             return ""
         results = {}
         if attempt.checksums is None:
             found = read_records(self._db, schema.result, Graded, assignment, [attempt.student])
             results = found[attempt.student]
-        return loss(assignment, attempt, results.get(attempt.id))
+        return describe_loss(assignment, attempt, results.get(attempt.id))
 
     def save(self, assignment: Assignment, attempts: Sequence[Attempt]) -> None:
         """Add or replace the rows of these attempts, with their teams."""

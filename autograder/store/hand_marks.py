@@ -35,7 +35,7 @@ class HandMarks:
     def __init__(self, db: Connection) -> None:
         self._db = db
 
-    def of(
+    def latest(
         self, assignment: Assignment, students: Collection[str]
     ) -> dict[str, dict[str, HandMark]]:
         """Return the latest marks on all that these students submitted, by attempt and part."""
@@ -67,7 +67,7 @@ class HandMarks:
         Beside each is the version that its marker saw, or None where that is not known.
         """
         with writing(self._db):
-            given, rows = self.of(assignment, {place.student for place in marks}), []
+            given, rows = self.latest(assignment, {place.student for place in marks}), []
             for place, (mark, after) in marks.items():
                 present = given[place.attempt].get(place.part, HandMark())
                 if after not in (None, present.version):

@@ -31,7 +31,7 @@ class Identities:
         record = select(self._db, schema.identity, "record", **keys).scalar()
         return msgspec.json.decode(record, type=Member) if record else None
 
-    def of(self, provider: str) -> dict[str, Member]:
+    def members(self, provider: str) -> dict[str, Member]:
         """Return everyone whom a provider signs in, by its name for them."""
         rows = select(self._db, schema.identity, "subject record", provider=provider)
         return {subject: msgspec.json.decode(record, type=Member) for subject, record in rows}

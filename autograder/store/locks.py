@@ -26,7 +26,7 @@ def lock(course: Course, name: str, *, quiet: bool = False) -> Iterator[None]:
         held.release()
 
 
-class Holder:
+class LeaseHolder:
     """Who holds a lease. It is alive while its lock is held, so no lease outlasts a crash."""
 
     def __init__(self, course: Course) -> None:
@@ -34,7 +34,7 @@ class Holder:
         self._folder = course.state / "locks"
         self._lock = self._lock_of(self.name)
 
-    def __enter__(self) -> "Holder":
+    def __enter__(self) -> "LeaseHolder":
         self._lock.acquire()
         return self
 

@@ -18,7 +18,7 @@ _HEAD = 1 << 18  # bytes of a notebook or script that are read at every look
 
 
 def checksums(files: Mapping[str, bytes]) -> dict[str, int]:
-    """Return a checksum of each file, with which `loss` later compares the attempt's folder."""
+    """Return a checksum of each file, with which `describe_loss` later compares the folder."""
     return {
         _label(name): zlib.crc32(content[:_HEAD], len(content))
         for name, content in files.items()
@@ -26,7 +26,7 @@ def checksums(files: Mapping[str, bytes]) -> dict[str, int]:
     }
 
 
-def loss(assignment: Assignment, attempt: Attempt, graded: Graded | None = None) -> str:
+def describe_loss(assignment: Assignment, attempt: Attempt, graded: Graded | None = None) -> str:
     """Say what has become of the attempt's files, or return "". A mended file is no loss."""
     folder = attempt_folder(assignment, attempt)
     try:

@@ -16,7 +16,7 @@ from autograder import times
 from autograder.course import Assignment
 from autograder.store import schema
 from autograder.store.database import select
-from autograder.store.locks import Holder
+from autograder.store.locks import LeaseHolder
 from autograder.store.transactions import writing
 
 _FIRST_RETRY_SECONDS = 5
@@ -146,7 +146,7 @@ class Pending:
 
     def take(
         self,
-        holder: Holder,
+        holder: LeaseHolder,
         number: int,
         assignments: Collection[str],
         until: float,
@@ -173,7 +173,7 @@ class Pending:
             schema.upsert(self._db, lease, rows, update=["holder"])
         return list(jobs.values())
 
-    def end_leases(self, holder: Holder, students: Collection[str]) -> None:
+    def end_leases(self, holder: LeaseHolder, students: Collection[str]) -> None:
         lease = schema.lease
         theirs = lease.delete().filter_by(holder=holder.name)
         with writing(self._db):

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from autograder.errors import AutograderError
 from autograder.results import Result
@@ -63,7 +63,7 @@ class Incoming(Struct, frozen=True, kw_only=True):
     source: str = ""  # where it came from, in words
     submitted: datetime | None = None  # with a zone; an attempt with no time is never late
     flags: list[str] = []
-    refused: str = ""  # why its files were not taken
+    refusal: str = ""  # why its files were not taken
     partners: list[str] = []  # others for whom it counts too, because the LMS says so
     return_names: dict[str, str] = {}  # by student: the name under which the LMS takes a page back
     corrects_time: bool = False  # of a stored attempt with the same key
@@ -85,7 +85,7 @@ class Attempt(Struct, frozen=True, kw_only=True):
     submitted: datetime | None  # as the student's side states it
     arrived: datetime  # as our own file system or clock saw it
     flags: list[str] = []
-    refused: str = ""
+    refusal: str = field(default="", name="refused")
     doubtful: bool = False  # unfinished, or from another account: counts only if nothing else does
     addresses: list[str] = []  # the file names under which fetch_feedback looks for its page
     # Of its files as collected. Attempts from earlier versions have neither.
@@ -144,7 +144,7 @@ class HandMark(Struct, frozen=True):
     note: str = ""
 
 
-class Terms(Struct, frozen=True, omit_defaults=True):
+class Overrides(Struct, frozen=True, omit_defaults=True):
     """What is special about one student on one assignment."""
 
     due: datetime | None = None
@@ -185,7 +185,7 @@ class Publication(Struct, frozen=True):
     is_published: bool = False  # which lifts every hold on marks and feedback
 
 
-class Listing(Struct, frozen=True):
+class ExchangeListing(Struct, frozen=True):
     """A look into the exchange, which shows that what was not there came later."""
 
     time: datetime

@@ -109,7 +109,7 @@ def _is_in_use(course: Course) -> bool:
         with connect_as_it_is(course) as db:
             if not schema.stored_version(db):
                 return False
-            tables = (schema.attempt, schema.student, schema.terms)
+            tables = (schema.attempt, schema.student, schema.overrides)
             return any(db.scalar(sql.select(table.select().exists())) for table in tables)
     except LostGradebookError:
         if not file:
@@ -194,7 +194,7 @@ def _add_stored_attempts(db: Connection, course: Course) -> int:
     store, added = Store(db), 0
     for folder in sorted((course.state / "attempts").iterdir()):
         assignment = Assignment(course, folder.name)
-        known = store.attempts.known(assignment)
+        known = store.attempts.by_id(assignment)
         stored = attempt_files.stored_attempts(assignment)
         for batch in batches(attempt for attempt in stored if attempt.id not in known):
             store.attempts.save(assignment, batch)

@@ -30,7 +30,7 @@ class Roster:
         """Return the enrolled students in the order of their ids."""
         return self._read(_ENROLLED, among)
 
-    def known(self, among: Collection[str] | None = None) -> list[Student]:
+    def all_students(self, among: Collection[str] | None = None) -> list[Student]:
         """Return the enrolled students, and those who were dropped or only submitted."""
         return self._read(_KNOWN, among)
 
@@ -72,7 +72,7 @@ class Roster:
         students = list(students)
         given = [key for key in ("group", "section") if any(getattr(s, key) for s in students)]
         with writing(self._db):
-            known = {student.id: student for student in self.known()}
+            known = {student.id: student for student in self.all_students()}
             saved = {}
             for student in students:
                 require_student_id(student.id)
@@ -102,7 +102,7 @@ class Roster:
 
     def note_submitters(self, ids: Collection[str]) -> None:
         """Give each a row for marks to refer to, without enrolling them. The caller commits."""
-        new = set(ids) - {student.id for student in self.known(ids)}
+        new = set(ids) - {student.id for student in self.all_students(ids)}
         upsert(self._db, schema.student, [{"id": student} for student in new], update=())
         upsert(
             self._db,

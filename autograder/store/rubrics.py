@@ -35,7 +35,7 @@ class Rubrics:
     def __init__(self, db: Connection) -> None:
         self._db = db
 
-    def of(self, assignment: Assignment, part: str) -> Rubric:
+    def get(self, assignment: Assignment, part: str) -> Rubric:
         query = sql.select(schema.rubric.c.record).filter_by(assignment=assignment.name, part=part)
         return msgspec.json.decode(self._db.scalar(query) or "{}", type=Rubric)
 
@@ -45,16 +45,16 @@ class Rubrics:
     def claims(self, assignment: Assignment, part: str) -> dict[str, str]:
         """Return who has each group of answers on their screen, by the group's key."""
         claim = schema.claim.c
-        query = sql.select(claim.likeness, claim.marker).filter_by(
+        query = sql.select(claim.group_key, claim.marker).filter_by(
             assignment=assignment.name, part=part
         )
         return dict(self._db.execute(query.where(claim.until > times.now().timestamp())).all())
 
-    def claim(self, assignment: Assignment, part: str, marker: str, likeness: str) -> None:
+    def claim(self, assignment: Assignment, part: str, marker: str, group_key: str) -> None:
         """Claim a group of answers for a marker, in place of their last. "" claims nothing."""
         keys = {"assignment": assignment.name, "part": part, "marker": marker}
         held = {
-            "likeness": likeness,
-            "until": times.now().timestamp() + CLAIM_SECONDS if likeness else 0.0,
+            "group_key": group_key,
+            "until": times.now().timestamp() + CLAIM_SECONDS if group_key else 0.0,
         }
         schema.upsert(self._db, schema.claim, [keys | held], update=list(held))

@@ -85,12 +85,12 @@ parts = _own("parts", "assignment")
 release = _own("release", "assignment")
 rules = _own("rules", "assignment")  # a digest of the settings that the summaries were made under
 listing = _own("listing", "assignment")
-terms = _own("terms", "assignment", "student")
+overrides = _own("terms", "assignment", "student")
 attempt = _own("attempt", "assignment", "student", "attempt")
 result = _own("result", "assignment", "student", "attempt")
 recorded = _own("settled", "assignment", "student")
 # What nbgrader's tables were last given, by which an edit there is known. "" is the assignment.
-shown = _own("shown", "assignment", "student")
+last_exported = _own("shown", "assignment", "student")
 # Whose rows in nbgrader's tables have been edited since. Triggers fill it.
 edited = Table("autograder_edited", _ours, *_keys("assignment", "student"))
 summary = Table(
@@ -111,7 +111,7 @@ claim = Table(
     "autograder_claim",
     _ours,
     *_keys("assignment", "part", "marker"),
-    Column("likeness", Text, nullable=False),
+    Column("likeness", Text, key="group_key", nullable=False),
     Column("until", Float, nullable=False),
 )
 # Names are in nbgrader's table. A student who has no row here was added through nbgrader.
@@ -148,7 +148,9 @@ answer = Table(
     Column("score", Float),
     Column("is_waiting", Boolean, nullable=False),
     Column("is_by_hand", Boolean, nullable=False),
-    Column("likeness", Text, nullable=False),  # the same for answers that deserve the same mark
+    Column(
+        "likeness", Text, key="group_key", nullable=False
+    ),  # the same for answers that deserve the same mark
     sql.Index("by_question", "assignment", "part", "is_waiting"),
 )
 # Those whose marks or pages are not up to date, or will not be at `not_before`.

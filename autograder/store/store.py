@@ -12,14 +12,15 @@ from autograder.store.answers import Answers
 from autograder.store.assignments import Assignments
 from autograder.store.attempts import Attempts
 from autograder.store.database import select
+from autograder.store.events import Events
 from autograder.store.hand_marks import HandMarks
 from autograder.store.identities import Identities
 from autograder.store.marks import Marks
+from autograder.store.overrides import OverrideTable
 from autograder.store.pending import Pending
 from autograder.store.requests import RegradeRequests
 from autograder.store.roster import Roster
 from autograder.store.rubrics import Rubrics
-from autograder.store.terms import StudentTerms
 from autograder.store.transactions import stop_reading, writing
 
 
@@ -35,7 +36,8 @@ class Store:
         self.roster = Roster(db)
         self.assignments = Assignments(db)
         self.attempts = Attempts(db)
-        self.terms = StudentTerms(db)
+        self.overrides = OverrideTable(db)
+        self.events = Events(db)
         self.marks = Marks(db)
         self.answers = Answers(db)
         self.hand_marks = HandMarks(db)
@@ -67,7 +69,7 @@ class Store:
                     self._db.execute(table.delete().filter_by(assignment=old))
                     continue
                 self._db.execute(table.delete().filter_by(assignment=new.name))
-                if table is not schema.shown:
+                if table is not schema.last_exported:
                     self._db.execute(
                         table.update().filter_by(assignment=old).values(assignment=new.name)
                     )

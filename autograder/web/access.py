@@ -41,7 +41,7 @@ def tokens(
     """Return each person's sign-in token, making any that is new. It lasts until revoked."""
     found: dict[tuple[str, Role], str] = {}
     with store.writing():
-        known = store.identities.of(LINK)
+        known = store.identities.members(LINK)
         members = {(each.name, each.role): each for each in known.values()}
         new = {}
         for name, role in people:
@@ -61,14 +61,16 @@ def tokens(
 
 def revoke(store: Store, name: str) -> None:
     """End a person's links, and the sessions that those began."""
-    subjects = [key for key, member in store.identities.of(LINK).items() if member.name == name]
+    subjects = [
+        key for key, member in store.identities.members(LINK).items() if member.name == name
+    ]
     if not subjects:
         raise AutograderError(f"{name!r} has no link")
     store.identities.remove(LINK, subjects)
 
 
 def staff_with_links(store: Store) -> list[Member]:
-    members = {each for each in store.identities.of(LINK).values() if each.is_staff}
+    members = {each for each in store.identities.members(LINK).values() if each.is_staff}
     return sorted(members, key=lambda member: (member.role, member.name))
 
 

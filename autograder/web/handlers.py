@@ -21,9 +21,9 @@ from autograder.files import digest
 from autograder.store.disk import refusing_if_full
 from autograder.store.identities import Member
 from autograder.web import access
+from autograder.web.request import PageContext, Request, Response, Route
 from autograder.web.service import Service
 from autograder.web.views import student
-from autograder.web.visit import Frame, Response, Route, Visit
 
 T = TypeVar("T")
 MAX_FORM_BYTES = 1 << 20
@@ -49,7 +49,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Shared:
+class AppState:
     """What all handlers share: the service, the threads for views, and who is waiting."""
 
     service: Service
@@ -78,8 +78,8 @@ class Shared:
 
 
 class BaseHandler(web.RequestHandler):
-    def initialize(self, shared: Shared, routes: dict[str, Route] | None = None) -> None:
-        self.shared, self.service, self.routes = shared, shared.service, routes or {}
+    def initialize(self, app: AppState, routes: dict[str, Route] | None = None) -> None:
+        self.app, self.service, self.routes = app, app.service, routes or {}
 
     def set_default_headers(self) -> None:
         self.clear_header("Server")
@@ -94,18 +94,18 @@ class BaseHandler(web.RequestHandler):
             _log.error("A request failed", exc_info=error)
 
     async def in_thread(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self.shared.threads, work)
+        return await asyncio.get_running_loop().run_in_executor(self.app.threads, work)
 
     def remember(self, kind: str, value: object, days: float | None = None) -> None:
-        name, options = self.shared.cookie_name(kind), self.shared.cookie_options
+        name, options = self.app.cookie_name(kind), self.app.cookie_options
         self.set_signed_cookie(name, msgspec.json.encode(value), expires_days=days, **options)
 
     def recall(self, kind: str, days: float = 31) -> Any:
-        value = self.get_signed_cookie(self.shared.cookie_name(kind), max_age_days=days)
+        value = self.get_signed_cookie(self.app.cookie_name(kind), max_age_days=days)
         return msgspec.json.decode(value) if value else None
 
     def forget(self, kind: str) -> None:
-        self.clear_cookie(self.shared.cookie_name(kind), **self.shared.cookie_options)
+        self.clear_cookie(self.app.cookie_name(kind), **self.app.cookie_options)
 
     def session(self) -> tuple[str, str] | None:
         """Return who has signed in: a provider, and its name for them."""
@@ -113,13 +113,13 @@ class BaseHandler(web.RequestHandler):
         is_current = found and self.recall("session", SESSION_DAYS[found[0]])
         return (found[0], found[1]) if is_current else None
 
-    def frame(self) -> Frame:
-        return Frame(self.service, self.service.course(), self.xsrf_token.decode())
+    def page_context(self) -> PageContext:
+        return PageContext(self.service, self.service.course(), self.xsrf_token.decode())
 
-    def refusal(self, frame: Frame, status: int, reason: str) -> Response:
+    def refusal(self, context: PageContext, status: int, reason: str) -> Response:
         if "Fetch" in self.request.headers:  # our scripts ask so, and show the words themselves
             return Response(reason.encode(errors="replace"), "text/plain; charset=utf-8", status)
-        return frame.page("refusal.html", status, reason=reason, code=status)
+        return context.page("refusal.html", status, reason=reason, code=status)
 
     def write_error(self, status_code: int, **details: Any) -> None:
         reasons = {
@@ -128,7 +128,7 @@ class BaseHandler(web.RequestHandler):
             500: "Something went wrong on the server. It is in the log there.",
         }
         reason = reasons.get(status_code, f"{self._reason}.")
-        response = self.refusal(self.frame(), status_code, reason)
+        response = self.refusal(self.page_context(), status_code, reason)
         self.set_header("Content-Type", response.kind)
         self.finish(response.body if isinstance(response.body, bytes) else b"")
 
@@ -152,57 +152,57 @@ class BaseHandler(web.RequestHandler):
                 self.write(chunk)
                 await self.flush()
 
-    async def visit(self, route: Route, work: Callable[[Visit], Response]) -> Response:
+    async def dispatch(self, route: Route, work: Callable[[Request], Response]) -> Response:
         """Run `work` in a thread for whoever has signed in, if the route is for their role."""
-        frame, session, request = self.frame(), self.session(), self.request
+        context, session, http = self.page_context(), self.session(), self.request
         if (
-            request.method == "GET"
-            and "Fetch" not in request.headers
+            http.method == "GET"
+            and "Fetch" not in http.headers
             and (notice := self.recall("notice"))
         ):
-            frame.notice = notice
+            context.notice = notice
             self.forget("notice")
 
         def run() -> Response:
             try:
-                with refusing_if_full(), self.service.room(frame.course) as room:
-                    who = frame.member = self._member(room, frame, session, route)
-                    body = request.body if isinstance(request.body, bytes) else b""
+                with refusing_if_full(), self.service.room(context.course) as room:
+                    who = context.member = self._member(room, context, session, route)
+                    body = http.body if isinstance(http.body, bytes) else b""
                     return work(
-                        Visit(
-                            **vars(frame),
+                        Request(
+                            **vars(context),
                             room=room,
                             who=who,
-                            arguments=request.arguments,
+                            arguments=http.arguments,
                             body=body,
                         )
                     )
             except DiskFullError:
-                return self.refusal(frame, 507, _DISK_FULL)
+                return self.refusal(context, 507, _DISK_FULL)
             except RefusalError as error:
                 if (
                     error.status == 401
-                    and self.shared.has_hub
-                    and request.method == "GET"
-                    and "Fetch" not in request.headers
+                    and self.app.has_hub
+                    and http.method == "GET"
+                    and "Fetch" not in http.headers
                 ):
-                    return Response(status=303, location=frame.url("hub", next=request.uri))
-                return self.refusal(frame, error.status, str(error))
+                    return Response(status=303, location=context.url("hub", next=http.uri))
+                return self.refusal(context, error.status, str(error))
             except AutograderError as error:
-                if not (frame.member and frame.member.is_staff):
+                if not (context.member and context.member.is_staff):
                     raise
-                return self.refusal(frame, 400, f"{str(error)[:1].upper()}{str(error)[1:]}")
+                return self.refusal(context, 400, f"{str(error)[:1].upper()}{str(error)[1:]}")
 
         response = await self.in_thread(run)
-        if request.method == "POST":
+        if http.method == "POST":
             self.service.background.wake()
         return response
 
     def _member(
-        self, room: Classroom, frame: Frame, session: tuple[str, str] | None, route: Route
+        self, room: Classroom, context: PageContext, session: tuple[str, str] | None, route: Route
     ) -> Member:
-        member = frame.member = (
-            access.member_of(room.store, frame.course, *session) if session else None
+        member = context.member = (
+            access.member_of(room.store, context.course, *session) if session else None
         )
         if not member and session and session[0] != access.LINK:
             raise RefusalError(f"{session[1]} is not on this course's roster.", 403)
@@ -217,7 +217,7 @@ class ViewHandler(BaseHandler):
     async def _answer(self, *steps: str) -> None:
         if not (route := self.routes.get(self.request.method or "")):
             raise web.HTTPError(405)
-        await self.send(await self.visit(route, lambda visit: route.view(visit, *steps)))
+        await self.send(await self.dispatch(route, lambda request: route.view(request, *steps)))
 
     get = post = _answer
 
@@ -227,17 +227,21 @@ class WaitHandler(BaseHandler):
 
     async def get(self, name: str, attempt: str) -> None:
         route, event = self.routes["GET"], asyncio.Event()
-        (events := self.shared.waiting.setdefault(attempt, [])).append(event)
+        (events := self.app.waiting.setdefault(attempt, [])).append(event)
         try:
-            response = await self.visit(route, lambda visit: route.view(visit, name, attempt))
+            response = await self.dispatch(
+                route, lambda request: route.view(request, name, attempt)
+            )
             if response.status == 202:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(event.wait(), _WAIT_SECONDS)
-                response = await self.visit(route, lambda visit: route.view(visit, name, attempt))
+                response = await self.dispatch(
+                    route, lambda request: route.view(request, name, attempt)
+                )
         finally:
             events.remove(event)
             if not events:
-                del self.shared.waiting[attempt]
+                del self.app.waiting[attempt]
         await self.send(response)
 
 
@@ -260,21 +264,25 @@ class UploadHandler(BaseHandler):
         name, stated = self.path_args[0], self.request.headers.get("Content-Length", "")
         size, limit = (
             int(stated) if stated.isdigit() else 0,
-            student.upload_limit(self.frame(), name),
+            student.upload_limit(self.page_context(), name),
         )
         self._admission = asyncio.ensure_future(
-            self.visit(self.routes["POST"], lambda visit: student.admit_upload(visit, name, size))
+            self.dispatch(
+                self.routes["POST"], lambda request: student.admit_upload(request, name, size)
+            )
         )
         session = self.session()
         is_plausible = session and size <= limit
         await asyncio.wait([self._admission], timeout=_ADMISSION_SECONDS if is_plausible else None)
         if self._admission.done() and self._admission.result().status != 200:
             await self.send(self._admission.result())
-        elif self.shared.uploading[str(session)] >= _AT_ONCE:
-            await self.send(self.refusal(self.frame(), 429, "Your last upload is still under way."))
+        elif self.app.uploading[str(session)] >= _AT_ONCE:
+            await self.send(
+                self.refusal(self.page_context(), 429, "Your last upload is still under way.")
+            )
         else:
             self._sender = str(session)
-            self.shared.uploading[self._sender] += 1
+            self.app.uploading[self._sender] += 1
             self._spool = SpooledTemporaryFile(1 << 20)  # noqa: SIM115
             self.request.connection.set_max_body_size(limit)  # type: ignore[union-attr]
 
@@ -287,7 +295,7 @@ class UploadHandler(BaseHandler):
     async def post(self, name: str) -> None:
         route, received = self.routes["POST"], times.now()
 
-        def take(visit: Visit) -> Response:
+        def take(request: Request) -> Response:
             if not self._has_spooled_all:
                 raise DiskFullError
             files: dict[str, list[httputil.HTTPFile]] = {}
@@ -298,17 +306,17 @@ class UploadHandler(BaseHandler):
                 )
             except httputil.HTTPInputError as error:
                 raise RefusalError(f"The upload cannot be read: {error}") from error
-            visit.files = [(each["filename"], each["body"]) for each in files.get("files", [])]
-            visit.now = received
-            return route.view(visit, name)
+            request.files = [(each["filename"], each["body"]) for each in files.get("files", [])]
+            request.now = received
+            return route.view(request, name)
 
         response = await self._admission
-        await self.send(await self.visit(route, take) if response.status == 200 else response)
+        await self.send(await self.dispatch(route, take) if response.status == 200 else response)
 
     def on_finish(self) -> None:
         if sender := self._sender:
             self._sender = ""
-            self.shared.uploading[sender] -= 1
+            self.app.uploading[sender] -= 1
 
     def on_connection_close(self) -> None:
         super().on_connection_close()

@@ -16,9 +16,9 @@ from tornado.httpserver import HTTPServer
 
 import autograder.report
 from autograder.web import handlers, signing_in
+from autograder.web.request import ROUTES, Route
 from autograder.web.service import Service
 from autograder.web.views import administration, marking, staff, student  # noqa: F401 - they list their routes
-from autograder.web.visit import ROUTES, Route
 
 _OWN, _REPORTS = (
     Path(__file__).parent / "static",
@@ -44,10 +44,8 @@ class _AssetHandler(handlers.BaseHandler):
 
 
 def application(service: Service, hub: signing_in.Hub | None) -> web.Application:
-    shared, loop = handlers.Shared(service, bool(hub)), asyncio.get_running_loop()
-    service.background.on_graded = lambda attempt: loop.call_soon_threadsafe(
-        shared.announce, attempt
-    )  # type: ignore[assignment]
+    app, loop = handlers.AppState(service, bool(hub)), asyncio.get_running_loop()
+    service.background.on_graded = lambda attempt: loop.call_soon_threadsafe(app.announce, attempt)  # type: ignore[assignment]
     by_path: dict[str, dict[str, Route]] = defaultdict(dict)
     for each in ROUTES:
         by_path[each.path][each.method] = each
@@ -69,17 +67,17 @@ def application(service: Service, hub: signing_in.Hub | None) -> web.Application
     ]
     prefix = re.escape(urlsplit(service.base).path)
     rules: list[Any] = [
-        (prefix + (re.sub(r"<\w+>", "([^/]+)", path) or "?"), handler, {"shared": shared, **more})
+        (prefix + (re.sub(r"<\w+>", "([^/]+)", path) or "?"), handler, {"app": app, **more})
         for path, handler, more in table
     ]
     return web.Application(
         rules,
         cookie_secret=service.key,
         xsrf_cookies=True,
-        xsrf_cookie_name=shared.cookie_name("xsrf"),
-        xsrf_cookie_kwargs=shared.cookie_options,
+        xsrf_cookie_name=app.cookie_name("xsrf"),
+        xsrf_cookie_kwargs=app.cookie_options,
         default_handler_class=handlers.NotFoundHandler,
-        default_handler_args={"shared": shared},
+        default_handler_args={"app": app},
         log_function=lambda handler: None,  # an address may hold someone's link
     )
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from autograder import times
 from autograder.adapters.nbgrader.mirror import open_classroom, reopen_classroom
-from autograder.classroom.benches import Benches
+from autograder.classroom.judge_cache import JudgeCache
 from autograder.classroom.room import Classroom
 from autograder.classroom.service.background import Background
 from autograder.course import Assignment, Course
@@ -67,9 +67,9 @@ class Service:
     def room(self, course: Course) -> AbstractContextManager[Classroom]:
         return reopen_classroom(course)
 
-    def benches(self) -> Benches:
+    def judge_cache(self) -> JudgeCache:
         """Return judges on every core, for one task."""
-        return Benches(partial(Judges, confined=self.confined))
+        return JudgeCache(partial(Judges, confined=self.confined))
 
     def warnings(self) -> list[str]:
         """Return what staff must put right for the whole course."""

@@ -11,8 +11,8 @@ from tornado.auth import OAuth2Mixin
 from tornado.httpclient import HTTPClientError
 
 from autograder.web import access
-from autograder.web.handlers import SESSION_DAYS, BaseHandler, Shared
-from autograder.web.visit import Response
+from autograder.web.handlers import SESSION_DAYS, AppState, BaseHandler
+from autograder.web.request import Response
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Hub:
     callback: str
 
     @classmethod
-    def of(cls, environment: Mapping[str, str]) -> "Hub | None":
+    def from_environment(cls, environment: Mapping[str, str]) -> "Hub | None":
         if not (prefix := environment.get("JUPYTERHUB_SERVICE_PREFIX")) or not environment.get(
             "JUPYTERHUB_SERVICE_NAME"
         ):
@@ -50,34 +50,36 @@ class _Entrance(BaseHandler):
 
 class LinkHandler(_Entrance):
     async def get(self, token: str) -> None:
-        frame, subject = self.frame(), access.subject_of(token)
+        context, subject = self.page_context(), access.subject_of(token)
 
         def is_valid() -> bool:
-            with self.service.room(frame.course) as room:
-                return bool(access.member_of(room.store, frame.course, access.LINK, subject))
+            with self.service.room(context.course) as room:
+                return bool(access.member_of(room.store, context.course, access.LINK, subject))
 
         if await self.in_thread(is_valid):
-            await self.enter(access.LINK, subject, frame.url())
+            await self.enter(access.LINK, subject, context.url())
         else:
             reason = "This link is cut short or has been revoked. Ask your instructor for yours."
-            await self.send(self.refusal(frame, 401, reason))
+            await self.send(self.refusal(context, 401, reason))
 
 
 class SignOutHandler(BaseHandler):
     async def post(self) -> None:
         self.forget("session")
-        await self.send(self.frame().page("refusal.html", reason="You have signed out.", code=200))
+        await self.send(
+            self.page_context().page("refusal.html", reason="You have signed out.", code=200)
+        )
 
 
 class HubHandler(_Entrance, OAuth2Mixin):
     """Sends a visitor to the hub, and meets them when they come back with a code."""
 
-    def initialize(self, shared: Shared, hub: Hub) -> None:  # type: ignore[override]
-        super().initialize(shared)
+    def initialize(self, app: AppState, hub: Hub) -> None:  # type: ignore[override]
+        super().initialize(app)
         self._hub, self._OAUTH_AUTHORIZE_URL = hub, hub.authorize
 
     async def get(self) -> None:
-        hub, home = self._hub, self.frame().url()
+        hub, home = self._hub, self.page_context().url()
         if self.request.path.endswith("/hub"):
             target = self.get_argument("next", home)
             is_ours = target.startswith(home) and not target.startswith(("//", "/\\"))
@@ -105,7 +107,9 @@ class HubHandler(_Entrance, OAuth2Mixin):
             bearer = {"Authorization": f"Bearer {json.loads(grant.body)['access_token']}"}
             user = json.loads((await fetch(f"{hub.api}/user", headers=bearer)).body)
         except (HTTPClientError, OSError):
-            await self.send(self.refusal(self.frame(), 401, "The hub did not confirm who you are."))
+            await self.send(
+                self.refusal(self.page_context(), 401, "The hub did not confirm who you are.")
+            )
             return
         await self.enter(
             access.HUB_ADMIN if user.get("admin") else access.HUB, user["name"], target

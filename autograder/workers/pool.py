@@ -124,7 +124,7 @@ class Judges:
         if isinstance(reply, SolutionFaults):
             return reply.faults
         if isinstance(reply, Refusal):
-            raise AutograderError(reply.message)
+            raise _error(reply)
         return [
             SolutionFault(
                 self._assignment.name, reply.reason if isinstance(reply, Setback) else _LOST, False
@@ -141,7 +141,7 @@ class Judges:
             return reply.findings
         self._workers.pop(0).close()
         if isinstance(reply, Refusal):
-            raise (UnconfinableError if reply.cannot_confine else AutograderError)(reply.message)
+            raise _error(reply)
         raise AutograderError(f"the test cells could not be tried: {reply.reason}")
 
     def grade(self, submissions: Iterable[tuple[Key, Path]]) -> Iterator[tuple[Key, Result]]:
@@ -189,7 +189,7 @@ class Judges:
             self._setback = reply.reason
             return self._replace(worker, waiting)
         if isinstance(reply, Refusal):
-            raise AutograderError(reply.message)
+            raise _error(reply)
         if isinstance(reply, SuiteOutline):
             self._outline = reply
             return None
@@ -207,6 +207,10 @@ class Judges:
         task = waiting.popleft()
         name = os.fsdecode(task.job.path).encode(errors="replace").decode()
         return task.key, lost_result(name, self.parts(), self._confined, self._setback)
+
+
+def _error(reply: Refusal) -> AutograderError:
+    return (UnconfinableError if reply.cannot_confine else AutograderError)(reply.message)
 
 
 def _wait_for_any(workers: list[_Worker]) -> list[_Worker]:

@@ -129,7 +129,7 @@ def test_two_markers_cannot_overwrite_each_other_unseen(marked):
     assignment = marked.assignment
     marked.round()
     with open_classroom(assignment.course) as room:
-        (found,) = room.store.answers.to(Question("medians", "written"))
+        (found,) = room.store.answers.find(Question("medians", "written"))
         place, marks = Place("ada", found.attempt, "written"), room.store.hand_marks
         give_marks(room, assignment, {place: (HandMark(0.5, marker="first"), 1)})
         with pytest.raises(ConflictError, match="first has changed"):

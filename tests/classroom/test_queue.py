@@ -10,7 +10,7 @@ from autograder.adapters.nbgrader.mirror import open_classroom
 from autograder.classroom.reconcile import catch_up
 from autograder.classroom.service import uploads
 from autograder.errors import RefusalError
-from autograder.store.locks import Holder
+from autograder.store.locks import LeaseHolder
 from tests.support import RIGHT, UPPER, wait_for
 from tests.web.site import HERE, Site
 
@@ -22,11 +22,11 @@ def upload(desk, room, student, code=RIGHT, **files):
 
 def test_each_student_has_one_job_running_and_what_counts_comes_first(released):
     course, now = released.assignment.course, times.now().timestamp()
-    with open_classroom(course) as room, Holder(course) as holder:
+    with open_classroom(course) as room, LeaseHolder(course) as holder:
         *_, last = [upload(released, room, "ada", f"{RIGHT}#{n}") for n in range(5)]
         bobs = upload(released, room, "bob")
         catch_up(room, course)
-        with Holder(course) as crashing:
+        with LeaseHolder(course) as crashing:
             jobs = room.store.pending.take(crashing, 10, ["medians"], now)
             assert {job.attempt for job in jobs} == {last.id, bobs.id}
             assert room.store.pending.take(holder, 10, ["medians"], now) == []

@@ -28,7 +28,7 @@ from autograder import times
 from autograder.adapters.lms import export
 from autograder.adapters.nbgrader.collect import collect
 from autograder.classroom import actions, enrolment, notices, releases
-from autograder.classroom.benches import Benches
+from autograder.classroom.judge_cache import JudgeCache
 from autograder.classroom.reconcile import Grader, record_due
 from autograder.classroom.service import uploads
 from autograder.classroom.service.marking import Marking
@@ -37,13 +37,13 @@ from autograder.errors import AutograderError
 from autograder.files import write_tree
 from autograder.store import schema
 from autograder.store.identities import Member
-from autograder.store.locks import Holder
+from autograder.store.locks import LeaseHolder
 from autograder.store.paths import page_path
 from autograder.store.records import Student
+from autograder.web.request import Request
 from autograder.web.service import Service
 from autograder.web.views import staff
 from autograder.web.views import student as own_views
-from autograder.web.visit import Visit
 from autograder.workers.pool import Judges
 from tests.classroom.term_model import DUE, STUDENTS, Model, Work
 from tests.support import RIGHT, UPPER, Desk, RememberingJudges, copies_of_the_guide
@@ -104,7 +104,7 @@ class Term(RuleBasedStateMachine):
         super().__init__()
         self.root = shutil.copytree(template[0], root, symlinks=True)
         self.stack = ExitStack()
-        self.benches = self.stack.enter_context(Benches(template[1]))
+        self.judge_cache = self.stack.enter_context(JudgeCache(template[1]))
         self.suite, self.edit = (self.root / SUITE).read_text(), 1
         self.model = None
 
@@ -215,7 +215,7 @@ class Term(RuleBasedStateMachine):
     def release(self):
         assignment = self.course.assignment("hw")
         with pytest.raises(AutograderError) if self.edit == "broken" else nullcontext():
-            proposal = releases.propose(self.room, assignment, self.benches)
+            proposal = releases.propose(self.room, assignment, self.judge_cache)
             releases.accept(self.room, assignment, proposal, "staff")
             self.model.tasks["hw"].easy = self.edit
 
@@ -235,8 +235,8 @@ class Term(RuleBasedStateMachine):
     @rule()
     def settle(self):
         room, assignments = self.room, self.course.assignments
-        with Holder(self.course) as holder:
-            grader, now = Grader(room, self.benches, holder), self.model.now.timestamp()
+        with LeaseHolder(self.course) as holder:
+            grader, now = Grader(room, self.judge_cache, holder), self.model.now.timestamp()
             while [*record_due(room, assignments), *grader.grade_due(assignments, now)]:
                 pass
         self.check_totals()
@@ -248,7 +248,7 @@ class Term(RuleBasedStateMachine):
     def visit(self, view, name, *steps):
         who = Member(name, "student" if name in STUDENTS else "instructor")
         frame = {"service": self.service, "course": self.course, "xsrf": "", "member": who}
-        return view(Visit(**frame, room=self.room, who=who, arguments={}), *steps).body.decode()
+        return view(Request(**frame, room=self.room, who=who, arguments={}), *steps).body.decode()
 
     @invariant()
     def nobody_waits_without_a_job_and_an_edit_has_its_notice(self):

@@ -173,7 +173,7 @@ def test_every_screen_shows_the_same_total(desk, seed):
                 give_marks(room, assignment, {Place(student, attempt.id, name): (mark, 0)})
                 base = part.score if mark.score is None else min(mark.score, part.max_score)
                 earned += base + mark.extra_credit
-            room.store.terms.change(
+            room.store.overrides.change(
                 assignment, student, adjustment=(more := chance.choice([0, 0, -1, 0.5]))
             )
             result = Result.total(student, parts, notes=[], flags=[], confined=True)

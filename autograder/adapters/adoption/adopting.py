@@ -26,14 +26,14 @@ _HEADING = (
 
 
 @dataclass
-class Taken:
+class AdoptionOutcome:
     """What became of one assignment."""
 
     name: str
     refusal: str = ""
     assignment: Assignment | None = None
     findings: CellFindings = field(default_factory=CellFindings)
-    brought: history.Brought = field(default_factory=history.Brought)
+    imported: history.Imported = field(default_factory=history.Imported)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -65,7 +65,7 @@ class Adoption:
                 f"{root / conventions.source} has no folder with a notebook in it"
             )
 
-    def assignments(self) -> Iterator[Taken]:
+    def assignments(self) -> Iterator[AdoptionOutcome]:
         """Build each assignment, try its test cells, and import its past submissions and marks."""
         path, is_first = self.root / "course.yml", True
         for name in self._names:
@@ -92,18 +92,18 @@ class Adoption:
                     course_file.set_due(document, name, self.book.due.get(name), self._zone)
         return Course.load(self.root).assignment(name)
 
-    def _take(self, name: str, is_first: bool) -> Taken:
+    def _take(self, name: str, is_first: bool) -> AdoptionOutcome:
         if not is_folder_name(name):
-            return Taken(name, "its folder's name holds one of + * ? [; rename it")
+            return AdoptionOutcome(name, "its folder's name holds one of + * ? [; rename it")
         assignment = self._listed(name)
         if not assignment.adopted:
-            return Taken(name, f"solutions/{name} has the same name")
+            return AdoptionOutcome(name, f"solutions/{name} has the same name")
         try:
             built = prepare(assignment)
             built.write()
             findings = try_cells(assignment) if built.has_test_cells else CellFindings()
         except AutograderError as error:
-            return Taken(name, str(error))
+            return AdoptionOutcome(name, str(error))
         overwrite = not self.was_switched
         with open_classroom(assignment.course) as room:
             if is_first:
@@ -113,8 +113,12 @@ class Adoption:
                     room, assignment.course, self.book, overwrite=overwrite
                 )
             folders = self.stock.submitted(name)
-            brought = history.bring(room, assignment, folders, self.book, overwrite=overwrite)
-        return Taken(name, "", assignment, findings, brought, built.warnings + brought.warnings)
+            imported = history.import_history(
+                room, assignment, folders, self.book, overwrite=overwrite
+            )
+        return AdoptionOutcome(
+            name, "", assignment, findings, imported, built.warnings + imported.warnings
+        )
 
     def switch(self) -> None:
         """Make nbgrader's commands and Formgrader's buttons run ours from now on."""

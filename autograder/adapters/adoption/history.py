@@ -24,7 +24,7 @@ from autograder.words import count, some
 
 
 @dataclass
-class Brought:
+class Imported:
     submissions: int = 0
     extensions: int = 0
     hand_marks: int = 0
@@ -42,71 +42,71 @@ class Difference(NamedTuple):
 
 def enrol(room: Classroom, course: Course, book: OldGradebook, *, overwrite: bool) -> int:
     """Enrol the old gradebook's students. Unless `overwrite`, a known one stays as they are."""
-    known = set() if overwrite else {each.id for each in room.store.roster.known()}
+    known = set() if overwrite else {each.id for each in room.store.roster.all_students()}
     new = [each for each in book.students if is_student_id(each.id) and each.id not in known]
     enrolment.enrol(room, course, new)
     return len(new)
 
 
-def bring(
+def import_history(
     room: Classroom,
     assignment: Assignment,
     folders: dict[str, Path],
     book: OldGradebook,
     *,
     overwrite: bool,
-) -> Brought:
+) -> Imported:
     """Import submissions, extensions and hand marks. Unless `overwrite`, those here stay."""
-    store, old, brought = room.store, book.submissions[assignment.name], Brought()
+    store, old, imported = room.store, book.submissions[assignment.name], Imported()
     if not (parts := store.assignments.parts(assignment)):
         points = {name: cell.points for name, cell in graded_cells(assignment).items()}
         parts = releases.parts_of(assignment, points, {})
         releases.set_parts(room, assignment, parts)
     if strays := [student for student in folders if not is_student_id(student)]:
-        brought.warnings.append(f"these folders cannot be students' ids: {some(strays)}")
+        imported.warnings.append(f"these folders cannot be students' ids: {some(strays)}")
     folders = {student: path for student, path in folders.items() if student not in strays}
     filed = file_attempts(room, assignment, _arrivals(assignment, folders, old))
-    brought.submissions = len(filed.new)
-    brought.warnings += [
-        f"{a.student}'s work is refused: {a.refused}" for a in filed.new if a.refused
+    imported.submissions = len(filed.new)
+    imported.warnings += [
+        f"{a.student}'s work is refused: {a.refusal}" for a in filed.new if a.refusal
     ]
 
     name_of, lost, due = _part_names(assignment), set(), book.due.get(assignment.name)
     homes = _homes(assignment)
     with store.writing():
-        granted = store.terms.everyones(assignment)
+        granted = store.overrides.for_class(assignment)
         for student, submission in old.items():
             is_open = is_student_id(student) and (overwrite or student not in granted)
             if due and submission.extension and is_open:
-                store.terms.change(assignment, student, due=due + submission.extension)
-                brought.extensions += 1
-            attempts = store.attempts.of(assignment, [student])[student].values()
+                store.overrides.change(assignment, student, due=due + submission.extension)
+                imported.extensions += 1
+            attempts = store.attempts.submitted_by(assignment, [student])[student].values()
             adopted = [each for each in attempts if each.source == ADOPTED]
             # The one that nbgrader had graded, if it is still there.
             marked = max(
                 adopted, key=lambda a: (a.submitted == submission.time, a.arrived), default=None
             )
+            if marked is None:
+                continue
             entered = {name_of(place): mark for place, mark in submission.by_hand.items()}
-            for part, mark in _on_parts(entered, homes).items() if marked else ():
+            for part, mark in _on_parts(entered, homes).items():
                 if part not in parts:
                     lost.add(part)
-                elif marked and _take(
-                    room, assignment, Answered(student, marked.id, part), mark, overwrite
-                ):
-                    brought.hand_marks += mark.score is not None or bool(mark.extra_credit)
-                    brought.comments += bool(mark.comment)
+                elif _take(room, assignment, Answered(student, marked.id, part), mark, overwrite):
+                    imported.hand_marks += mark.score is not None or bool(mark.extra_credit)
+                    imported.comments += bool(mark.comment)
         store.pending.add(assignment, room.students(assignment))
     catch_up(room, assignment.course)
     if lost:
-        brought.warnings.append(
+        imported.warnings.append(
             f"hand marks for cells that the source no longer has stay behind: {some(sorted(lost))}"
         )
     if gone := sorted(s for s, each in old.items() if each.automatic and s not in folders):
-        brought.warnings.append(
+        imported.warnings.append(
             f"the marks of {count(len(gone), 'student')} whose submitted files are gone stay "
             f"behind: {some(gone)}"
         )
-    return brought
+    return imported
 
 
 def _homes(assignment: Assignment) -> dict[str, str]:
@@ -153,10 +153,10 @@ def _arrivals(
         recorded = old[student].time if student in old else None
         yield Incoming(
             student=student,
-            files={} if contents.refused else contents.files,
+            files={} if contents.refusal else contents.files,
             source=ADOPTED,
             submitted=stamped_time(contents, assignment.course.zone) or recorded,
-            refused=contents.refused,
+            refusal=contents.refusal,
             addresses=feedback_addresses(assignment, student, contents),
         )
 

@@ -32,7 +32,7 @@ class _Entry:
 
 
 @dataclass(frozen=True)
-class Filled:
+class FilledSheet:
     text: str
     notes: list[str]  # what was done and what was left, for the instructor
 
@@ -46,7 +46,7 @@ def fill_sheet(
     column: str | None = None,
     out_of: float | None = None,
     zero_missing: bool = False,
-) -> Filled:
+) -> FilledSheet:
     """Change one column of `sheet`, and in it only the cells of students who have a mark."""
     if sheet.kind in ("nbgrader roster", "Canvas groups"):
         raise AutograderError(f"{sheet.name} is not a gradebook sheet from Canvas or Moodle")
@@ -93,7 +93,7 @@ def fill_sheet(
     ):
         if items:
             notes.append(f"{heading}: {some(items)}.")
-    return Filled(_text(sheet), notes)
+    return FilledSheet(_text(sheet), notes)
 
 
 def _entry(standing: Standing, zero_missing: bool) -> _Entry:

@@ -17,6 +17,7 @@ from autograder.errors import AutograderError
 from autograder.judge.handout import read_handout, read_solution
 from autograder.report.wording import verdict
 from autograder.results import PartResult, Result
+from autograder.sandbox.host.launcher import UnconfinableError
 from autograder.workers.bundle import bundle
 from autograder.workers.cluster import package_files
 from autograder.workers.pool import Judges
@@ -91,8 +92,8 @@ def run(root: Path, *, allow_unconfined: bool) -> None:
     (assignment,) = Course.load(root / "source" / "course").assignments
     try:
         result = _grade(assignment, root / "submission", confined=True)
-    except AutograderError as error:
-        if not (allow_unconfined and "cannot be confined" in str(error)):
+    except UnconfinableError:
+        if not allow_unconfined:
             raise
         result = _grade(assignment, root / "submission", confined=False)
     for name, part in result.parts.items():

@@ -132,6 +132,11 @@ def write_rows(rows: Iterable[Sequence[str]], separator: str = ",") -> str:
     return text.getvalue()
 
 
+def csv_bytes(text: str) -> bytes:
+    """Encode a CSV for a file. Without a byte-order mark, Excel garbles accented names."""
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
 def _decode(path: Path, encoding: str | None) -> tuple[str, str]:
     from bs4.dammit import UnicodeDammit
 

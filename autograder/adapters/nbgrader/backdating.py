@@ -16,21 +16,21 @@ from autograder.classroom.rules.deadlines import Rules
 from autograder.course import Assignment
 from autograder.files import digest
 from autograder.store.attempt_files import attempt_id
-from autograder.store.records import Incoming, Listing
+from autograder.store.records import ExchangeListing, Incoming
 from autograder.store.store import Store
 
 SLACK = timedelta(minutes=5)  # for slow copies, and clocks that differ
 _FEWEST_REFILLED = 2  # students
 
 
-class Witness:
+class BackdatingCheck:
     """One look into the exchange, with what the last one showed."""
 
     def __init__(self, store: Store, assignment: Assignment, inbound: Path) -> None:
         self._store, self._assignment = store, assignment
-        self._now = Listing(times.now(), _identity(assignment, inbound))
+        self._now = ExchangeListing(times.now(), _identity(assignment, inbound))
         self.entries = sorted(os.listdir(inbound))  # noqa: PTH208
-        self._known = store.attempts.known(assignment)
+        self._known = store.attempts.by_id(assignment)
         last = store.assignments.listing(assignment)
         self._last = last.time if last and last.exchange == self._now.exchange else None
         if self._last and self._is_refilled():
@@ -43,7 +43,7 @@ class Witness:
             return incoming
         if claimed >= last - SLACK or arrived <= last:
             return incoming
-        shown = Rules.of(self._assignment).show(last)
+        shown = Rules.for_assignment(self._assignment).show(last)
         flag = f"it was not in the exchange at {shown}, although it claims to be older"
         return replace(incoming, absent_at=last, flags=[*incoming.flags, flag])
 

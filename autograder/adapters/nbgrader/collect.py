@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from autograder.adapters.nbgrader.backdating import SLACK, Witness
+from autograder.adapters.nbgrader.backdating import SLACK, BackdatingCheck
 from autograder.adapters.nbgrader.exchange import exchange_folder
 from autograder.adapters.nbgrader.plugins.collecting import plugin_submissions
 from autograder.adapters.nbgrader.plugins.settings import ExchangePlugin, find_plugin
@@ -64,13 +64,13 @@ def collect(
         return _collect_through(plugin, room, assignment, is_returning)
     inbound = exchange_folder(assignment.course, "inbound")
     collection = Collection()
-    witness = Witness(room.store, assignment, inbound)
+    check = BackdatingCheck(room.store, assignment, inbound)
 
     def arrivals() -> Iterator[Incoming]:
         attempts = room.store.attempts
-        known = attempts.known(assignment)
+        known = attempts.by_id(assignment)
         adopted = {(a.student, a.submitted) for a in known.values() if a.source == ADOPTED}
-        entries = witness.entries
+        entries = check.entries
         patience = _QUIET_SECONDS
         limit, is_data = assignment.limits.submission_mb, data_test(assignment)
         for done, entry in enumerate(entries, 1):
@@ -81,7 +81,7 @@ def collect(
                     collection.strays.append(entry)
                 continue
             kept = known.get(attempt_id(assignment, student, entry))
-            if kept and not kept.refused and not attempts.loss(assignment, kept):
+            if kept and not kept.refusal and not attempts.describe_loss(assignment, kept):
                 continue
             contents = read_folder(inbound / entry, limit, is_data)
             if patience and _is_arriving(contents):
@@ -93,10 +93,10 @@ def collect(
                 continue
             incoming = _incoming(assignment, entry, contents)
             if (student, incoming.submitted) not in adopted:
-                yield witness.checked(entry, incoming)
+                yield check.checked(entry, incoming)
 
     collection.filed = file_attempts(room, assignment, arrivals(), is_returning=is_returning)
-    witness.remember(pending=bool(collection.arriving))
+    check.remember(pending=bool(collection.arriving))
     return collection
 
 
@@ -107,9 +107,11 @@ def _collect_through(
 
     def arrivals() -> Iterator[Incoming]:
         attempts = room.store.attempts
-        known = [a for a in attempts.known(assignment).values() if a.source in FETCHABLE]
+        known = [a for a in attempts.by_id(assignment).values() if a.source in FETCHABLE]
         # A refused one is not fetched again, since it may be huge, and that at every poll.
-        kept = {(a.student, a.submitted) for a in known if not attempts.loss(assignment, a)}
+        kept = {
+            (a.student, a.submitted) for a in known if not attempts.describe_loss(assignment, a)
+        }
         room.store.stop_reading()  # the plugin may open the gradebook
         try:
             for student, contents in plugin_submissions(plugin, assignment, kept):
@@ -134,11 +136,11 @@ def _fetched(assignment: Assignment, student: str, contents: FolderReading) -> I
     unclear = f"the exchange gives no clear time ({stamp[:60]!r}), so it is not late"
     return Incoming(
         student=student,
-        files={} if contents.refused else contents.files,
+        files={} if contents.refusal else contents.files,
         source="exchange",
         submitted=submitted,
         flags=[] if submitted else [unclear],
-        refused=contents.refused,
+        refusal=contents.refusal,
         key=stamp,
         arrived=submitted,
         addresses=feedback_addresses(assignment, student, contents),
@@ -148,18 +150,18 @@ def _fetched(assignment: Assignment, student: str, contents: FolderReading) -> I
 
 def _is_arriving(contents: FolderReading) -> bool:
     """Tell whether an entry is still being written. nbgrader writes the secret last."""
-    if contents.refused or contents.files.get("submission_secret.txt"):
+    if contents.refusal or contents.files.get("submission_secret.txt"):
         return False
     return abs(time.time() - contents.changed) < _QUIET_SECONDS
 
 
 def _incoming(assignment: Assignment, entry: str, contents: FolderReading) -> Incoming:
-    rules = Rules.of(assignment)
+    rules = Rules.for_assignment(assignment)
     student, _, rest = entry.partition(f"+{assignment.name}+")
     arrived = datetime.fromtimestamp(contents.changed or time.time(), UTC)
     in_name = named_stamp(rest)
     named, stamped = parse_timestamp(in_name, rules.zone), stamped_time(contents, rules.zone)
-    refused = contents.refused or (
+    refusal = contents.refusal or (
         "" if named or holds_time(in_name) else "its folder's name holds no time"
     )
     finished = "timestamp.txt" in contents.names
@@ -167,7 +169,7 @@ def _incoming(assignment: Assignment, entry: str, contents: FolderReading) -> In
     submitted = max((moment for moment in (named, stamped) if moment), default=arrived)
 
     flags = []
-    if not refused:
+    if not refusal:
         if not finished:
             flags.append("unfinished: it has no timestamp.txt, so files may be missing")
         elif not named:
@@ -185,12 +187,12 @@ def _incoming(assignment: Assignment, entry: str, contents: FolderReading) -> In
         flags.append(f"submitted from another account, {owner}")
     return Incoming(
         student=student,
-        files={} if refused else contents.files,
+        files={} if refusal else contents.files,
         source="exchange",
         submitted=submitted,
         flags=flags,
-        refused=refused,
-        key=entry if finished or refused else f"{entry} unfinished",
+        refusal=refusal,
+        key=entry if finished or refusal else f"{entry} unfinished",
         arrived=arrived,
         doubtful=foreign or not finished,
         addresses=feedback_addresses(assignment, student, contents),

@@ -180,8 +180,8 @@ def _with_penalties(method: Callable[..., Any], whose: Callable[..., Any]) -> Ca
             with open_classroom(course, check=False) as room:  # course.yml may have changed
                 catch_up(room, course)
         found = method(self, *args, **kwargs)
-        rows = [row for row in (found if isinstance(found, list) else [found]) if row]
-        rows = [row for row in rows if row.get("autograded", True)]
+        rows = found if isinstance(found, list) else [found]
+        rows = [row for row in rows if row and row.get("autograded", True)]
         penalties = _penalties(self) if rows else {}
         for row in rows:
             taken = penalties.get(whose(row, *args), [0.0])

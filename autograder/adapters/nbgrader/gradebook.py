@@ -31,11 +31,14 @@ from autograder.store.transactions import writing
 
 _UNMARKED = HandMark()
 _DUE_DATES = sql.select(
-    schema.assignment.c.name, schema.shown.c.record, schema.assignment.c.duedate
-).where(schema.shown.c.assignment == schema.assignment.c.name, schema.shown.c.student == "")
+    schema.assignment.c.name, schema.last_exported.c.record, schema.assignment.c.duedate
+).where(
+    schema.last_exported.c.assignment == schema.assignment.c.name,
+    schema.last_exported.c.student == "",
+)
 
 
-class _Shown(msgspec.Struct):
+class _Exported(msgspec.Struct):
     owner: str  # who submitted it
     attempt: str
     marks: dict[str, HandMark]  # where the boxes are not empty
@@ -58,21 +61,21 @@ class Gradebook:
         self._name = assignment.name
 
     def set_due_date(self) -> None:
-        row, ours = schema.assignment.c, schema.shown.c
-        due = Rules.of(self._assignment).due
-        shown = own_row(self._assignment, due, student="")
+        row, ours = schema.assignment.c, schema.last_exported.c
+        due = Rules.for_assignment(self._assignment).due
+        exported = own_row(self._assignment, due, student="")
         query = sql.select(row.duedate, ours.record).where(row.name == self._name)
         stored = self._db.execute(
             query.where(ours.assignment == row.name, ours.student == "")
         ).first()
-        if stored is not None and tuple(stored) == (_naive(due), shown["record"]):
+        if stored is not None and tuple(stored) == (_naive(due), exported["record"]):
             return
         course_id = self._assignment.course.settings.course_id
         with writing(self._db):
             upsert(self._db, schema.course, [{"id": course_id}], update=())
             new = _row(name=self._name, course_id=course_id, duedate=_naive(due))
             upsert(self._db, schema.assignment, [new], key=["name"], update=["duedate"])
-            upsert(self._db, schema.shown, [shown])
+            upsert(self._db, schema.last_exported, [exported])
 
     def set_parts(self, parts: Mapping[str, Part]) -> None:
         self.set_due_date()
@@ -95,13 +98,13 @@ class Gradebook:
         upsert(db, schema.grade_cell, rows, key=["id"], update=["max_score", "cell_type"])
         upsert(db, schema.solution_cell, [{"id": cell} for cell in commented.values()], update=())
 
-    def _read_shown(self, students: Collection[str]) -> dict[str, _Shown]:
-        found = read_records(self._db, schema.shown, _Shown, self._assignment, students)
+    def _last_exported(self, students: Collection[str]) -> dict[str, _Exported]:
+        found = read_records(self._db, schema.last_exported, _Exported, self._assignment, students)
         return {student: records[student] for student, records in found.items()}
 
-    def unshown(self, students: Collection[str]) -> set[str]:
+    def not_exported(self, students: Collection[str]) -> set[str]:
         return set(students) - (
-            self._submitted_notebooks(students).keys() & self._read_shown(students).keys()
+            self._submitted_notebooks(students).keys() & self._last_exported(students).keys()
         )
 
     def edited(self) -> set[str]:
@@ -110,7 +113,7 @@ class Gradebook:
     def take_edits(self, students: Collection[str]) -> Edits:
         edits = Edits([], {})
         for batch in batches(students):
-            self._take_edits(self._read_shown(batch), edits)
+            self._take_edits(self._last_exported(batch), edits)
             self._forget_edits(batch)
         return edits
 
@@ -118,19 +121,19 @@ class Gradebook:
         theirs = schema.edited.delete().filter_by(assignment=self._name)
         self._db.execute(theirs.where(schema.edited.c.student.in_(list(students))))
 
-    def _take_edits(self, shown: dict[str, _Shown], edits: Edits) -> None:
+    def _take_edits(self, exported: dict[str, _Exported], edits: Edits) -> None:
         """Add to `edits` where the tables differ from what they were given."""
-        changed, due = set(), Rules.of(self._assignment).due
+        changed, due = set(), Rules.for_assignment(self._assignment).due
         row = schema.submission.c
-        query = sql.select(row.student_id, row.extension).where(*self._theirs(shown))
+        query = sql.select(row.student_id, row.extension).where(*self._theirs(exported))
         for student, extension in self._db.execute(query):
             seconds = extension.total_seconds() if extension else None
-            if due and seconds != shown[student].extension:
+            if due and seconds != exported[student].extension:
                 edits.extensions[student] = due + extension if extension else None
-                shown[student].extension = seconds
+                exported[student].extension = seconds
                 changed.add(student)
-        for student, entered in self._entered(shown).items():
-            was = shown[student]
+        for student, entered in self._entered(exported).items():
+            was = exported[student]
             for part in entered.keys() | was.marks.keys():
                 before, after = was.marks.get(part, _UNMARKED), entered.get(part, _UNMARKED)
                 if before != after:
@@ -138,8 +141,8 @@ class Gradebook:
                     edits.marks.append((Place(was.owner, was.attempt, part), before, after))
                     changed.add(student)
             was.marks = entered
-        rows = [own_row(self._assignment, shown[who], student=who) for who in changed]
-        upsert(self._db, schema.shown, rows)
+        rows = [own_row(self._assignment, exported[who], student=who) for who in changed]
+        upsert(self._db, schema.last_exported, rows)
 
     def _entered(self, students: Collection[str]) -> dict[str, dict[str, HandMark]]:
         """Return what the boxes hold, by student and part. A student without any is left out."""
@@ -171,7 +174,7 @@ class Gradebook:
             entered[owners[notebook]][_part_name(part)].update(comment=text)
         return {who: {p: HandMark(**v) for p, v in parts.items()} for who, parts in entered.items()}
 
-    def hold(self) -> None:
+    def lock_tables(self) -> None:
         """On PostgreSQL, make nbgrader's own writers wait until this transaction ends."""
         if self._db.dialect.name == "postgresql":
             self._db.execute(
@@ -183,7 +186,7 @@ class Gradebook:
 
         The caller has taken the edits, in this transaction.
         """
-        db, class_due = self._db, Rules.of(self._assignment).due
+        db, class_due = self._db, Rules.for_assignment(self._assignment).due
         self._forget([each.student.id for each in standings if not each.result])
         if not (standings := [each for each in standings if each.result]):
             return
@@ -191,7 +194,7 @@ class Gradebook:
         if parts.keys() - self._cells("GradeCell").keys():  # removed through nbgrader, or renamed
             self.set_parts(Assignments(db).parts(self._assignment) | parts)
         assignment, notebook = self._assignment_id(), self._notebook_id()
-        rows, shown = [], []
+        rows, exported = [], []
         for standing in standings:
             attempt, student = standing.attempt, standing.student.id
             assert attempt
@@ -210,11 +213,11 @@ class Gradebook:
                 if (box := _box(mark)) != _UNMARKED
             }
             seconds = extension.total_seconds() if extension else None
-            state = _Shown(attempt.student, attempt.id, boxes, seconds)
-            shown.append(own_row(self._assignment, state, student=student))
+            state = _Exported(attempt.student, attempt.id, boxes, seconds)
+            exported.append(own_row(self._assignment, state, student=student))
         key = ["assignment_id", "student_id"]
         upsert(db, schema.submission, rows, key=key, update=["timestamp", "extension"])
-        upsert(db, schema.shown, shown)
+        upsert(db, schema.last_exported, exported)
 
         submissions = self._submissions([standing.student.id for standing in standings])
         rows = [
@@ -272,11 +275,13 @@ class Gradebook:
         if not (students and (notebooks := self._submitted_notebooks(students))):
             return
         self._empty(notebooks.values())
-        submitted, shown = schema.submitted_notebook, schema.shown
+        submitted, exported = schema.submitted_notebook, schema.last_exported
         self._db.execute(submitted.delete().where(submitted.c.id.in_(notebooks.values())))
         self._db.execute(schema.submission.delete().where(*self._theirs(notebooks)))
         self._db.execute(
-            shown.delete().filter_by(assignment=self._name).where(shown.c.student.in_(notebooks))
+            exported.delete()
+            .filter_by(assignment=self._name)
+            .where(exported.c.student.in_(notebooks))
         )
 
     def _theirs(self, students: Collection[str]) -> tuple[Any, ...]:

@@ -71,9 +71,9 @@ def _classroom(db: Connection, editor: str) -> Classroom:
 def _take_due_date(
     room: Classroom, assignment: Assignment, given: datetime | None, now: datetime | None
 ) -> None:
-    if Rules.of(assignment).due == given:
+    if Rules.for_assignment(assignment).due == given:
         move_due_date(room, assignment, now)
-    elif Rules.of(assignment).due != now:
+    elif Rules.for_assignment(assignment).due != now:
         print(
             f"The due date of {assignment.name} was changed in both nbgrader and course.yml; "
             "course.yml's stands.",
@@ -146,9 +146,9 @@ class _NbgraderMirror(Gradebook):
                 files=contents.files,
                 source="state/submitted",
                 submitted=stamped_time(contents, course.zone),
-                refused=contents.refused,
+                refusal=contents.refusal,
             )
-            if not contents.refused:
+            if not contents.refusal:
                 kept = paths.attempts_folder(assignment, student) / f"copied-{time.time_ns()}"
                 folder.rename(kept)
 

@@ -7,18 +7,18 @@ from autograder.adapters.nbgrader.exchange import exchange_folder, open_root, ru
 from autograder.adapters.nbgrader.plugins.sending import send_stubs
 from autograder.adapters.nbgrader.plugins.settings import find_plugin
 from autograder.classroom import releases
-from autograder.classroom.benches import Benches
+from autograder.classroom.judge_cache import JudgeCache
 from autograder.classroom.room import Classroom
 from autograder.course import Assignment
 from autograder.files import CLUTTER
 from autograder.store.locks import lock
 
 
-def release(room: Classroom, assignment: Assignment, benches: Benches, by: str) -> str:
+def release(room: Classroom, assignment: Assignment, judge_cache: JudgeCache, by: str) -> str:
     """Release the assignment as it is built, in place of any earlier release. Say where to."""
     write_nbgrader_config(assignment.course)
     with lock(assignment.course, assignment.name):
-        proposal = releases.propose(room, assignment, benches)
+        proposal = releases.propose(room, assignment, judge_cache)
         room.mirror(assignment).set_due_date()
         place = _hand_out(room, assignment)
         releases.accept(room, assignment, proposal, by)

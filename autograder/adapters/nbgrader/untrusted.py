@@ -26,7 +26,7 @@ class FolderReading:
     changed: float = 0.0  # the latest change time in it, which its owner cannot set back
     files: dict[str, bytes] = field(default_factory=dict)
     names: list[str] = field(default_factory=list)  # at the top, whether read or not
-    refused: str = ""
+    refusal: str = ""
 
 
 def read_folder(
@@ -42,9 +42,9 @@ def read_folder(
             raise _RefusedError(f"it is {_kind(status)}, not a folder")
         reader.read(os.open(path, _OPEN | os.O_DIRECTORY), "")
     except _RefusedError as error:
-        contents.refused = str(error)
+        contents.refusal = str(error)
     except OSError as error:
-        contents.refused = f"it cannot be read ({error.strerror})"
+        contents.refusal = f"it cannot be read ({error.strerror})"
     return contents
 
 

@@ -10,7 +10,7 @@ from autograder.adapters.nbgrader.exchange import exchange_folder
 from autograder.adapters.nbgrader.mirror import open_classroom
 from autograder.adapters.nbgrader.plugins.settings import find_plugin
 from autograder.classroom import grading, notices
-from autograder.classroom.benches import Benches
+from autograder.classroom.judge_cache import JudgeCache
 from autograder.classroom.reconcile import catch_up
 from autograder.classroom.recording import Recording
 from autograder.classroom.returning import return_pages
@@ -35,13 +35,16 @@ class Turn:
 
 
 def watch(
-    assignment: Assignment, benches: Benches, request: grading.Request, warn: Callable[[str], None]
+    assignment: Assignment,
+    judge_cache: JudgeCache,
+    options: grading.GradeOptions,
+    warn: Callable[[str], None],
 ) -> Iterator[Turn]:
     """Begin as `collect`, `grade` and `return` do, and never end. A failure then only delays it."""
     course, inbox = LiveCourse(assignment.course), _Inbox()
     with open_classroom(assignment.course) as room:
         inbox.collect(room, assignment)
-        round_ = grading.grade(room, assignment, benches, request)
+        round_ = grading.grade(room, assignment, judge_cache, options)
         sent = return_pages(room, assignment).students["sent"]
     yield Turn(round_.graded, round_.sample, len(sent))
 
@@ -51,7 +54,7 @@ def watch(
             assignment = course().assignment(assignment.name)
             with open_classroom(assignment.course, check=False) as room:
                 inbox.collect(room, assignment)
-                turn = _reconcile(room, assignment, benches)
+                turn = _reconcile(room, assignment, judge_cache)
                 warnings = {notices.change_notice(room, assignment), course.problem}
                 warnings.update(notices.failure_notices(room, assignment))
         except (AutograderError, OSError) as error:
@@ -66,7 +69,7 @@ def watch(
         time.sleep(_POLL_SECONDS)
 
 
-def _reconcile(room: Classroom, assignment: Assignment, benches: Benches) -> Turn:
+def _reconcile(room: Classroom, assignment: Assignment, judge_cache: JudgeCache) -> Turn:
     turn, waiting = Turn(), set()
 
     def note(recording: Recording) -> None:
@@ -80,7 +83,7 @@ def _reconcile(room: Classroom, assignment: Assignment, benches: Benches) -> Tur
             if len(turn.sample) < grading.SAMPLE:
                 turn.sample.append(recording.work.standing)
 
-    grading.drain(room, assignment, benches, on_recorded=note)
+    grading.drain(room, assignment, judge_cache, on_recorded=note)
     catch_up(room, assignment.course)
     return turn
 

@@ -65,7 +65,7 @@ def answers_of(work: StudentWork) -> list[Answer]:
             None if mark.automatic is None and mark.manual is None else mark.score,
             mark.waiting,
             mark.manual is not None,
-            work.likeness(standing.attempt, name),
+            work.group_key(standing.attempt, name),
         )
         for name, mark in standing.marks.items()
     ]

@@ -13,7 +13,7 @@ from autograder.times import parse_time
 from autograder.words import count
 
 
-def same_label(name: str) -> str:
+def normalise_label(name: str) -> str:
     """Return a group's or section's name without its case, spacing and leading zeros."""
     words = name.casefold().split()
     return " ".join(str(int(word)) if word.isascii() and word.isdigit() else word for word in words)
@@ -47,7 +47,7 @@ class Rules:
     late_days: int = 0  # that the student spends on it
 
     @classmethod
-    def of(cls, assignment: Assignment) -> "Rules":
+    def for_assignment(cls, assignment: Assignment) -> "Rules":
         course, own = assignment.course, assignment.settings
         return cls(
             zone=course.zone,
@@ -66,7 +66,7 @@ class Rules:
 
     def for_section(self, assignment: Assignment, section: str) -> "Rules":
         for name, due in assignment.settings.sections.items():
-            if same_label(name) == same_label(section):
+            if normalise_label(name) == normalise_label(section):
                 return replace(self, due=parse_time(due, self.zone))
         return self
 
@@ -124,13 +124,15 @@ class Rules:
         """Return the day towards whose limit the attempt counts, if any."""
         return self.day(self.time(attempt)) if attempt.is_students_own else None
 
-    def admit(self, attempts: Sequence[Attempt]) -> tuple[list[Attempt], list[Attempt]]:
+    def split_at_daily_cap(
+        self, attempts: Sequence[Attempt]
+    ) -> tuple[list[Attempt], list[Attempt]]:
         """Split attempts into those that may count and those over the daily cap, oldest first."""
         taken = sorted(
-            (attempt for attempt in attempts if not attempt.refused),
+            (attempt for attempt in attempts if not attempt.refusal),
             key=lambda attempt: (self.time(attempt), attempt.arrived, attempt.id),
         )
-        admitted: list[Attempt] = []
+        eligible: list[Attempt] = []
         capped: list[Attempt] = []
         used: Counter[date] = Counter()
         for attempt in [attempt for attempt in taken if not attempt.doubtful] or taken:
@@ -139,14 +141,14 @@ class Rules:
                 if used[day] > self.attempts_per_day:
                     capped.append(attempt)
                     continue
-            admitted.append(attempt)
-        return admitted, capped
+            eligible.append(attempt)
+        return eligible, capped
 
-    def candidates(self, admitted: Sequence[Attempt]) -> list[Attempt]:
+    def candidates(self, eligible: Sequence[Attempt]) -> list[Attempt]:
         """Return the attempts whose marks decide which counts: just one, unless the best does."""
-        usable = [attempt for attempt in admitted if not self.is_cut_off(attempt)]
+        usable = [attempt for attempt in eligible if not self.is_cut_off(attempt)]
         if not usable:
-            return list(admitted[-1:])
+            return list(eligible[-1:])
         if self.counts == "best":
             return usable
         if self.counts == "on_time":

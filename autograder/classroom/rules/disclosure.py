@@ -80,8 +80,8 @@ def disclosure(work: StudentWork, now: datetime) -> Disclosure:
     marks_hold = hold(rules, rules.marks_after, is_published, now)
     feedback_hold = hold(rules, rules.feedback_after, is_published, now)
     if marks_hold:
-        terms = replace(work.terms, adjustment=0.0, reason="")
-        shown = dataclasses.replace(work, graded={}, by_hand={}, terms=terms)
+        overrides = replace(work.overrides, adjustment=0.0, reason="")
+        shown = dataclasses.replace(work, graded={}, by_hand={}, overrides=overrides)
         return Disclosure(
             work=shown,
             standing=shown.standing,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
 
-from autograder.classroom.rules.deadlines import same_label
+from autograder.classroom.rules.deadlines import normalise_label
 
 
 class Groups:
@@ -14,14 +14,14 @@ class Groups:
         self.labels, self._dropped = labels, dropped
         self._members: dict[str, list[str]] = defaultdict(list)
         for student, label in sorted(labels.items()):
-            self._members[same_label(label)].append(student)
+            self._members[normalise_label(label)].append(student)
 
     def members(self, student: str, at: datetime | None = None) -> list[str]:
         """Return the student's group, with them in it, now or as it was at an earlier time."""
         label = self.labels.get(student)
         if not label or self._has_left(student, at):
             return [student]
-        return [who for who in self._members[same_label(label)] if not self._has_left(who, at)]
+        return [who for who in self._members[normalise_label(label)] if not self._has_left(who, at)]
 
     def groupmates(self, student: str, at: datetime) -> list[str]:
         return [member for member in self.members(student, at) if member != student]

@@ -132,7 +132,8 @@ class CourseTotal:
             above = [f"{_number(s.weight)} × {_number(s.percent or 0)}%" for s in self._counted]
             total = _quotient(above, [each.weight for each in self._counted], self.percent)
             total = total if above[1:] else f"{_number(self.percent)}%"
-            total += " so far" * self.is_provisional
+            if self.is_provisional:
+                total += " so far"
             lines.append(f"Total: {total}{self.letter and f', {self.letter}'}.")
         if self.late_days and not any(entry.is_partial for entry in self.entries.values()):
             lines.append(f"Late days: {self.late_days_used} of {self.late_days} used.")

@@ -16,9 +16,9 @@ from autograder.store.records import (
     Enrolment,
     Graded,
     HandMark,
+    Overrides,
     RecordedMarks,
     Student,
-    Terms,
     total,
 )
 
@@ -45,7 +45,7 @@ class StudentWork:
     graded: dict[str, Graded]  # by attempt
     by_hand: dict[str, dict[str, HandMark]]  # by attempt and part
     recorded: RecordedMarks | None = None
-    terms: Terms = field(default_factory=Terms)
+    overrides: Overrides = field(default_factory=Overrides)
     in_groups: bool = False
     group: list[str] = field(default_factory=list)  # for whom a new attempt would count
     is_regrouped: bool = False  # an LMS names other partners than the roster does
@@ -55,12 +55,12 @@ class StudentWork:
     is_settled: bool = False  # `by_hand` gives each attempt the mark that applies to it
 
     @cached_property
-    def admitted(self) -> list[Attempt]:
-        return self.rules.admit(self.attempts)[0]
+    def eligible_attempts(self) -> list[Attempt]:
+        return self.rules.split_at_daily_cap(self.attempts)[0]
 
     @cached_property
     def capped(self) -> list[Attempt]:
-        return self.rules.admit(self.attempts)[1]
+        return self.rules.split_at_daily_cap(self.attempts)[1]
 
     @cached_property
     def _options(self) -> list[tuple[Rules, Attempt]]:
@@ -69,13 +69,13 @@ class StudentWork:
         The fewest days come first, and among equal days the latest attempt.
         """
         most = 0
-        if self.late_days_left and not self.terms.excused:
-            latest = max(map(self.rules.days_late, self.admitted), default=0)
+        if self.late_days_left and not self.overrides.excused:
+            latest = max(map(self.rules.days_late, self.eligible_attempts), default=0)
             most = min(self.late_days_left, latest)
         return [
             (rules, attempt)
             for rules in map(self.rules.spending, range(most + 1))
-            for attempt in reversed(rules.candidates(self.admitted))
+            for attempt in reversed(rules.candidates(self.eligible_attempts))
         ]
 
     @cached_property
@@ -84,12 +84,12 @@ class StudentWork:
         return list({attempt.id: attempt for _, attempt in self._options}.values())
 
     @cached_property
-    def wanted(self) -> list[Attempt]:
+    def attempts_to_grade(self) -> list[Attempt]:
         """The attempts to grade: the candidates, and for their feedback the newest and uploads."""
         others = [
             attempt
-            for attempt in reversed(self.admitted)
-            if attempt is self.admitted[-1] or attempt.source == "upload"
+            for attempt in reversed(self.eligible_attempts)
+            if attempt is self.eligible_attempts[-1] or attempt.source == "upload"
         ]
         return self.candidates + [each for each in others if each not in self.candidates]
 
@@ -108,10 +108,10 @@ class StudentWork:
             due=self.rules.due,
             extended=self.extended,
             late_days_left=self.late_days_left,
-            excused=self.terms.excused,
+            excused=self.overrides.excused,
             flags=list(self._attempt_flags()),
         )
-        adjustment, reason = self.terms.adjustment, self.terms.reason
+        adjustment, reason = self.overrides.adjustment, self.overrides.reason
         if not self.candidates:
             if adjustment <= 0 or not self.max_score:
                 return standing
@@ -166,7 +166,7 @@ class StudentWork:
             return -1
         earned = sum(m.max_score + m.extra_credit if m.waiting else m.score for m in marks.values())
         penalty = rules.penalty(attempt, earned, self.at_stake(marks))
-        return total(earned, penalty, self.terms.adjustment)
+        return total(earned, penalty, self.overrides.adjustment)
 
     def marks(self, attempt: Attempt) -> Marks:
         """Return the final mark for each part of a graded attempt."""
@@ -202,7 +202,7 @@ class StudentWork:
             return False
         return answers.is_same_answer(self.graded[attempt.id], self.graded[other.id], part)
 
-    def likeness(self, attempt: Attempt, part: str) -> str:
+    def group_key(self, attempt: Attempt, part: str) -> str:
         """Return a key that is the same for answers that deserve the same mark."""
         found = self.graded[attempt.id].result.parts[part]
         if found.working and found.working.value and not found.pictures:
@@ -214,10 +214,11 @@ class StudentWork:
         return digest(ascii(found.answer.split()), *found.pictures)
 
     def first_grader_error(self) -> tuple[Attempt, str] | None:
-        """Return a wanted attempt with a grader error that no person has settled, and the error."""
-        for attempt in self.wanted:
-            graded = self.graded.get(attempt.id)
-            for name, part in graded.result.parts.items() if graded else ():
+        """Return the first attempt whose grader error no person has settled, and the error."""
+        for attempt in self.attempts_to_grade:
+            if attempt.id not in self.graded:
+                continue
+            for name, part in self.graded[attempt.id].result.parts.items():
                 if part.status == "grader_error" and self.hand_mark(attempt, name).score is None:
                     return attempt, f"{name}: {part.message}"
         return None
@@ -225,7 +226,7 @@ class StudentWork:
     def attempts_left(self, now: datetime) -> int | None:
         """Count the attempts that are left on that day, where there is a limit."""
         limit, today = self.rules.attempts_per_day, self.rules.day(now)
-        used = sum(self.rules.counted_day(attempt) == today for attempt in self.admitted)
+        used = sum(self.rules.counted_day(attempt) == today for attempt in self.eligible_attempts)
         return max(limit - used, 0) if limit else None
 
     def _attempt_flags(self) -> Iterator[str]:
@@ -235,8 +236,8 @@ class StudentWork:
             yield "the LMS's group is used, which is not the roster's"
         for attempt in self.attempts:
             problems = list(attempt.flags)
-            if attempt.refused:
-                problems.insert(0, f"refused: {attempt.refused}")
+            if attempt.refusal:
+                problems.insert(0, f"refused: {attempt.refusal}")
             elif attempt in self.capped:
                 problems.insert(0, "over the daily cap, so not graded")
             for problem in problems:
@@ -250,9 +251,9 @@ class StudentWork:
             if not mark.waiting
         }
         yield from (flag for flag in result.flags if flag not in settled)
-        if self.terms.is_without_work and self.terms.adjustment > 0:
+        if self.overrides.is_without_work and self.overrides.adjustment > 0:
             yield (
-                f"the adjustment of {self.terms.adjustment:+g} was given before any work was "
+                f"the adjustment of {self.overrides.adjustment:+g} was given before any work was "
                 "handed in, and is now added to that work's mark"
             )
         for name, mark in marks.items():

@@ -8,12 +8,12 @@ from functools import partial
 
 from autograder import times
 from autograder.classroom import releases
-from autograder.classroom.benches import Benches
+from autograder.classroom.judge_cache import JudgeCache
 from autograder.classroom.reconcile import Grader, record_due
 from autograder.classroom.room import Classroom
 from autograder.course import Course
 from autograder.errors import AutograderError
-from autograder.store.locks import Holder
+from autograder.store.locks import LeaseHolder
 from autograder.workers.pool import Judges, usable_cores
 
 _POLL_SECONDS = 1  # for what commands write, and for holds that end
@@ -40,7 +40,9 @@ class Background:
         """Prepare the threads. Of the two openers, only `open_room` takes in Formgrader's edits."""
         self._course, self._open_room, self._reopen_room = course, open_room, reopen_room
         self._graders = usable_cores() + 1
-        self._benches = Benches(partial(Judges, confined=confined, workers=1), 2 * self._graders)
+        self._judge_cache = JudgeCache(
+            partial(Judges, confined=confined, workers=1), 2 * self._graders
+        )
         self._written, self._jobs = threading.Semaphore(0), threading.Semaphore(0)
         self._cold: set[str] = set()
         self._is_stopping = False
@@ -56,7 +58,7 @@ class Background:
     def stop(self) -> None:
         """Stop the threads and judges. A job that is under way is done again at the next start."""
         self._is_stopping = True
-        self._benches.__exit__()
+        self._judge_cache.__exit__()
 
     def wake(self) -> None:
         """Have a write recorded now. It is otherwise noticed within a second."""
@@ -102,8 +104,8 @@ class Background:
             if not room.store.pending.count_jobs(course.settings.assignments, now):
                 self._start_judges(room, course)
                 return False
-            with Holder(course) as holder:
-                grader = Grader(room, self._benches, holder)
+            with LeaseHolder(course) as holder:
+                grader = Grader(room, self._judge_cache, holder)
                 saved = list(grader.grade_due(course.assignments, now, just_one=True))
         for attempts in saved:
             self.wake()
@@ -116,6 +118,6 @@ class Background:
             assignment = course.assignment(self._cold.pop())
             snapshot = releases.as_released(room.store, assignment)
             room.store.stop_reading()
-            if snapshot is not assignment and not self._benches.is_warm(snapshot):
-                with self._benches.lend(snapshot) as judges:
+            if snapshot is not assignment and not self._judge_cache.is_warm(snapshot):
+                with self._judge_cache.lend(snapshot) as judges:
                     list(judges.grade([(None, snapshot.released)]))

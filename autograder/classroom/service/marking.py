@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from autograder.classroom import actions
 from autograder.classroom.room import Classroom
 from autograder.classroom.rules.answers import rescaled
-from autograder.classroom.rules.deadlines import same_label
+from autograder.classroom.rules.deadlines import normalise_label
 from autograder.course import Assignment
 from autograder.errors import RefusalError
 from autograder.results import PartResult
@@ -47,13 +47,13 @@ class Marking:
             raise RefusalError(f"{assignment.name} has no part {part}, or is not graded yet.", 404)
         self.points = found.points
         spellings = room.store.roster.sections() if section else ()
-        sections = [each for each in spellings if same_label(each) == same_label(section)]
+        sections = [each for each in spellings if normalise_label(each) == normalise_label(section)]
         self._question = Question(assignment.name, part, sections if section else None)
 
     @property
     def rubric(self) -> Rubric:
         """The rubric, with its items scaled if the part's points have changed since."""
-        rubric = self._store.rubrics.of(self._assignment, self._part)
+        rubric = self._store.rubrics.get(self._assignment, self._part)
         if not rubric.out_of or rubric.out_of == self.points:
             return rubric
         factor = self.points / rubric.out_of
@@ -75,21 +75,21 @@ class Marking:
                 key for key, who in store.rubrics.claims(*place).items() if who != self._marker
             ]
             attempt = store.answers.next_attempt(self._question, after, waiting=waiting, but=taken)
-            chosen = store.answers.to(self._question, attempt=attempt)[0] if attempt else None
-            store.rubrics.claim(*place, self._marker, chosen.likeness if chosen else "")
-        return chosen and self._pile(chosen, "", likeness=chosen.likeness)
+            chosen = store.answers.find(self._question, attempt=attempt)[0] if attempt else None
+            store.rubrics.claim(*place, self._marker, chosen.group_key if chosen else "")
+        return chosen and self._pile(chosen, "", group_key=chosen.group_key)
 
     def open(self, *, attempt: str = "", student: str = "") -> Pile:
         """Return an attempt's pile, or a student's answer alone, even if another marker has it."""
         store, place = self._store, (self._assignment, self._part)
         keys = {"student": student} if student else {"attempt": attempt}
-        if not (chosen := next(iter(store.answers.to(self._question, **keys)), None)):
+        if not (chosen := next(iter(store.answers.find(self._question, **keys)), None)):
             raise RefusalError("That attempt no longer counts.", 404)
         with store.writing():
-            holder = store.rubrics.claims(*place).get(chosen.likeness, "")
+            holder = store.rubrics.claims(*place).get(chosen.group_key, "")
             if holder in ("", self._marker):
-                store.rubrics.claim(*place, self._marker, chosen.likeness)
-        alike = {"attempt": chosen.attempt} if student else {"likeness": chosen.likeness}
+                store.rubrics.claim(*place, self._marker, chosen.group_key)
+        alike = {"attempt": chosen.attempt} if student else {"group_key": chosen.group_key}
         return self._pile(chosen, "" if holder == self._marker else holder, **alike)
 
     def _pile(self, chosen: Answer, taken_by: str, **keys: str) -> Pile:
@@ -99,7 +99,7 @@ class Marking:
         if attempt is None or attempt.id not in work.graded or part not in work.marks(attempt):
             raise RefusalError("That attempt no longer counts.", 404)
         final = work.marks(attempt)[part]
-        alike = self._store.answers.to(self._question, **keys)
+        alike = self._store.answers.find(self._question, **keys)
         owners = self._store.attempts.owners(assignment, {each.attempt for each in alike})
         marks = self._marks_of(owners | {attempt.id: attempt.student})
         same = [
@@ -189,7 +189,7 @@ class Marking:
                 known.discard(item.id)
             rubric = Rubric(items, edited.from_full, present.version + 1, last, self.points)
             store.rubrics.save(assignment, self._part, rubric)
-            store.terms.note(assignment, "", self._marker, f"edited the rubric of {self._part}")
+            store.events.log(assignment, "", self._marker, f"edited the rubric of {self._part}")
             changed = {}
             for place, mark in store.hand_marks.for_part(assignment, self._part).items():
                 mark = rescaled(mark, self.points)
@@ -224,7 +224,7 @@ class Marking:
 
 
 def _kind(answer: Answer) -> tuple[object, ...]:
-    return answer.likeness, answer.is_waiting, answer.is_by_hand, answer.score
+    return answer.group_key, answer.is_waiting, answer.is_by_hand, answer.score
 
 
 def _said(mark: HandMark) -> tuple[object, ...]:

@@ -41,9 +41,10 @@ def ask(room: Classroom, assignment: Assignment, student: str, part: str, reason
 
 def find(room: Classroom, number: str) -> RegradeRequest:
     is_number = number.isascii() and number.isdigit() and len(number) < 10
-    for request in room.store.requests.find(id=int(number)) if is_number else ():
-        return request
-    raise RefusalError("There is no such request.", 404)
+    found = room.store.requests.find(id=int(number)) if is_number else []
+    if not found:
+        raise RefusalError("There is no such request.", 404)
+    return found[0]
 
 
 def reply(room: Classroom, course: Course, number: str, words: str, by: str) -> None:
@@ -55,7 +56,7 @@ def reply(room: Classroom, course: Course, number: str, words: str, by: str) -> 
         assignment = course.assignment(request.assignment)
         answered = replace(request, reply=words, answered_by=by, answered=times.now())
         room.store.requests.save(assignment, answered)
-        room.store.terms.note(
+        room.store.events.log(
             assignment, request.student, by, f"answered a request about {request.part}"
         )
 

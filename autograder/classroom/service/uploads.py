@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from autograder import times
-from autograder.classroom.filing import Clerk
+from autograder.classroom.filing import AttemptWriter
 from autograder.classroom.room import Classroom
 from autograder.course import Assignment
 from autograder.errors import RefusalError
@@ -44,14 +44,14 @@ def hand_in(
     incoming = Incoming(student=student, files=own, source="upload", submitted=time, arrived=time)
     with lock(assignment.course, f"{assignment.name}+{student.encode().hex()[:100]}", quiet=True):
         require_turn(room, assignment, student, time)
-        clerk = Clerk(room, assignment)
-        if problem := clerk.over_quota(new_attempt(assignment, incoming)):
+        writer = AttemptWriter(room, assignment)
+        if problem := writer.over_quota(new_attempt(assignment, incoming)):
             raise RefusalError(
                 f"That was not taken, because {problem}. Leave out data files, or clear outputs.",
                 413,
             )
-        attempt = clerk.take(incoming)
-        clerk.save()
+        attempt = writer.take(incoming)
+        writer.save()
     return attempt
 
 

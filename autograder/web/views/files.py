@@ -2,11 +2,11 @@
 
 from pathlib import Path
 from tempfile import TemporaryFile
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from autograder.errors import RefusalError
 from autograder.files import BULK_BYTES, list_tree
-from autograder.web.visit import Response
+from autograder.web.request import Response
 
 _ADDED_BY_NBGRADER = {"timestamp.txt", "submission_secret.txt"}
 
@@ -22,9 +22,7 @@ def download(folder: Path, name: str) -> Response:
     spool = TemporaryFile()  # noqa: SIM115 - whoever sends it closes it
     with ZipFile(spool, "w", strict_timestamps=False) as archive:
         for key, path in files.items():
-            is_small = path.stat().st_size < BULK_BYTES
-            archive.write(
-                path, f"{name}/{key}".encode(errors="replace").decode(), ZIP_DEFLATED * is_small
-            )
+            method = ZIP_DEFLATED if path.stat().st_size < BULK_BYTES else ZIP_STORED
+            archive.write(path, f"{name}/{key}".encode(errors="replace").decode(), method)
     spool.seek(0)
     return Response(spool, "application/zip", download=f"{name}.zip")

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from autograder.classroom.releases import as_released
-from autograder.classroom.rules.deadlines import same_label
+from autograder.classroom.rules.deadlines import normalise_label
 from autograder.classroom.service import requests
 from autograder.classroom.service.marking import Marking, Pile
 from autograder.classroom.service.questions import Questions
@@ -15,7 +15,7 @@ from autograder.notebook.cells import Cell
 from autograder.notebook.submission import read_submission
 from autograder.store.paths import attempt_folder
 from autograder.store.rubrics import Rubric
-from autograder.web.visit import STAFF, Response, Visit, as_json, route
+from autograder.web.request import STAFF, Request, Response, as_json, route
 
 _MAX_CELLS = 100
 
@@ -28,55 +28,57 @@ class GivenMark(Struct):
     note: Annotated[str, Meta(max_length=20_000)] = ""
 
 
-class Wanted(Struct):
+class CardQuery(Struct):
     """Which card a marker asks for: that of `attempt`, or else the next after `after`."""
 
     attempt: str = ""
     after: str = ""
 
 
-def _marking(visit: Visit, name: str) -> Marking:
-    part, section = visit.text("part"), visit.text("section")
-    return Marking(visit.room, visit.assignment(name), part, visit.who.name, section)
+def _marking(request: Request, name: str) -> Marking:
+    part, section = request.text("part"), request.text("section")
+    return Marking(request.room, request.assignment(name), part, request.who.name, section)
 
 
 @route("GET", "staff/assignments/<name>/marking", STAFF)
-def page(visit: Visit, name: str) -> Response:
-    marking, part = _marking(visit, name), visit.text("part")
-    questions = Questions(as_released(visit.room.store, visit.assignment(name)))
-    asked = requests.find(visit.room, number) if (number := visit.text("request")) else None
-    return visit.page(
+def page(request: Request, name: str) -> Response:
+    marking, part = _marking(request, name), request.text("part")
+    questions = Questions(as_released(request.room.store, request.assignment(name)))
+    asked = requests.find(request.room, number) if (number := request.text("request")) else None
+    return request.page(
         "marking.html",
         name=name,
         part=part,
         points=marking.points,
         question=questions.question(part),
         model=questions.model(part),
-        sections={same_label(each): each for each in visit.room.store.roster.sections()}.values(),
+        sections={
+            normalise_label(each): each for each in request.room.store.roster.sections()
+        }.values(),
         asked=asked,
     )
 
 
 @route("POST", "staff/assignments/<name>/marking/card", STAFF)
-def card(visit: Visit, name: str) -> Response:
-    marking, wanted = _marking(visit, name), visit.json(Wanted)
-    if (student := visit.text("student")) or wanted.attempt:
+def card(request: Request, name: str) -> Response:
+    marking, wanted = _marking(request, name), request.json(CardQuery)
+    if (student := request.text("student")) or wanted.attempt:
         pile: Pile | None = marking.open(attempt=wanted.attempt, student=student)
     else:
-        pile = marking.next(wanted.after, waiting=not visit.text("all"))
+        pile = marking.next(wanted.after, waiting=not request.text("all"))
     waiting, answers = marking.progress()
     shown = {"rubric": marking.rubric, "waiting": waiting, "answers": answers}
     if not pile:
         return as_json(shown | {"attempt": ""})
-    assignment, mark = visit.assignment(name), pile.mark
-    is_anonymous = bool(visit.text("anonymous"))
-    html = visit.html(
+    assignment, mark = request.assignment(name), pile.mark
+    is_anonymous = bool(request.text("anonymous"))
+    html = request.html(
         "card.html",
         name=name,
         pile=pile,
-        students=[] if is_anonymous else visit.room.store.roster.known(pile.students[:5]),
+        students=[] if is_anonymous else request.room.store.roster.all_students(pile.students[:5]),
         cells=_code(
-            assignment, as_released(visit.room.store, assignment), pile, visit.text("part")
+            assignment, as_released(request.room.store, assignment), pile, request.text("part")
         ),
     )
     start = mark if mark.score is not None or not pile.suggestion else pile.suggestion
@@ -109,8 +111,8 @@ def _code(assignment: Assignment, released: Assignment, pile: Pile, part: str) -
 
 
 @route("POST", "staff/assignments/<name>/marking/mark", STAFF)
-def mark(visit: Visit, name: str) -> Response:
-    marking, given = _marking(visit, name), visit.json(GivenMark)
+def mark(request: Request, name: str) -> Response:
+    marking, given = _marking(request, name), request.json(GivenMark)
     students = marking.give(
         given.versions, given.items, given.score, given.note.strip(), given.rubric
     )
@@ -120,6 +122,6 @@ def mark(visit: Visit, name: str) -> Response:
 
 
 @route("POST", "staff/assignments/<name>/marking/rubric", STAFF)
-def rubric(visit: Visit, name: str) -> Response:
-    students = _marking(visit, name).change_rubric(visit.json(Rubric))
+def rubric(request: Request, name: str) -> Response:
+    students = _marking(request, name).change_rubric(request.json(Rubric))
     return as_json({"remarked": len(students)})

@@ -19,8 +19,8 @@ from autograder.similarity.page import similar_page
 from autograder.store.answers import Question
 from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Student, Summary
+from autograder.web.request import STAFF, Request, Response, main_of, route
 from autograder.web.views.files import download
-from autograder.web.visit import STAFF, Response, Visit, main_of, route
 
 _ROWS = 50
 FILTERS: dict[str, Callable[[Summary], object]] = {
@@ -34,14 +34,14 @@ FILTERS: dict[str, Callable[[Summary], object]] = {
 _REPORTS = {"report": "Class report", "similar": "Similar pairs"}
 
 
-def _state(visit: Visit, assignment: Assignment, found: dict[str, Summary]) -> dict[str, Any]:
-    room, rules = visit.room, Rules.of(assignment)
+def _state(request: Request, assignment: Assignment, found: dict[str, Summary]) -> dict[str, Any]:
+    room, rules = request.room, Rules.for_assignment(assignment)
     dropped = room.store.roster.dropped()
     counted = [summary for student, summary in found.items() if student not in dropped]
     settings = {"marks": rules.marks_after, "feedback": rules.feedback_after}
     # What publishing would lift. A due date may be later for some than for the class.
     last = replace(rules, due=max((each.due for each in counted if each.due), default=rules.due))
-    holds = {what: hold(last, setting, False, visit.now) for what, setting in settings.items()}
+    holds = {what: hold(last, setting, False, request.now) for what, setting in settings.items()}
     return {
         "name": assignment.name,
         "due": rules.due,
@@ -56,8 +56,8 @@ def _state(visit: Visit, assignment: Assignment, found: dict[str, Summary]) -> d
     }
 
 
-def _page_of(visit: Visit, students: Sequence[Student]) -> dict[str, Any]:
-    words = visit.text("search").casefold().split()
+def _page_of(request: Request, students: Sequence[Student]) -> dict[str, Any]:
+    words = request.text("search").casefold().split()
     if words:
         students = [
             each
@@ -67,52 +67,52 @@ def _page_of(visit: Visit, students: Sequence[Student]) -> dict[str, Any]:
             )
         ]
     last = max((len(students) - 1) // _ROWS + 1, 1)
-    asked = visit.text("page")[:6]
+    asked = request.text("page")[:6]
     number = min(max(int(asked) if asked.isdecimal() else 1, 1), last)
     return {"rows": students[(number - 1) * _ROWS : number * _ROWS], "number": number, "last": last}
 
 
 @route("GET", "staff", STAFF)
-def dashboard(visit: Visit) -> Response:
-    room, course = visit.room, visit.course
+def dashboard(request: Request) -> Response:
+    room, course = request.room, request.course
     roster = room.store.roster.ids()
-    rows = [_state(visit, each, room.summaries(each)) for each in by_due_date(course)]
+    rows = [_state(request, each, room.summaries(each)) for each in by_due_date(course)]
     asked = sum(not each.answered for each in room.store.requests.find())
-    return visit.page("staff_home.html", rows=rows, students=len(roster), requests=asked)
+    return request.page("staff_home.html", rows=rows, students=len(roster), requests=asked)
 
 
 @route("GET", "staff/assignments/<name>", STAFF)
-def assignment(visit: Visit, name: str) -> Response:
-    assignment, store = visit.assignment(name), visit.room.store
-    known = {each.id: each for each in store.roster.known()}
-    found = visit.room.summaries(assignment)
-    test = FILTERS.get(visit.text("show"), lambda each: True)
-    state = _state(visit, assignment, found)
-    hidden = state["dropped"] if visit.text("show") in FILTERS else ()
+def assignment(request: Request, name: str) -> Response:
+    assignment, store = request.assignment(name), request.room.store
+    known = {each.id: each for each in store.roster.all_students()}
+    found = request.room.summaries(assignment)
+    test = FILTERS.get(request.text("show"), lambda each: True)
+    state = _state(request, assignment, found)
+    hidden = state["dropped"] if request.text("show") in FILTERS else ()
     shown = [key for key, summary in found.items() if test(summary) and key not in hidden]
     students = [known.get(key) or Student(key) for key in shown]
     parts = store.assignments.parts(assignment)
     progress = {part: store.answers.progress(Question(name, part)) for part in parts}
-    return visit.page(
+    return request.page(
         "staff_assignment.html",
         state=state,
         found=found,
-        listing=_page_of(visit, students),
+        listing=_page_of(request, students),
         parts=parts,
         progress={part: counts for part, counts in progress.items() if any(counts)},
-        events=store.terms.events(assignment, "")[-10:],
+        events=store.events.find(assignment, "")[-10:],
     )
 
 
 @route("GET", "staff/assignments/<name>/pages/<kind>", STAFF)
-def report(visit: Visit, name: str, kind: str) -> Response:
+def report(request: Request, name: str, kind: str) -> Response:
     """Show a page that is made in the background, and again once anyone's standing has changed."""
-    assignment, service, store = visit.assignment(name), visit.service, visit.room.store
+    assignment, service, store = request.assignment(name), request.service, request.room.store
     if kind not in _REPORTS:
         raise RefusalError("There is no such page.", 404)
     title = _REPORTS[kind]
     stamp = digest(
-        visit.room.summaries(assignment),
+        request.room.summaries(assignment),
         store.marks.last_change(),
         store.assignments.release(assignment),
         store.roster.dropped(),
@@ -126,69 +126,73 @@ def report(visit: Visit, name: str, kind: str) -> Response:
     last = service.latest(title, name)
     if last and last.has_succeeded:
         made_from, page = last.outcome.result()
-        if made_from == stamp or visit.text("task") == last.id:
+        if made_from == stamp or request.text("task") == last.id:
             content = main_of(page)
-            return visit.page(
+            return request.page(
                 "staff_report.html", name=name, kind=kind, title=title, content=content
             )
-    return visit.redirect("staff", "tasks", service.begin(title, assignment, make).id)
+    return request.redirect("staff", "tasks", service.begin(title, assignment, make).id)
 
 
 @route("GET", "staff/tasks/<task>", STAFF)
-def task(visit: Visit, key: str) -> Response:
-    if not (task := visit.service.tasks.get(key)):
+def task(request: Request, key: str) -> Response:
+    if not (task := request.service.tasks.get(key)):
         raise RefusalError("That task is no longer known.", 404)
     error = task.outcome.exception() if task.outcome.done() else None
     outcome = task.outcome.result() if task.outcome.done() and not error else None
     for kind, title in _REPORTS.items():
         if outcome and title == task.title:
-            return visit.redirect("staff", "assignments", task.assignment, "pages", kind, task=key)
-    return visit.page("staff_task.html", task=task, error=error, outcome=outcome)
+            return request.redirect(
+                "staff", "assignments", task.assignment, "pages", kind, task=key
+            )
+    return request.page("staff_task.html", task=task, error=error, outcome=outcome)
 
 
 @route("GET", "staff/students", STAFF)
-def students(visit: Visit) -> Response:
-    roster = visit.room.store.roster
-    return visit.page(
-        "staff_students.html", listing=_page_of(visit, roster.known()), enrolled=roster.ids()
+def students(request: Request) -> Response:
+    roster = request.room.store.roster
+    return request.page(
+        "staff_students.html",
+        listing=_page_of(request, roster.all_students()),
+        enrolled=roster.ids(),
     )
 
 
 @route("GET", "staff/students/<student>", STAFF)
-def student(visit: Visit, key: str) -> Response:
-    room, store, order = visit.room, visit.room.store, by_due_date(visit.course)
+def student(request: Request, key: str) -> Response:
+    room, store, order = request.room, request.room.store, by_due_date(request.course)
     rows: list[dict[str, Any]] = [
         {
             "name": assignment.name,
             "standing": work.standing,
-            "terms": work.terms,
-            "events": store.terms.events(assignment, key),
+            "overrides": work.overrides,
+            "events": store.events.find(assignment, key),
             "changes": room.history(assignment, work),
         }
         for assignment in order
         for work in room.work(assignment, [key])
     ]
-    if not store.roster.known([key]) and not any(row["standing"].attempts for row in rows):
+    if not store.roster.all_students([key]) and not any(row["standing"].attempts for row in rows):
         raise RefusalError("There is no such student.", 404)
-    (total,) = room.totals(visit.course, [key])
-    return visit.page("staff_student.html", student=total.student, rows=rows, total=total)
+    (total,) = room.totals(request.course, [key])
+    return request.page("staff_student.html", student=total.student, rows=rows, total=total)
 
 
-def _attempt(visit: Visit, name: str, key: str) -> tuple[Assignment, Attempt]:
-    assignment, attempts = visit.assignment(name), visit.room.store.attempts
+def _attempt(request: Request, name: str, key: str) -> tuple[Assignment, Attempt]:
+    assignment, attempts = request.assignment(name), request.room.store.attempts
     for owner in attempts.owners(assignment, [key]).values():
-        return assignment, attempts.of(assignment, [owner])[owner][key]
+        return assignment, attempts.submitted_by(assignment, [owner])[owner][key]
     raise RefusalError("There is no such attempt.", 404)
 
 
 @route("GET", "staff/assignments/<name>/attempts/<attempt>", STAFF)
-def attempt(visit: Visit, name: str, key: str) -> Response:
-    assignment, attempt = _attempt(visit, name, key)
-    work = visit.room.work_of(assignment, visit.text("student") or attempt.student)
+def attempt(request: Request, name: str, key: str) -> Response:
+    assignment, attempt = _attempt(request, name, key)
+    work = request.room.work_of(assignment, request.text("student") or attempt.student)
     if attempt not in work.attempts:
         raise RefusalError("There is no such attempt.", 404)
     page = page_for(assignment, in_full(work), attempt)
-    return visit.page(
+    return request.page(
         "staff_attempt.html",
         name=name,
         attempt=attempt,
@@ -198,20 +202,20 @@ def attempt(visit: Visit, name: str, key: str) -> Response:
 
 
 @route("GET", "staff/assignments/<name>/attempts/<attempt>/files", STAFF)
-def files(visit: Visit, name: str, key: str) -> Response:
-    assignment, attempt = _attempt(visit, name, key)
+def files(request: Request, name: str, key: str) -> Response:
+    assignment, attempt = _attempt(request, name, key)
     return download(attempt_folder(assignment, attempt), f"{name}-{attempt.id}")
 
 
 @route("GET", "staff/requests", STAFF)
-def open_requests(visit: Visit) -> Response:
+def open_requests(request: Request) -> Response:
     found = [
         r
-        for r in visit.room.store.requests.find()
-        if r.assignment in visit.course.settings.assignments
+        for r in request.room.store.requests.find()
+        if r.assignment in request.course.settings.assignments
     ]
     answered = [each for each in found if each.answered]
-    return visit.page(
+    return request.page(
         "staff_requests.html",
         waiting=[each for each in found if not each.answered][:200],
         answered=answered[::-1][:_ROWS],
@@ -219,6 +223,6 @@ def open_requests(visit: Visit) -> Response:
 
 
 @route("POST", "staff/requests/<number>", STAFF)
-def answer_request(visit: Visit, number: str) -> Response:
-    requests.reply(visit.room, visit.course, number, visit.text("reply"), visit.who.name)
-    return visit.redirect("staff", "requests", notice="Your reply is sent.")
+def answer_request(request: Request, number: str) -> Response:
+    requests.reply(request.room, request.course, number, request.text("reply"), request.who.name)
+    return request.redirect("staff", "requests", notice="Your reply is sent.")

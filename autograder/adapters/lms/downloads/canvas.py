@@ -49,7 +49,7 @@ def canvas_uploads(
             upload.flags = [_LATE]
 
     crowd = [Person(last_name=sender.label, lms_id=sender.id) for sender in senders.values()]
-    groups = GroupNames.of(roster)
+    groups = GroupNames.from_students(roster)
     uploads: dict[object, Upload] = {}
     for sender, student in zip(senders.values(), Directory(roster).match(crowd), strict=True):
         upload = sender.upload

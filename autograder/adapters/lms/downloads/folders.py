@@ -64,7 +64,7 @@ class _PlainFolder:
         self._assignments = set(assignment.course.settings.assignments)
         self._handout = {*list_tree(assignment.released), f"{assignment.name}.ipynb"}
         self._notebooks = [name for name in self._handout if name.endswith(".ipynb")]
-        self._directory, self._groups = Directory(roster), GroupNames.of(roster)
+        self._directory, self._groups = Directory(roster), GroupNames.from_students(roster)
 
     def knows(self, name: str) -> bool:
         return bool(self._directory.match([_person(name)])[0] or self._groups.fitting(name))

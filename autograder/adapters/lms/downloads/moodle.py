@@ -131,7 +131,7 @@ class _Owners:
         self._by_id = {row.id: row for row in rows}
         self._listed_names = {name_key(row.person.name) for row in rows}
         self._sheet_groups = GroupNames((row.person.group, row.id) for row in rows)
-        self._roster_groups = GroupNames.of(roster)
+        self._roster_groups = GroupNames.from_students(roster)
         unlisted = [folder for folder in folders if folder.stand_in not in self._rows]
         crowd = [folder.person for folder in unlisted] + [row.person for row in rows]
         matches = Directory(roster).match(crowd)

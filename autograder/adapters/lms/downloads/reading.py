@@ -81,7 +81,7 @@ def read_download(
                 source=source,
                 submitted=upload.submitted,
                 flags=upload.flags,
-                refused=refused,
+                refusal=refused,
                 key=digest(sorted(upload.numbers), sorted(files.items()), refused, *partners),
                 corrects_time=upload.submitted is not None,
                 return_names=upload.return_names,

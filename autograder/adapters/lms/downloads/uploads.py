@@ -8,7 +8,7 @@ from datetime import datetime
 
 from autograder.adapters.lms.downloads.archives import Entry, RefusedError, take
 from autograder.adapters.lms.languages import squash
-from autograder.classroom.rules.deadlines import same_label
+from autograder.classroom.rules.deadlines import normalise_label
 from autograder.store.records import Student
 
 
@@ -37,7 +37,7 @@ class GroupNames:
         self.members: dict[str, list[str]] = {}
         names: dict[str, str] = {}  # the first spelling of each
         for typed, member in memberships:
-            group = names.setdefault(same_label(typed), typed)
+            group = names.setdefault(normalise_label(typed), typed)
             if group and member not in self.members.setdefault(group, []):
                 self.members[group].append(member)
         self._index: dict[tuple[int, str], list[str]] = {}
@@ -46,7 +46,7 @@ class GroupNames:
                 self._index.setdefault(key, []).append(group)
 
     @classmethod
-    def of(cls, roster: Iterable[Student]) -> "GroupNames":
+    def from_students(cls, roster: Iterable[Student]) -> "GroupNames":
         """Index the students' groups. Moodle lists all of one student's, with commas between."""
         return cls(
             (group.strip(), student.id)

@@ -50,11 +50,11 @@ def _from_ngshare(run: PluginRun, read: _Reader, student: str, stamp: str) -> Fo
         ngshare.fetch(run, student, stamp, folder)
         contents = read(folder)
     except (IsADirectoryError, NotADirectoryError, FileExistsError, ValueError):
-        contents = FolderReading(refused="the names of its files cannot be used together")
+        contents = FolderReading(refusal="the names of its files cannot be used together")
     except OSError as error:
         if error.errno != errno.ENAMETOOLONG:  # a full disk is not the student's fault
             raise
-        contents = FolderReading(refused="the name of one of its files is too long")
+        contents = FolderReading(refusal="the name of one of its files is too long")
     remove_tree(folder)
     contents.files["timestamp.txt"] = stamp.encode()  # the server's, whatever the student sent
     return contents
@@ -79,7 +79,7 @@ def _guard_copies(run: PluginRun, read: _Reader) -> dict[Path, FolderReading]:
     copy, refused = run.operation.do_copy, {}
 
     def do_copy(source: str, target: str, *more: Any, **options: Any) -> None:
-        if (contents := read(Path(source))).refused:
+        if (contents := read(Path(source))).refusal:
             refused[Path(target)] = contents
             Path(target).mkdir(parents=True, exist_ok=True)
             return

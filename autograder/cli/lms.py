@@ -105,14 +105,14 @@ def _enrol(
     room: Classroom, course: Course, students: list[Student], sheet: Sheet, replace: bool
 ) -> None:
     from autograder.classroom.enrolment import drop, enrol
-    from autograder.classroom.rules.deadlines import same_label
+    from autograder.classroom.rules.deadlines import normalise_label
 
     before = {student.id: student for student in room.store.roster.students()}
     for name in enrol(room, course, students):
         say(f"{name} keeps the groups that handed it in; `--groups-for {name}` changes them.")
     sections = defaultdict(set)
     for student in filter(lambda student: student.group, students):
-        sections[same_label(student.group)].add(same_label(student.section))
+        sections[normalise_label(student.group)].add(normalise_label(student.section))
     if mixed := [group for group, own in sections.items() if len(own) > 1]:
         warn([f"a group's name counts across sections, and these span several: {some(mixed)}"])
     changed = sum(
@@ -121,9 +121,11 @@ def _enrol(
     new = sum(student.id not in before for student in students)
     read = count(len(students), "student")
     say(f"{sheet.name} ({sheet.kind}): {read}, {new:,} new, {changed:,} changed.")
-    now = {student.id: same_label(student.section) for student in room.store.roster.students()}
+    now = {student.id: normalise_label(student.section) for student in room.store.roster.students()}
     moved = [
-        who for who, was in before.items() if was.section and now[who] != same_label(was.section)
+        who
+        for who, was in before.items()
+        if was.section and now[who] != normalise_label(was.section)
     ]
     if moved and any(each.settings.sections for each in course.assignments):
         warn([f"these are now in another section, which may move their due dates: {some(moved)}"])
@@ -202,6 +204,7 @@ def export(
         return
 
     from autograder.adapters.lms import export, gradebooks
+    from autograder.adapters.lms.sheets import csv_bytes
     from autograder.adapters.nbgrader.mirror import open_classroom
 
     course = find_course()
@@ -227,8 +230,8 @@ def export(
         else:
             assignment = course.assignment(name)
             text = export.assignment_export(room, assignment, say, zero_missing=zero_missing)
-    if output:  # without the byte-order mark, Excel garbles accented names
-        save(output, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    if output:
+        save(output, csv_bytes(text))
     elif sys.stdout.isatty():
         click.echo("\n".join(map(plain, text.splitlines())))
     else:

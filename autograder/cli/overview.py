@@ -65,9 +65,9 @@ def status(name: str | None, student: str | None) -> None:
 
 def _print_class(room: Classroom, assignment: Assignment, *, by_name: bool) -> None:
     from autograder.classroom import notices
-    from autograder.classroom.rules.deadlines import Rules, same_label
+    from autograder.classroom.rules.deadlines import Rules, normalise_label
 
-    rules, dropped = Rules.of(assignment), room.store.roster.dropped()
+    rules, dropped = Rules.for_assignment(assignment), room.store.roster.dropped()
     groups: dict[str, list[str]] = defaultdict(list)
     submitted = 0
     for who, summary in room.summaries(assignment).items():
@@ -80,16 +80,16 @@ def _print_class(room: Classroom, assignment: Assignment, *, by_name: bool) -> N
     counts = [f"{len(groups[group]):,} {group.lower()}" for group in _GROUPS if groups[group]]
     due = f" (due {rules.show(rules.due)})" if rules.due else ""
     click.echo(f"{assignment.name}{due}: {', '.join([f'{submitted:,} submitted', *counts])}")
-    sections = set(map(same_label, room.store.roster.sections()))
+    sections = set(map(normalise_label, room.store.roster.sections()))
     warn(
         f"{assignment.name} has a due date for the section {section}, in which nobody is enrolled"
         for section in assignment.settings.sections
-        if same_label(section) not in sections
+        if normalise_label(section) not in sections
     )
     warn(filter(None, [notices.change_notice(room, assignment)]))
     warn(notices.failure_notices(room, assignment))
-    for group in _GROUPS if by_name else ():
-        if groups[group]:
+    for group in _GROUPS:
+        if by_name and groups[group]:
             click.secho(f"\n{group}", bold=True)
             click.echo("\n".join(f"  {plain(line)}" for line in groups[group]))
 
@@ -137,7 +137,7 @@ def _print_student(room: Classroom, assignment: Assignment, student: str) -> Non
     lines += [f"  flag: {flag}" for flag in standing.flags]
     past = [
         (each.time, f"{each.by} {each.what}")
-        for each in room.store.terms.events(assignment, student)
+        for each in room.store.events.find(assignment, student)
     ]
     past += [(each.time, describe_change(each)) for each in room.history(assignment, work)]
     lines += [f"  {show(time)}: {what}" for time, what in sorted(past, key=lambda each: each[0])]

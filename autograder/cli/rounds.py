@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from autograder.cli.adopt import print_findings
 from autograder.cli.audit import print_audit, run_audit
+from autograder.cli.authoring import print_findings
 from autograder.cli.common import (
     account,
     describe_change,
     find_assignment,
     no_sandbox_option,
-    open_benches,
+    open_judge_cache,
     plain,
     progress_bar,
     save,
@@ -28,8 +28,8 @@ from autograder.words import count, some
 if TYPE_CHECKING:
     from autograder.adapters.lms.feedback import FeedbackZip
     from autograder.adapters.nbgrader.collect import Collection
-    from autograder.classroom.benches import Benches
-    from autograder.classroom.grading import Request, Round
+    from autograder.classroom.grading import GradeOptions, Round
+    from autograder.classroom.judge_cache import JudgeCache
     from autograder.classroom.room import Classroom
     from autograder.course import Assignment
 
@@ -67,10 +67,10 @@ def release(name: str, skip_audit: bool, no_sandbox: bool) -> None:
             print_audit(error.audit)
             raise AutograderError(f"{error}; --skip-audit overrides it") from error
     with (
-        open_benches(confined=not no_sandbox) as benches,
+        open_judge_cache(confined=not no_sandbox) as judge_cache,
         open_classroom(assignment.course) as room,
     ):
-        click.echo(f"Released {name} to {release(room, assignment, benches, account())}")
+        click.echo(f"Released {name} to {release(room, assignment, judge_cache, account())}")
         catch_up(room, assignment.course)
         stale = sum(summary.is_stale for summary in room.summaries(assignment).values())
     if stale:
@@ -123,17 +123,14 @@ def collect(name: str, download: Path | None, worksheet: Path | None, undo: bool
 
 
 def _print_collection(collection: Collection) -> None:
-    taken = [attempt for attempt in collection.filed.new if not attempt.refused]
+    taken = [attempt for attempt in collection.filed.new if not attempt.refusal]
     students = len({member for attempt in taken for member in attempt.team(in_groups=False)})
     click.echo(f"Collected {count(len(taken), 'new attempt')} from {count(students, 'student')}.")
     if restored := [attempt.student for attempt in collection.filed.restored]:
         click.echo(plain(f"Restored the lost files of {some(restored)}."))
     filed = collection.filed.new + collection.filed.restored
-    problems = [
-        f"  {attempt.student}: {problem}"
-        for attempt in sorted(filed, key=lambda attempt: not attempt.refused)
-        for problem in ([f"refused: {attempt.refused}"] if attempt.refused else attempt.flags)
-    ]
+    problems = [f"  {each.student}: refused: {each.refusal}" for each in filed if each.refusal]
+    problems += [f"  {a.student}: {flag}" for a in filed if not a.refusal for flag in a.flags]
     for line in problems[:_MAX_PROBLEMS]:
         click.echo(plain(line))
     if problems[_MAX_PROBLEMS:]:
@@ -171,17 +168,17 @@ def grade(
     from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.classroom import grading
 
-    request = grading.Request(account(), not no_sandbox, students, force)
-    with open_benches(confined=not no_sandbox, scheduler=scheduler) as benches:
+    options = grading.GradeOptions(account(), not no_sandbox, students, force)
+    with open_judge_cache(confined=not no_sandbox, scheduler=scheduler) as judge_cache:
         if watch:
-            _watch(assignment, benches, request)
+            _watch(assignment, judge_cache, options)
             return
         with open_classroom(assignment.course) as room, progress_bar("Grading") as show:
             _chosen(room, assignment, students)
             if dry_run:
-                round_ = grading.dry_run(room, assignment, benches, request, show)
+                round_ = grading.dry_run(room, assignment, judge_cache, options, show)
             else:
-                round_ = grading.grade(room, assignment, benches, request, show)
+                round_ = grading.grade(room, assignment, judge_cache, options, show)
     if not round_.submitters:
         click.echo(f"Nothing is collected yet; run `autograder collect {name}`.")
         return
@@ -230,12 +227,12 @@ def fail_on_errors(round_: Round) -> None:
         raise AutograderError(plain(message))
 
 
-def _watch(assignment: Assignment, benches: Benches, request: Request) -> None:
+def _watch(assignment: Assignment, judge_cache: JudgeCache, options: GradeOptions) -> None:
     from autograder import times
     from autograder.adapters.nbgrader.watch import watch
 
     click.echo(f"Watching the exchange for {assignment.name}. Ctrl-C stops.")
-    for turn in watch(assignment, benches, request, say):
+    for turn in watch(assignment, judge_cache, options, say):
         now = times.now().astimezone(assignment.course.zone)
         click.echo(f"{now:%H:%M:%S} Graded {turn.graded:,}, returned {count(turn.sent, 'page')}.")
         for standing in turn.sample:

@@ -46,7 +46,7 @@ def serve(port: int | None, host: str | None, url: str | None, no_sandbox: bool)
     from autograder.web.service import Service
     from autograder.web.signing_in import Hub
 
-    hub = Hub.of(os.environ)
+    hub = Hub.from_environment(os.environ)
     given = urlsplit(os.environ.get("JUPYTERHUB_SERVICE_URL", "") if hub else "")
     host, port = (
         host or given.hostname or "127.0.0.1",
@@ -95,6 +95,7 @@ def links(
     """
     course = find_course()
 
+    from autograder.adapters.lms.sheets import csv_bytes
     from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.web import access
 
@@ -113,6 +114,6 @@ def links(
             say("Students get links once they are on the roster: `autograder roster FILE`.")
         text = access.links_csv(room.store, key, base)
     if output:
-        save(output, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+        save(output, csv_bytes(text))
     else:
         click.echo("\n".join(map(plain, text.splitlines())))

@@ -10,13 +10,13 @@ from autograder.course import Assignment
 from autograder.workers.pool import Judges
 
 
-class _Bench(NamedTuple):
+class _Entry(NamedTuple):
     root: Path
     judges: Judges
     closing: ExitStack
 
 
-class Benches:
+class JudgeCache:
     """Lends judges to any thread. It starts them with `start`, and keeps the last few used."""
 
     def __init__(
@@ -24,7 +24,7 @@ class Benches:
     ) -> None:
         self._start, self._keep = start, keep
         self._lock = threading.Lock()
-        self._idle: list[_Bench] = []
+        self._idle: list[_Entry] = []
         self._lent: list[Path] = []
 
     def __enter__(self) -> Self:
@@ -35,28 +35,28 @@ class Benches:
         self._trim()
 
     def is_warm(self, snapshot: Assignment) -> bool:
-        return snapshot.course.root in [*self._lent, *(bench.root for bench in self._idle)]
+        return snapshot.course.root in [*self._lent, *(entry.root for entry in self._idle)]
 
     @contextmanager
     def lend(self, snapshot: Assignment) -> Iterator[Judges]:
         root = snapshot.course.root
         with self._lock:
-            bench = next((each for each in reversed(self._idle) if each.root == root), None)
-            if bench:
-                self._idle.remove(bench)
-        if bench is None:
+            entry = next((each for each in reversed(self._idle) if each.root == root), None)
+            if entry:
+                self._idle.remove(entry)
+        if entry is None:
             closing = ExitStack()
-            bench = _Bench(root, closing.enter_context(self._start(snapshot)), closing)
+            entry = _Entry(root, closing.enter_context(self._start(snapshot)), closing)
         self._lent.append(root)
         try:
-            yield bench.judges
+            yield entry.judges
         except BaseException:
-            bench.closing.close()
+            entry.closing.close()
             raise
         finally:
             self._lent.remove(root)
         with self._lock:
-            self._idle.append(bench)
+            self._idle.append(entry)
         self._trim()
 
     def _trim(self) -> None:

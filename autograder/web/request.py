@@ -60,7 +60,7 @@ def route(method: str, path: str, roles: frozenset[Role]) -> Callable[[View], Vi
 
 
 @dataclass
-class Frame:
+class PageContext:
     """What any page needs, even one that refuses a stranger."""
 
     service: Service
@@ -89,7 +89,7 @@ class Frame:
 
 
 @dataclass(kw_only=True)
-class Visit(Frame):
+class Request(PageContext):
     """A signed-in person's request, with the classroom open. Every view takes one."""
 
     room: Classroom

@@ -88,4 +88,4 @@ def _catch_up(course: Course) -> int:
 
     with open_classroom(course) as room:
         catch_up(room, course)
-        return sum(len(room.store.attempts.known(each)) for each in course.assignments)
+        return sum(len(room.store.attempts.by_id(each)) for each in course.assignments)
