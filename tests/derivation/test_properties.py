@@ -56,7 +56,8 @@ def formulas(draw, shape, depth):
         latex, value = draw(st.sampled_from(LEAVES[shape]))
         return latex, np.atleast_2d(value).astype(float)
     a, u = part(shape[::-1])
-    return a + draw(st.sampled_from(["^T", r"^\top", "'", r"^{\intercal}"])), u.T
+    prime = ["'"] if shape != (1, 1) else []  # on a number it may be a derivative
+    return a + draw(st.sampled_from(["^T", r"^\top", r"^{\intercal}", *prime])), u.T
 
 
 @given(st.tuples(*[st.sampled_from([1, 3, 4])] * 2).flatmap(lambda shape: formulas(shape, 4)))

@@ -1,7 +1,7 @@
 """Gives a tree of meaning its value at a point."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from typing import Any
 
@@ -124,7 +124,10 @@ class Evaluator:
             case "mean" | "variance" | "covariance":
                 return self._moment(node, point)
             case "probability":
-                sides = ([self._event(event, point) for event in side.args] for side in args)
+                sides = (
+                    [self._event(each, point) for each in self._listed(side, point)]
+                    for side in args
+                )
                 return chance.probability(point[chance.JOINT], *sides)
             case "marginal":
                 each = (_changed(point, {node.text: value}) for value in chance.VALUES)
@@ -218,12 +221,21 @@ class Evaluator:
                 known[node] = chance.covariance(weights, samples[0], samples[-1])
         return known[node]
 
+    def _listed(self, events: Node, point: Point) -> Iterator[Node]:
+        """Yield an event for each variable, with z_t and z_{1:t} written out."""
+        for event in events.args:
+            (value,) = event.args
+            if value.kind != "nth":
+                yield event
+                continue
+            ends = [self._whole(end, point, MAX_TERMS) for end in value.args]
+            for index in range(ends[0], ends[-1] + 1):
+                name = f"{event.text}_{index}"
+                yield event.make("event", value.make("symbol", text=name), text=name)
+
     def _event(self, event: Node, point: Point) -> tuple[int, int]:
         """The variable's axis in the joint table, and its value."""
         name, (value,) = event.text, event.args
-        if value.kind == "nth":
-            name = f"{name}_{self._whole(value.args[0], point, MAX_TERMS)}"
-            value = value.make("symbol", text=name)
         if name not in self._space.network:
             raise Unknown(f"{name} is not a variable of the network", event.start)
         if (number := algebra.number(self._value(value, point), "is {}")) not in chance.VALUES:

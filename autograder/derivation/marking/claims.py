@@ -106,11 +106,15 @@ class Claims:
             if self.is_set_to_zero(found.sides):  # after which it may be divided through
                 is_loose |= "matches" in states.values() or any(each.is_zero for each in before)
             states[side] = self._state(side, scale, is_loose=is_loose)
+            side.is_confirmed = states[side] in ("matches", "true")
         sides = [side for side in sides if states[side] != "name"]
         if not sides:
             return found
         answers = [side for side in sides if states[side] == "matches" and self._is_answer(side)]
         end = sides.index(answers[-1]) if answers else len(sides) - 1
+        if answers:  # after the answer, words for its parts only describe it
+            described = [s for s in sides[end:] if states[s] == "unread" and s.has_words]
+            sides = [side for side in sides if side not in described]
         found = replace(found, claimed=sides, scale=scale)
         unread = [side for side in sides[end:] if states[side] == "unread"]
         if unread:

@@ -18,6 +18,9 @@ Kind = Literal[
     "false",  # working that does not hold
     "remark",  # there is nothing in it to check
 ]
+# All that is said of a line that seems false, unless it fails the step. It may hold under a
+# condition that is stated in words.
+UNCONFIRMED = "has a line that could not be confirmed"
 
 
 @dataclass(frozen=True, eq=False)

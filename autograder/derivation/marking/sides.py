@@ -29,6 +29,7 @@ class Side:
     label: Node | None = None  # with a "hole" for the name in it, as in 2σ² J(w)
     problem: Problem | None = None
     tree: Node | None = None  # the reading that counted
+    is_confirmed: bool = False  # to be what its statement claims
 
     @property
     def is_zero(self) -> bool:
@@ -46,6 +47,12 @@ class Side:
         if self.label and self.label.kind == "hole":
             return True
         return any(tree.find("unknown") and not tree.symbols() for tree in self.trees[:1])
+
+    @property
+    def has_words(self) -> bool:
+        """Whether a word stands for a part of it, as in "noise + Var(a)"."""
+        names = (node.text for tree in self.trees[:1] for node in tree.find("unknown"))
+        return any(len(name) > 2 and name[:3].isalpha() for name in names)
 
 
 def read_side(link: Link, notation: Notation, goal: Goal) -> Side:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from autograder.derivation.evaluating.algebra import is_column, is_vector
 from autograder.derivation.marking.claims import Claims
-from autograder.derivation.marking.findings import StepFinding
+from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
 from autograder.derivation.marking.relations import Target
 from autograder.derivation.marking.sides import (
     OPTIMA,
@@ -30,6 +30,15 @@ class Examiner:
         self._target, self._goal = targets[0], targets[0].goal
 
     def finding(self, chain: Chain) -> StepFinding:
+        """Judge a statement. One whose reading rests on a guess is never found to be false."""
+        found = self._as_read(chain)
+        if found.kind in ("wrong", "false") and found.culprit:
+            links = chain.links[: found.sides.index(found.culprit) + 1]
+            if any(link.is_guessed for link in links):
+                return replace(found, kind="unsure", reason=UNCONFIRMED, slip=None)
+        return found
+
+    def _as_read(self, chain: Chain) -> StepFinding:
         sides = [read_side(link, self._notation, self._goal) for link in chain.links]
         found = StepFinding(chain, sides)
         if self._claims.is_set_to_zero(sides):
@@ -123,7 +132,10 @@ class Examiner:
         if scale is None:  # an entry of it, say
             if not label.find("entry", "gradient") and self._is_other_quantity(None, rest):
                 return self._working(found, rest)
-            checked = self._working(found, [Side(subject.link, [whole]), *rest])
+            filled = Side(subject.link, [whole])
+            checked = self._working(found, [filled, *rest])
+            if checked.culprit is filled:
+                checked = replace(checked, culprit=subject)
             return replace(checked, kind="remark") if self._notation.unknown else checked
         claim = self._claims.judged(found, rest, scale)
         if claim.kind != "wrong":
@@ -176,4 +188,4 @@ class Examiner:
             return replace(found, kind="unread", culprit=unread)
         if sum(side.tree is not None for side in sides) < 2:
             return found
-        return replace(found, kind="true", reason="is true, but is not yet what the step asks for")
+        return replace(found, kind="true", reason="does not seem to reach what the step asks for")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from autograder.derivation.declaration import Derivation
-from autograder.derivation.marking.findings import StepFinding
+from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
 from autograder.derivation.marking.likeness import likeness
 from autograder.derivation.marking.relations import Target
 from autograder.derivation.marking.showing import as_typed, working
@@ -115,7 +115,8 @@ def _own(
 
 def _mark(answer: _Answer) -> StepMark:
     findings, decision = answer.judged()
-    if decision.outcome != "right" and any(each.kind in ("wrong", "false") for each in findings):
+    has_slip = any(each.kind in ("wrong", "false", "unsure") for each in findings)
+    if decision.outcome != "right" and has_slip:
         formulas = answer.true.goal.follows
         tags = dict.fromkeys(node.text for tree in formulas for node in tree.find("reference"))
         earlier = {tag: answer.earlier(tag) for tag in tags}
@@ -167,8 +168,8 @@ def _referral(cell: str, decision: Decision) -> str:
         return f"{what}. {_REFERRAL}"
     if not decision.reason and finding.kind == "unread" and finding.culprit:
         return _unread(finding.culprit.problem or Problem("it is not understood"))
-    subject = "A line of this" if finding.kind == "false" and not decision.reason else "This"
-    return f"{subject} {decision.reason or finding.reason}. {_REFERRAL}"
+    reason = decision.reason or (UNCONFIRMED if finding.kind == "false" else finding.reason)
+    return f"This {reason}. {_REFERRAL}"
 
 
 def _refusal(finding: StepFinding) -> str:
@@ -177,8 +178,6 @@ def _refusal(finding: StepFinding) -> str:
         return f"This equation {finding.reason}."
     if len(finding.sides) <= 2 or not at:
         return f"Your answer {finding.reason}."
-    is_new = (
-        at > 1 and finding.culprit and not finding.culprit.problem and finding.sides[at - 1].tree
-    )
+    is_new = at > 1 and not finding.sides[at].problem and finding.sides[at - 1].is_confirmed
     verb = "does not follow from the link before it" if is_new else finding.reason
     return f"Link {at} of {len(finding.sides) - 1} {verb}."

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from autograder.derivation.marking.findings import StepFinding
+from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
 from autograder.derivation.marking.relations import Target
 from autograder.derivation.problems import Problem, Unknown
 from autograder.derivation.reading.markdown import PICTURE
@@ -118,7 +118,7 @@ def _doubt_of_right(
     place = findings.index(answer)
     for at, other in enumerate(findings):
         if other.kind == "false" and not _is_supposed(other):
-            return Decision("person", other, f"has a right answer, but a line that {other.reason}")
+            return Decision("person", other, UNCONFIRMED)
         if other.kind in ("right", "true", "false"):
             continue
         is_candidate = other.kind != "remark" or _restates(answer, other)

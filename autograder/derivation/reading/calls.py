@@ -271,14 +271,23 @@ class Calls:
             below = item.find("subscript") if name else []
             if low.isdecimal() and high.isdecimal() and len(index) < 6:
                 found += [self._event(item, f"{base}_{n}") for n in range(int(low), int(high) + 1)]
-            elif not high and letters(*below) and not self._notation.declared(name):
-                nth = item.make("nth", self._read(below[0].args[0]))
-                found.append(item.make("event", nth, text=base))
+            elif letters(*below) and not self._notation.declared(name):
+                found.append(self._running_event(item, base, below[0]))
             else:
                 found.append(self._event(item, name))
         if not found:
             raise Unreadable("this names no variable", items[0].start)
         return found
+
+    def _running_event(self, place: Node, base: str, subscript: Node) -> Node:
+        """Read z_t or z_{1:t}, whose variables are known only once t has a value."""
+        if [sign.text for sign in subscript.args[1::2]] not in ([], [":"]):
+            raise Unreadable("this index is not understood", subscript.start)
+        bases = {name.partition("_")[0] for name in self._notation.network}
+        if base not in bases and base.swapcase() in bases:
+            base = base.swapcase()
+        nth = place.make("nth", *map(self._read, subscript.args[::2]))
+        return place.make("event", nth, text=base)
 
     def _event(self, place: Node, name: str) -> Node:
         variable = self._notation.declared(name.replace("'", ""))

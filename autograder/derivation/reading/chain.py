@@ -26,6 +26,7 @@ class Link:
     at: int  # where the link begins, or should have
     relation: str = ""  # the sign before it: "=" or "∝"
     tokens: list[Token] = field(default_factory=list)
+    is_guessed: bool = False  # the words around it may change what it says, or what it continues
 
     @cached_property
     def syntax(self) -> Node:
@@ -59,6 +60,7 @@ class _Phrase:
     tokens: list[Token] = field(default_factory=list)
     relations: list[int] = field(default_factory=list)  # indices into `tokens`
     condition: int | None = None  # where the like of "> 0" begins
+    touches_words: bool = False  # which were taken for a comment, but may be a factor
 
     def follows(self, *kinds: str) -> bool:
         return any(token.kind in kinds for token in self.after)
@@ -79,6 +81,7 @@ def statements(cell: str, macros: Macros) -> list[Chain]:
     cell, macros = unquoted(cell), dict(macros)
     found: list[Chain] = []
     breaks: list[Token] = []
+    current: Chain | None = None  # the statement that was last started or continued
     for passage in passages(cell):
         touched: list[Chain] = []  # by this formula, since its last tag
         tag = None
@@ -86,9 +89,11 @@ def statements(cell: str, macros: Macros) -> list[Chain]:
             if tag and touched and phrase.follows("ROW") and phrase.relations[:1] != [0]:
                 touched, tag = _tagged(touched, tag), None
             tag = next((t for t in phrase.after if t.kind == "TAG"), tag)
+            if current and not (breaks or current.is_mention):
+                current.links[-1].tokens += _ending_in_words(phrase)
             breaks = phrase.after = breaks + phrase.after
-            if chain := _attach(phrase, found):
-                touched.append(chain)
+            if chain := _attach(phrase, found, current):
+                touched.append(current := chain)
             if phrase.tokens:
                 breaks = []
             if sum(len(chain.links) for chain in found) > MAX_LINKS:
@@ -97,6 +102,16 @@ def statements(cell: str, macros: Macros) -> list[Chain]:
             _tagged(touched or found[-1:], tag)
         breaks = [token for token in breaks[-20:] if token.kind != "TAG"]
     return found
+
+
+def _ending_in_words(phrase: _Phrase) -> list[Token]:
+    """Return an unreadable token if words go on with the last formula, as "plus a penalty" does."""
+    return [
+        token.like("UNKNOWN", "the words after it seem to be a part of it")
+        for token in phrase.after[:1]
+        if token.kind == "PROSE" and words.ARITHMETIC.match(token.text)
+        if not words.CONSTANT.match(token.text)
+    ]
 
 
 def _tagged(chains: list[Chain], tag: Token) -> list[Chain]:
@@ -170,6 +185,7 @@ def _phrases(tokens: list[Token], passage: Passage) -> list[_Phrase]:
         phrase = phrases[-1]
         if depth == 0 and token.kind == "WORD" and _is_comment(tokens, index):
             token = token.like("PROSE", token.text)
+            phrase.touches_words |= token.text.strip()[:1].isalpha()
         if token.kind == "TAG":
             phrase.after.append(token)
         elif token.kind in _LAYOUT and (depth or (token.kind == "COLUMN" and phrase.tokens)):
@@ -198,26 +214,31 @@ def _is_comment(tokens: list[Token], index: int) -> bool:
     if before.kind in (*_BETWEEN_OPERANDS, "OPERATOR"):
         return False
     if ends_operand(before):
-        return tokens[index - 1].kind == "COLUMN" or not text.isalpha()
+        is_coefficient = before.kind == "NUMBER" and tokens[index - 2].kind == "SIGN"
+        is_name = text.isalpha() or (is_coefficient and text.replace(" ", "").isalpha())
+        return tokens[index - 1].kind == "COLUMN" or not is_name
     if after.kind in ("RELATION", "SUBSCRIPT", "SUPERSCRIPT"):
         return False
-    is_name = text.isalpha() or words.CONSTANT.fullmatch(text.strip(" ."))
+    is_name = text.isalpha() or bool(words.CONSTANT.fullmatch(text.strip(" .")))
     return not (is_name and after.kind in (*_BETWEEN_OPERANDS, "OPEN"))
 
 
-def _attach(phrase: _Phrase, found: list[Chain]) -> Chain | None:
+def _attach(phrase: _Phrase, found: list[Chain], current: Chain | None) -> Chain | None:
     """The statement that the phrase continues or starts, unless it is left out."""
     tokens = phrase.tokens[: phrase.condition]
     if not tokens or (phrase.condition is not None and not phrase.relations):
         return None
-    last = found[-1] if found else None
+    last = current if current in found else next(reversed(found), None)
     if last and _is_enumeration(last, phrase):
-        found.pop()
+        found.remove(last)
         return None
     if not phrase.relations and _is_filler(phrase) and not (last and _continues(phrase, last)):
         return None
+    is_guessed = False
     if last and tokens[0].kind == "RELATION":
-        chain = _resumed(phrase, found)
+        chain = _resumed(phrase, found, last)
+        others = [each for each in found if each is not chain and not each.is_mention]
+        is_guessed = phrase.follows("PROSE") and (phrase.inline or bool(others))
     elif last and last.is_mention and last.aside and _NAMING.fullmatch(phrase.lead):
         chain = last
         chain.links.append(Link(tokens[0].start, "="))
@@ -229,14 +250,17 @@ def _attach(phrase: _Phrase, found: list[Chain]) -> Chain | None:
         if index not in phrase.relations:
             chain.links[-1].tokens.append(token)
         elif chain.links[-1].tokens:
-            chain.links.append(Link(token.start, token.text))
+            chain.links.append(Link(token.start, token.text, is_guessed=is_guessed))
+    chain.links[-1].is_guessed |= phrase.touches_words
     return chain
 
 
-def _resumed(phrase: _Phrase, found: list[Chain]) -> Chain:
+def _resumed(phrase: _Phrase, found: list[Chain], last: Chain) -> Chain:
     """The statement that a phrase goes on with, if it begins with a sign such as =."""
-    if not phrase.follows("PROSE", "ROW") and (phrase.inline or found[-1].in_sentence):
-        return found[-1]
+    if not phrase.follows("PROSE", "ROW") and (phrase.inline or last.in_sentence):
+        return last
+    if not (phrase.follows("PROSE") or last.aside or last.is_mention):
+        return last
     chains = [chain for chain in found if not (chain.aside or chain.is_mention)]
     if phrase.follows("PROSE") and not phrase.inline:  # past a sentence that gives the reason
         chains = [chain for chain in chains if not (chain.in_sentence and chain.lead)] or chains
@@ -245,7 +269,8 @@ def _resumed(phrase: _Phrase, found: list[Chain]) -> Chain:
 
 def _started(phrase: _Phrase, last: Chain | None) -> Chain:
     lead = phrase.lead
-    chain = Chain([Link(phrase.tokens[0].start)], lead)
+    is_object = lead.rstrip().endswith(" of")  # as in "the mean of $a = 0$"
+    chain = Chain([Link(phrase.tokens[0].start, is_guessed=is_object)], lead)
     chain.in_sentence = phrase.inline or bool(lead and not phrase.follows("FORMULA"))
     side_by_side = not phrase.follows("FORMULA", "ROW", "IMPLIES", "PROSE")
     clause = re.split(r"[.,;:]\s", lead.rstrip(" .,;:"))[-1]

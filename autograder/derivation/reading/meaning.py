@@ -237,7 +237,15 @@ class _Reader:
             return either(row, node.make("transpose", row))
         return node.make("entry", value, *indices)
 
+    def _is_of_scalars(self, value: Node) -> bool:
+        shapes = [self._notation.shapes.get(name) for name in value.symbols()]
+        return bool(shapes) and not any(shapes) and not value.find("identity", "ones", "unknown")
+
     def _raised(self, node: Node, value: Node, power: Node, *, is_e: bool) -> Node:
+        if power.kind == "prime" and self._is_of_scalars(value):  # so it is no transpose
+            symbols = value.symbols()
+            is_clear = len(symbols) == 1 and value.kind != "symbol"
+            return node.make("gradient", value, text=min(symbols) if is_clear else "?")
         if power.kind in ("prime", "letter"):
             return node.make("transpose", value)
         inside = letters(power)

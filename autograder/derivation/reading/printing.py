@@ -136,7 +136,8 @@ class _Printer:
     def _event(self, event: Node) -> str:
         (value,) = event.args
         if value.kind == "nth":
-            return f"{_name(event.text)}_{{{self._list(value.args)}}}"
+            ends = ":".join(self.held(end, _SUM) for end in value.args)
+            return f"{_name(event.text)}_{{{ends}}}"
         is_own = value.text.rstrip("'") == event.text
         return (
             self._list(event.args) if is_own else f"{_name(event.text)} = {self._list(event.args)}"

@@ -252,6 +252,8 @@ class Reach:
         ):
             items = takewhile(lambda item: item.kind not in ("relation", "condition"), below.args)
             for event in reversed(self._calls.events(list(items)[::2])):
+                if event.find("nth"):
+                    raise Unreadable("it is not clear which variables this sums over", event.start)
                 body = whole.make("marginal", body, text=event.args[0].text)
             return body
         limits = [item for item in (below.args if below else ()) if item.kind != "separator"]

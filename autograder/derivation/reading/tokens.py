@@ -234,11 +234,11 @@ class _Expander:
         return self.nested(self.take(), ")") if self.peek() == "(" else self.argument(command)
 
     def captioned(self, piece: Token) -> list[Token]:
-        """What a brace holds. A caption of one letter names it."""
+        """What a brace holds. A caption such as A or g(a, b) names it."""
         inside = self.argument(piece)
         caption = self.argument(self.take()) if self.peek() in ("_", "^") else []
         caption = [token for token in caption if token.kind != "RELATION"]
-        if inside and [token.kind for token in caption] == ["LETTER"]:
+        if inside and _is_name(caption):
             where, equals = piece.like("PROSE", "where"), piece.like("RELATION", "=")
             self.captions += [piece.like("STOP"), where, *caption, equals, *inside]
         if inside and inside[0].kind == "SIGN":  # it joins the braced terms to the rest
@@ -276,6 +276,11 @@ class _Expander:
 
 def _is_digit(text: str) -> bool:
     return text.isascii() and text.isdigit()
+
+
+def _is_name(tokens: list[Token]) -> bool:
+    kinds = [token.kind for token in tokens]
+    return kinds == ["LETTER"] or (kinds[:2] == ["LETTER", "OPEN"] and kinds[-1] == "CLOSE")
 
 
 def _grouped(tokens: list[Token], span: Token) -> list[Token]:

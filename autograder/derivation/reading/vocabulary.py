@@ -131,8 +131,12 @@ CONSTANT = re.compile(
 )
 THEN = re.compile(r"\W*(so|hence|thus|therefore|then|gives|giving|and|or|i\.e)\b", re.IGNORECASE)
 ASIDE = re.compile(
-    r"\W*(where|with|for|since|as|because|using|if|when|by|let|define|recall|note)\b", re.IGNORECASE
+    r"\W*((and|but|now|also) (?!for\b))?"
+    r"(where|with|for|since|as|because|using|if|when|by|let|define|recall|note)\b",
+    re.IGNORECASE,
 )
+# Prose, just after a formula, that goes on with it.
+ARITHMETIC = re.compile(r"\s*(plus|minus|times|(divided|multiplied) by|squared|transposed)\b")
 # Prose, just before a formula, that offers it in place of the last one or as a part of that.
 RIVAL = re.compile(r"\b(or(\W+\w+){0,2}|plus|minus|times|divided by)\W*$", re.IGNORECASE)
 DENIAL = re.compile(r"(\bnot|n't|\bnever|\brather than)(\W+(be|true|that|just|equal|to))*\W*$")
