@@ -10,6 +10,7 @@ from ..hidden.bias_variance.test_derivation import DECOMPOSITION, ERROR, THREE_T
 from ..hidden.ridge_map.test_derivation import RIDGE
 
 GRADIENT = r"2X^T(Xw - y) + 2\lambda w"
+POWER = Derivation({"a": (), "b": ()}, [Step("t", "a + 3b^{-3}")])
 
 
 def mark(derivation, tag, cell):
@@ -97,3 +98,28 @@ def test_prime_on_a_formula_of_scalars_is_a_derivative():
     assert mark(cube, "t", "$$(x^3)' = 3x^2$$").outcome == "right"
     assert mark(cube, "t", "$$g = (x^3)'$$").outcome == "person"
     assert mark(cube, "t", "$$g = (3x^2)'$$").outcome == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("derivation", "tag", "latex", "hint"),
+    [
+        # Putting f for f̄ gives the right value, but only because a term then cancels.
+        (DECOMPOSITION, "decomposition", r"\bar f - f + \sigma^2 + E(\hat f - \bar f)^2", ""),
+        (
+            DECOMPOSITION,
+            "decomposition",
+            r"(\bar f - f) + E[(\bar f - \hat f)^2] + \sigma^2",
+            "A square is missing.",
+        ),
+        # Putting y for f, or λ for σ, would only restate the question.
+        (DECOMPOSITION, "noise", r"E[(f - \hat f)^2]", "A term is missing. Where has σ gone?"),
+        (RIDGE, "lambda", r"\lambda = \sigma", ""),
+        # Squaring σ would leave two terms, where three are asked for.
+        (DECOMPOSITION, "decomposition", r"\sigma + E[(f - \hat f)^2]", ""),
+        (POWER, "t", "a + 3b", ""),
+        (POWER, "t", "a + 3b^3", "b has the wrong power."),
+    ],
+)
+def test_hint_is_given_only_if_undoing_the_slip_gives_an_answer(derivation, tag, latex, hint):
+    marked = mark(derivation, tag, f"$$ {latex} $$")
+    assert (marked.outcome, marked.hint) == ("wrong", hint)

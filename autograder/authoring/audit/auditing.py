@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal, NamedTuple, cast
 
 import msgspec
 from msgspec import Meta, Struct
 
 from autograder.authoring.audit.answers import with_answer, with_mutant
 from autograder.authoring.audit.mutants import mutants
+from autograder.authoring.audit.restatements import solution_links
 from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.judge.handout import graded_cells, read_handout, read_solution
-from autograder.judge.requests import Scope
+from autograder.judge.requests import KnownAnswer, Scope
 from autograder.notebook.submission import Submission
 from autograder.progress import Progress, unwatched
 from autograder.results import Result
@@ -46,6 +47,13 @@ class Audit(Struct, kw_only=True):
         return [probe for probe in self.probes if probe.gap]
 
 
+class _Planned(NamedTuple):
+    probe: Probe
+    submission: Submission
+    parts: list[str]
+    control: Submission | None = None  # a gap counts only if this gets full marks
+
+
 class _Equivalent(Struct, forbid_unknown_fields=True):
     function: str
     mutant: str
@@ -62,7 +70,7 @@ def audit(
     planned = list(_plan(assignment, judges.outline()))
     work = [
         ((probe, seed), Job(submission=answer, scope=Scope(parts, f"audit {seed}", audit=True)))
-        for probe, answer, parts in planned
+        for probe, answer, parts, _ in planned
         for seed in range(1, 2 if probe.kind in ("stub", "mutant") else seeds + 1)
     ]
     tried: list[tuple[Probe, Result]] = []
@@ -73,11 +81,19 @@ def audit(
             probe.gap = probe.gap or _gap(probe.kind, result, seed)
         progress(done, len(work))
 
-    probes = [probe for probe, _, _ in planned]
+    probes = [each.probe for each in planned]
     unsound = {probe.part for probe in probes if probe.kind == "solution" and probe.gap}
     for probe, result in tried:  # a test that even the solution fails has caught nothing
         sound = result.without(unsound)
         probe.gap = _gap("mutant", sound if sound.parts else result, 1)
+    controls = [
+        (probe, Job(submission=control, scope=Scope(parts, "audit 1", audit=True)))
+        for probe, _, parts, control in planned
+        if probe.gap and control
+    ]
+    for probe, result in judges.run(controls):
+        if _gap("solution", result, 1):
+            probe.gap = ""
     for probe in probes:
         if probe.gap == "survives" and (key := (probe.part, probe.name)) in excuses:
             probe.gap, probe.equivalent = "", excuses.pop(key)
@@ -91,17 +107,18 @@ def audit(
     return Audit(assignment=assignment.name, seeds=seeds, passed=passed, probes=probes, notes=notes)
 
 
-def _plan(
-    assignment: Assignment, suite: SuiteOutline
-) -> Iterator[tuple[Probe, Submission, list[str]]]:
+def _plan(assignment: Assignment, suite: SuiteOutline) -> Iterator[_Planned]:
     solution, handout = read_solution(assignment), read_handout(assignment)
     for part in suite.points:
-        yield Probe(kind="solution", part=part, name="the solution"), solution, [part]
-        yield Probe(kind="stub", part=part, name="the stub"), handout, [part]
+        yield _Planned(Probe(kind="solution", part=part, name="the solution"), solution, [part])
+        yield _Planned(Probe(kind="stub", part=part, name="the stub"), handout, [part])
+        if part.startswith("derivation_"):
+            yield from _restatements(solution, part)
     for answer in suite.answers:
         kind = cast(Kind, answer.role)  # a step has mutants among them
         submission = with_answer(solution, answer, suite.functions[answer.part])
-        yield Probe(kind=kind, part=answer.part, name=answer.name), submission, [answer.part]
+        probe = Probe(kind=kind, part=answer.part, name=answer.name)
+        yield _Planned(probe, submission, [answer.part])
     tests = {name: cell for name, cell in graded_cells(assignment).items() if name in suite.points}
     tests = {name: cell for name, cell in tests.items() if name not in suite.functions}
     graded = {
@@ -112,7 +129,21 @@ def _plan(
         own = [part for part, function in suite.functions.items() if function == mutant.function]
         probe = Probe(kind="mutant", part=mutant.function, name=mutant.name, diff=mutant.diff)
         parts = [*own, *tests] if own else list(suite.points)
-        yield probe, with_mutant(solution, mutant, in_place=bool(tests)), parts
+        yield _Planned(probe, with_mutant(solution, mutant, in_place=bool(tests)), parts)
+
+
+def _restatements(solution: Submission, part: str) -> Iterator[_Planned]:
+    """Submit the left side of a step's solution, which is its question if the rest is right."""
+
+    def typed(*links: str) -> Submission:
+        answer = KnownAnswer("mutant", "", part, markdown=f"$$ {' = '.join(links)} $$")
+        return with_answer(solution, answer, part)
+
+    if links := solution_links(solution, part):
+        question, *rest = links
+        for restated in ([question], [question, question]):
+            probe = Probe(kind="mutant", part=part, name=f"restated: {' = '.join(restated)}")
+            yield _Planned(probe, typed(*restated), [part], typed(*rest))
 
 
 def _gap(kind: Kind, result: Result, seed: int) -> str:

@@ -8,17 +8,16 @@ from typing import Literal
 
 import numpy as np
 
-from autograder.derivation.marking.findings import StepFinding
-from autograder.derivation.marking.form import is_shown
+from autograder.derivation.marking.findings import Slip, StepFinding
+from autograder.derivation.marking.form import is_shown, unfinished
 from autograder.derivation.marking.relations import Target
 from autograder.derivation.marking.sides import (
     OPTIMA,
     Side,
     presented,
-    unfinished,
     without_constants,
 )
-from autograder.derivation.marking.slips import Slip, find_slip
+from autograder.derivation.marking.slips import find_slip
 from autograder.derivation.problems import Invalid, Problem, Unreadable
 from autograder.derivation.tree import Node
 
@@ -45,14 +44,14 @@ class Claims:
         return any(self._state(side, 1) == "matches" and self._is_answer(side) for side in sides)
 
     def _is_answer(self, side: Side) -> bool:
-        return side.tree is not None and not unfinished(side.tree, self._goal)
+        return side.tree is not None and not unfinished(side.tree, self._target)
 
     def _state(self, side: Side, scale: float, *, is_loose: bool = False) -> _State:
         """Leaves in `side` the reading that counted, or the problem."""
         problems, valid = [side.problem] if side.problem and not side.trees else [], []
         readings = presented(side.trees, self._goal)
         if readings[1:]:
-            readings.sort(key=lambda tree: bool(unfinished(tree, self._goal)))
+            readings.sort(key=lambda tree: bool(unfinished(tree, self._target)))
         for tree in readings:
             try:
                 shown, matched = self._compare(tree, scale)
@@ -122,7 +121,7 @@ class Claims:
         if false := [side for side in sides if states[side] == "false"]:
             return self._refuted(found, false, sides[end:], scale)
         if not answers:
-            reason = unfinished(sides[-1].tree, self._goal) if sides[-1].tree else ""
+            reason = unfinished(sides[-1].tree, self._target) if sides[-1].tree else ""
             reason = f"is true, but {reason}" if reason else "leaves a factor open"
             return replace(found, kind="true", culprit=sides[-1], reason=reason)
         return self._accepted(found, answers[-1], sides, scale)
@@ -134,7 +133,11 @@ class Claims:
         final = last[-1].tree if last[-1] in false else None
         found = replace(found, offered=final and _scaled(final, scale))
         for side in false:
-            slip = find_slip(_scaled(side.tree, scale), self._searched) if side.tree else None
+            slip = None
+            if side.tree:
+                others = [each.tree for each in found.sides if each.tree and each is not side]
+                working = others if side in last else None
+                slip = find_slip(_scaled(side.tree, scale), self._searched, working)
             name = slip.name if slip else None
             by_name = any(tree.find("named", "normal") for tree in side.trees[:1])
             if name == "sign" or ((name or side in last) and not by_name):
@@ -152,7 +155,7 @@ class Claims:
         trees = [side.tree for side in found.sides if side.tree]
         if self._goal.shows and (unread := next((side for side in sides if side.problem), None)):
             return replace(found, kind="unread", culprit=unread)  # in a proof, every link counts
-        if not all(is_shown(formula, trees, self._target) for formula in self._goal.shows):
+        if not is_shown(trees, self._target):
             reason = "is true, but does not seem to show all that the step asks for"
             return replace(found, kind="true", culprit=answer, reason=reason)
         if answer.tree and (name := self._target.assumed_positive(_scaled(answer.tree, scale))):

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from autograder.derivation.marking.sides import Side
-from autograder.derivation.marking.slips import Slip
 from autograder.derivation.reading.chain import Chain
 from autograder.derivation.tree import Node
 
@@ -23,6 +22,11 @@ Kind = Literal[
 UNCONFIRMED = "has a line that could not be confirmed"
 
 
+class Slip(NamedTuple):
+    name: str | None
+    hint: str
+
+
 @dataclass(frozen=True, eq=False)
 class StepFinding:
     chain: Chain
@@ -31,6 +35,8 @@ class StepFinding:
     culprit: Side | None = None
     reason: str = ""  # reads on from "This"
     is_sure: bool = False  # the statement is about the target, and not just presumed to be
+    is_rival: bool = False  # it is not the target, but could be meant as it under another name
+    is_definition: bool = False  # of a name that another statement uses
     slip: Slip | None = None
     offered: Node | None = None  # the wrong formula that it ends on
     claimed: Sequence[Side] = ()  # those that are each said to be `scale` times the target

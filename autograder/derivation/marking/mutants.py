@@ -1,4 +1,4 @@
-"""Small changes to a step's target, none of which its declaration may accept."""
+"""Answers that a step may not accept: small changes to its target, and two answers at once."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +11,10 @@ from autograder.derivation.tree import Node
 
 
 def step_mutants(derivation: Derivation, tag: str) -> dict[str, str]:
-    """LaTeX by name. In a step that must show its working, it ends a listed right answer."""
+    """Return LaTeX by name.
+
+    In a step that must show its working, a changed target ends a listed right answer.
+    """
     step, goal = derivation.steps[tag], derivation.goals[tag]
     target = Target(derivation, goal, goal.target)
     opening = f"{step.alternatives[0]} = " if step.shows and step.alternatives else ""
@@ -20,7 +23,12 @@ def step_mutants(derivation: Derivation, tag: str) -> dict[str, str]:
         before, after = (latex(each, step.target) if each else "nothing" for each in (old, new))
         found[latex(whole, step.target)] = f"{before} -> {after}"
     found.pop(latex(goal.target, step.target), None)
-    return {name: opening + formula for formula, name in found.items()}
+    mutants = {name: opening + formula for formula, name in found.items()}
+    right = rf"\text{{Right}} = {opening}{step.target}"
+    other = rf"\text{{Other}} = {next(iter(found))}"
+    mutants["two answers, the right one first"] = rf"{right} \\ {other}"
+    mutants["two answers, the right one last"] = rf"{other} \\ {right}"
+    return mutants
 
 
 def _changes(target: Target) -> Iterator[tuple[Node, Node | None, Node]]:

@@ -109,14 +109,6 @@ def _with_hole(tree: Node, notation: Notation) -> Node | None:
     return tree.with_args(*tree.args[:place], inner, *tree.args[place + 1 :]) if inner else None
 
 
-def unfinished(tree: Node, goal: Goal) -> str:
-    """Why a formula, true or not, is no answer to the step."""
-    if forbidden := tree.symbols() & goal.forbidden:
-        return f"uses {min(forbidden)}, which this step's answer may not"
-    undone = tree.find(*LEFT_UNDONE)
-    return f"still holds {LEFT_UNDONE[undone[0].kind]}" if undone else ""
-
-
 def presented(trees: Sequence[Node], goal: Goal) -> list[Node]:
     """What "argmin of J" presents is J, unless the step asks for the minimiser itself."""
     return [each for tree in trees for each in _presented(tree, goal)]

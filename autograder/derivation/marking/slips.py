@@ -1,11 +1,13 @@
 """Says how a wrong link is off, by finding the one small repair that would make it right."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, permutations
-from typing import NamedTuple
+from itertools import chain, islice, permutations
 
-from autograder.derivation.marking.relations import Target
+from autograder.derivation.marking.findings import Slip
+from autograder.derivation.marking.form import is_shown, unfinished
+from autograder.derivation.marking.relations import Target, are_equal
+from autograder.derivation.marking.working import values_at
 from autograder.derivation.problems import Problem
 from autograder.derivation.reading.notation import Notation
 from autograder.derivation.tree import Node
@@ -13,32 +15,50 @@ from autograder.derivation.tree import Node
 _MAX_REPAIRS = 250
 
 
-class Slip(NamedTuple):
-    name: str | None
-    hint: str
-
-
 _SIGN = Slip("sign", "The whole of it has the wrong sign.")
 _TWO = Slip("factor_of_2", "It is off by a factor of 2.")
 
 
-def find_slip(tree: Node, target: Target) -> Slip:
-    with suppress(Problem):
-        if factor := target.factor(tree):
-            if factor < 0 and (target.relation == "same_objective" or abs(factor + 1) < 1e-6):
-                return _SIGN
-            if abs(factor - 2) < 1e-6 or abs(factor - 0.5) < 1e-6:
-                return _TWO
-            return Slip("constant_factor", f"It is {factor:.4g} times what it should be.")
-    for slip, repaired in islice(_repairs(tree, target.goal.notation), _MAX_REPAIRS):
+def find_slip(tree: Node, target: Target, working: Sequence[Node] | None) -> Slip:
+    """Name a slip whose undoing gives the target, and not just its value by some accident.
+
+    `working` is the rest of the chain if `tree` ends it. The two must then show what is asked.
+    """
+    repairs = islice(_repairs(tree, target.goal.notation), _MAX_REPAIRS)
+    for slip, repaired in chain(_rescalings(tree, target), repairs):
         with suppress(Problem):
-            if target.matches(repaired):
+            if (
+                target.matches(repaired)
+                and unfinished(repaired, target) in ("", unfinished(tree, target))
+                and _cancelling(repaired, target) <= _cancelling(tree, target)
+                and (working is None or is_shown([*working, repaired], target))
+            ):
                 return slip
-    for slip, damaged in _omissions(target.tree):
+    for slip, damaged in _omissions(target.tree, target.derivation.space.reached(tree)):
         with suppress(Problem):
             if target.of(damaged).matches(tree):
                 return slip
     return Slip(None, "")
+
+
+def _cancelling(tree: Node, target: Target) -> int:
+    """Count the sums in it that come to zero, as a - a does."""
+    count, points = 0, [group[:1] for group in target.groups]
+    for total in tree.find("add"):
+        with suppress(Problem):
+            count += all(are_equal(each, [0.0]) for each in values_at(total, points, target))
+    return count
+
+
+def _rescalings(tree: Node, target: Target) -> Iterator[tuple[Slip, Node]]:
+    with suppress(Problem):
+        if factor := target.factor(tree):
+            slip = Slip("constant_factor", f"It is {factor:.4g} times what it should be.")
+            if factor < 0 and (target.relation == "same_objective" or abs(factor + 1) < 1e-6):
+                slip = _SIGN
+            elif abs(factor - 2) < 1e-6 or abs(factor - 0.5) < 1e-6:
+                slip = _TWO
+            yield slip, tree.make("divide", tree, tree.make("number", text=repr(factor)))
 
 
 def _repairs(tree: Node, notation: Notation) -> Iterator[tuple[Slip, Node]]:
@@ -95,19 +115,18 @@ def _repairs(tree: Node, notation: Notation) -> Iterator[tuple[Slip, Node]]:
         yield Slip("extra_term", "It has a term too many."), repaired
 
 
-def _omissions(target: Node) -> Iterator[tuple[Slip, Node]]:
+def _omissions(target: Node, used: set[str]) -> Iterator[tuple[Slip, Node]]:
     for damaged in _without_a_term(target):
-        lost = ", ".join(sorted(target.symbols() - damaged.symbols()))
+        lost = ", ".join(sorted(target.symbols() - damaged.symbols() - used))
         hint = (
             f"A term is missing. Where has {lost} gone?" if len(lost) == 1 else "A term is missing."
         )
         yield Slip("missing_term", hint), damaged
     for node in target.find("power"):
-        if node.args[1].kind == "negate":
-            yield (
-                Slip("missing_inverse", "An inverse is missing."),
-                target.replace(node, node.args[0]),
-            )
+        base, exponent = node.args
+        if exponent.kind == "negate":
+            damaged = target.replace(node, node.with_args(base, *exponent.args))
+            yield Slip("missing_inverse", "An inverse is missing."), damaged
 
 
 def _without_a_term(tree: Node) -> Iterator[Node]:

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from autograder.derivation.evaluating.algebra import is_column, is_vector
+import numpy as np
+
+from autograder.derivation.evaluating.algebra import is_column, is_vector, sized
 from autograder.derivation.marking.claims import Claims
 from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
+from autograder.derivation.marking.form import unfinished
 from autograder.derivation.marking.relations import Target
 from autograder.derivation.marking.sides import (
     OPTIMA,
     Side,
     presented,
     read_side,
-    unfinished,
 )
 from autograder.derivation.marking.working import first_false, has_value
 from autograder.derivation.problems import Problem, Unknown
@@ -36,7 +38,7 @@ class Examiner:
             links = chain.links[: found.sides.index(found.culprit) + 1]
             if any(link.is_guessed for link in links):
                 return replace(found, kind="unsure", reason=UNCONFIRMED, slip=None)
-        return found
+        return replace(found, is_rival=True) if self._is_rival(found) else found
 
     def _as_read(self, chain: Chain) -> StepFinding:
         sides = [read_side(link, self._notation, self._goal) for link in chain.links]
@@ -71,7 +73,7 @@ class Examiner:
     def _is_formula(self, side: Side) -> bool:
         if side.label or not side.trees:
             return False
-        return not (unfinished(side.trees[0], self._goal) or side.trees[0].undeclared())
+        return not (unfinished(side.trees[0], self._targets[-1]) or side.trees[0].undeclared())
 
     def _names_target(self, side: Side) -> bool:
         if side.label:  # unless the student has defined it
@@ -111,7 +113,8 @@ class Examiner:
         if scale := self._scale(subject.trees):
             return self._claims.judged(replace(found, is_sure=True), rest, scale)
         checked = self._working(found)
-        if checked.kind == "false" and not checked.is_sure and self._claims.any_matches(rest):
+        is_doubtful = not checked.is_sure or subject.trees[0].kind == "entry"  # w_1 may be a name
+        if checked.kind == "false" and is_doubtful and self._claims.any_matches(rest):
             return self._beside_answer(found, subject)
         return checked
 
@@ -145,6 +148,35 @@ class Examiner:
         if self._is_other_quantity(label.find("hole")[0].args[0], rest):
             return self._working(found, rest)
         return claim
+
+    def _is_rival(self, found: StepFinding) -> bool:
+        """Whether it ends on something other than the target that could be meant as the answer."""
+        first, last = found.sides[0], found.sides[-1]
+        if found.claimed:
+            is_named = len(found.claimed) < len(found.sides)
+            is_offer = found.kind == "wrong" or (found.kind == "unread" and is_named)
+        else:  # a left side with a value says what the statement is about
+            is_entry = any(tree.free_indices() for tree in first.trees[:1])
+            is_offer = first.tree is None and last.tree is not None and not is_entry
+        return is_offer and self._could_answer(last)
+
+    def _could_answer(self, side: Side) -> bool:
+        """Whether it has the target's kind and size, and is not the answer to another step."""
+        target, tree = self._target, side.tree or next(iter(side.trees), None)
+        if not tree:
+            return True
+        with suppress(Problem):
+            if target.factor(tree):
+                return True
+        with suppress(Problem):
+            value = sized(target.evaluator.value(tree, target.groups[0][0]), target.example)
+            if np.size(value) != np.size(target.example):
+                return False
+        for goal in target.derivation.goals.values():
+            with suppress(Problem):
+                if Target(target.derivation, goal, goal.target).matches(tree):
+                    return False
+        return not self._is_other_quantity(None, [side])
 
     def _is_other_quantity(self, name: Node | None, sides: Sequence[Side]) -> bool:
         """Such as ŷ, the function whose gradient is asked for, or a density in place of its log."""

@@ -7,6 +7,7 @@ from typing import Literal
 
 from autograder.derivation.declaration import Derivation
 from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
+from autograder.derivation.marking.form import printed_formulas, restates
 from autograder.derivation.marking.likeness import likeness
 from autograder.derivation.marking.relations import Target
 from autograder.derivation.marking.showing import as_typed, working
@@ -33,11 +34,20 @@ class StepMark:
 
 
 def mark_step(
-    derivation: Derivation, tag: str, cells: Mapping[str, str], macros: Macros | None = None
+    derivation: Derivation,
+    tag: str,
+    cells: Mapping[str, str],
+    macros: Macros | None = None,
+    question: tuple[str, ...] = (),
 ) -> StepMark:
-    """`cells` holds the Markdown that answers each step, by tag, this step's among it."""
+    """Mark the step `tag`.
+
+    `cells` holds the Markdown that answers each step, by tag, this step's among it. `question` is
+    the handout's Markdown before the step, from which no answer may just be copied.
+    """
+    printed = printed_formulas(derivation, tag, question)
     try:
-        return _mark(_Answer(derivation, tag, cells, macros or {}))
+        return _mark(_Answer(derivation, tag, cells, macros or {}, printed))
     except Unreadable as problem:
         return StepMark("person", as_typed(cells[tag], problem.at), _unread(problem))
 
@@ -46,8 +56,14 @@ class _Answer:
     """A step's cell, read."""
 
     def __init__(
-        self, derivation: Derivation, tag: str, cells: Mapping[str, str], macros: Macros
+        self,
+        derivation: Derivation,
+        tag: str,
+        cells: Mapping[str, str],
+        macros: Macros,
+        printed: Sequence[Node] = (),
     ) -> None:
+        self._printed = printed
         self._derivation, self._cells, self._macros = derivation, cells, macros
         self.cell, goal = cells[tag], derivation.goals[tag]
         self.true = Target(derivation, goal, goal.target)
@@ -67,10 +83,12 @@ class _Answer:
             chain = finding.chain
             is_offered = finding.kind in ("right", "true") or (chain.tag and not chain.aside)
             if chain in self._definitions and not is_offered:
-                findings[at] = replace(finding, kind="remark")
+                findings[at] = replace(finding, kind="remark", is_definition=True)
         decision = decide(findings, self._words, [*targets, self.true][0])
         if decision.outcome == "wrong" and self._is_misplaced:
             decision = Decision("person", decision.finding, "has the tag of another step")
+        if decision.outcome == "right" and restates(findings, self._printed, self.true):
+            decision = Decision("person", decision.finding, "seems only to restate the question")
         return findings, decision
 
     def shown(self, findings: Sequence[StepFinding], decision: Decision) -> Working:

@@ -7,13 +7,23 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
-from autograder.derivation.marking.relations import Target
+from autograder.derivation.marking.relations import Target, are_equal
+from autograder.derivation.marking.sides import Side
+from autograder.derivation.marking.working import values_at
 from autograder.derivation.problems import Problem, Unknown
 from autograder.derivation.reading.markdown import PICTURE
 from autograder.derivation.reading.vocabulary import DENIAL
 
 _SECOND_THOUGHTS = re.compile(
-    r"\b(wrong|incorrect|mistake|false|unsure|not sure|no idea|maybe|perhaps)\b", re.I
+    r"\b(wrong|incorrect|mistake|false|unsure|not sure|no idea|maybe|perhaps|up to (a |the )?sign"
+    r"|or (\w+ ){0,3}(negative|opposite|reciprocal|inverse|reverse|other way|versa|twice|half))\b",
+    re.I,
+)
+# Words with which any other formula in the cell may be a second answer.
+_HEDGES = re.compile(
+    r"\b(either|alternativ|depending|(could|may) (also )?be|might|one of|candidate|option|possibl"
+    r"|guess|otherwise|whichever|instead)",
+    re.I,
 )
 # Words with which a multiple of the answer may be the answer.
 _RESCALING = re.compile(
@@ -21,7 +31,7 @@ _RESCALING = re.compile(
 )
 _NEGATING = re.compile(r"negat|\bNLL|minus|maximi[sz]|minimi[sz]|penalty|flip", re.I)
 _MAXIMISING = re.compile(r"maximi[sz]|negating|flip", re.I)  # an objective is one to minimise
-_SEVERAL = "offers more than one answer"
+_SEVERAL = "may offer more than one answer"
 
 
 class Decision(NamedTuple):
@@ -87,7 +97,7 @@ def _are_rivals(answer: StepFinding, other: StepFinding, distance: int) -> bool:
     return distance == -1 and answer.chain.rival and other.kind != "remark"
 
 
-def _restates(answer: StepFinding, other: StepFinding) -> bool:
+def _reuses_label(answer: StepFinding, other: StepFinding) -> bool:
     """Whether it gives the answer's own label another value."""
     last = other.sides[-1]
     return _label(other) == _label(answer) and last.tree is not None and not last.is_zero
@@ -112,6 +122,38 @@ def _competes(answer: StepFinding, other: StepFinding, *, is_later: bool) -> boo
     return is_later and not (own.tag or chain.aside or chain.is_mention)
 
 
+def _is_second_answer(answer: StepFinding, other: StepFinding, words: str, target: Target) -> bool:
+    """Whether it could be another answer, wherever it stands and whatever it is named.
+
+    Unless the words hedge, it is none if something in the cell shows it to be working.
+    """
+    if not other.is_rival:
+        return False
+    if _HEDGES.search(words):
+        return True
+    if other.is_definition or (other.chain.aside and not answer.chain.aside):
+        return False
+    if answer.is_sure and _is_part(other.sides[-1], answer.claimed[0], target):
+        return False
+    is_near_miss = other.slip and other.slip.name not in (None, "missing_term", "shapes")
+    if other.chain.is_mention and not is_near_miss:
+        return False
+    are_both_named = other.sides[0].label and answer.sides[0].label
+    return bool(are_both_named) or not _is_excused(other, words, target)
+
+
+def _is_part(part: Side, whole: Side, target: Target) -> bool:
+    if not (part.tree and whole.tree):
+        return False
+    points = [group[:1] for group in target.groups]
+    for node in whole.tree.walk():
+        with suppress(Problem):
+            pair = (values_at(tree, points, target) for tree in (node, part.tree))
+            if all(map(are_equal, *pair)):
+                return True
+    return False
+
+
 def _doubt_of_right(
     answer: StepFinding, findings: Sequence[StepFinding], words: str, target: Target
 ) -> Decision | None:
@@ -119,14 +161,18 @@ def _doubt_of_right(
     for at, other in enumerate(findings):
         if other.kind == "false" and not _is_supposed(other):
             return Decision("person", other, UNCONFIRMED)
+        if other.kind == "unsure":
+            return Decision("person", other)
+        if _is_second_answer(answer, other, words, target):
+            return Decision("person", other, "" if other.kind == "unread" else _SEVERAL)
         if other.kind in ("right", "true", "false"):
             continue
-        is_candidate = other.kind != "remark" or _restates(answer, other)
+        is_candidate = other.kind != "remark" or _reuses_label(answer, other)
         is_candidate &= at > place or not _is_excused(other, words, target)
         if _are_rivals(answer, other, at - place) or (
             is_candidate and _competes(answer, other, is_later=at > place)
         ):
-            return Decision("person", other, "" if other.kind in ("unread", "unsure") else _SEVERAL)
+            return Decision("person", other, "" if other.kind == "unread" else _SEVERAL)
     return None
 
 

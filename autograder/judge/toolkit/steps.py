@@ -30,7 +30,7 @@ def expect_step(student: StudentCode, derivation: Derivation, tag: str) -> None:
     if tag not in texts:
         raise trial.fail(_absent(trial, tag))
     try:
-        mark = _marked(derivation, tag, texts, macros)
+        mark = _marked(derivation, tag, texts, macros, _question(trial, part))
     except Exception as error:  # it must not be taken for a wrong answer
         raise SuiteError(f"marking the step raised {type(error).__name__}") from error
     trial.run.working = mark.working
@@ -45,15 +45,30 @@ def expect_step(student: StudentCode, derivation: Derivation, tag: str) -> None:
         raise trial.fail(Referral(mark.message, pictures))
 
 
-def _marked(derivation: Derivation, tag: str, texts: dict[str, str], macros: Macros) -> StepMark:
+def _marked(
+    derivation: Derivation,
+    tag: str,
+    texts: dict[str, str],
+    macros: Macros,
+    question: tuple[str, ...],
+) -> StepMark:
     """A right step rests on its own cell alone, and resubmissions and classmates repeat those."""
-    key = derivation, tag, texts[tag], repr(macros)
-    mark = _right.pop(key, None) or mark_step(derivation, tag, texts, macros)
+    key = derivation, tag, texts[tag], repr(macros), question
+    mark = _right.pop(key, None) or mark_step(derivation, tag, texts, macros, question)
     if mark.outcome == "right":
         _right[key] = mark
         if len(_right) > _MAX_KEPT:
             del _right[next(iter(_right))]
     return mark
+
+
+def _question(trial: Trial, part: str) -> tuple[str, ...]:
+    """Return the handout's Markdown that comes before the part's cell."""
+    for cells in trial.handout.work.values() if trial.handout else ():
+        for at, cell in enumerate(cells):
+            if cell.grade_id == part:
+                return tuple(each.source for each in cells[:at] if each.kind == "markdown")
+    return ()
 
 
 def _cells(trial: Trial, tag: str, part: str) -> list[Cell]:

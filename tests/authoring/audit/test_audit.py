@@ -109,3 +109,27 @@ def test_step_that_accepts_a_mutant_or_a_constant_is_found(desk):
         )
     survivors = {probe["name"] for probe in gaps(desk) if probe["kind"] == "mutant"}
     assert {"a + b -> 1", r"a + b -> -\left(a + b\right)"} <= survivors
+
+
+def test_step_that_accepts_its_own_question_is_found_until_the_handout_prints_it(desk):
+    handout = "solutions/medians/medians.py"
+    with (desk.root / handout).open("a") as file:
+        file.write(
+            "\n# %% [markdown]\n# Expand the square of the sum.\n\n# %% [markdown] nbgrader="
+            '{"grade": true, "solution": true, "grade_id": "derivation_square"}\n'
+            "# $$ (a + b)^2 = a^2 + 2ab + b^2 \\tag{square} $$\n"
+        )
+    with (desk.root / SUITE).open("a") as file:
+        file.write(
+            "from autograder import Derivation, Step, expect_step\n"
+            "SQUARE = Derivation({'a': (), 'b': ()}, [Step('square', 'a^2 + 2ab + b^2')])\n"
+            "@pytest.mark.part('derivation_square')\n"
+            "def test_square(student): expect_step(student, SQUARE, 'square')\n"
+        )
+    desk.run("build")
+    assert [probe["name"] for probe in gaps(desk)] == ["restated: (a + b)^2"]
+    desk.edit(handout, "the square of the sum", "$(a + b)^2$")
+    desk.run("build")
+    (found,) = json.loads(desk.run("audit", "--json").stdout)
+    tried = {probe["name"] for probe in found["probes"]}
+    assert {"restated: (a + b)^2", "two answers, the right one last"} <= tried
