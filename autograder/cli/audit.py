@@ -21,6 +21,16 @@ _COLUMNS = {
     "mistake": "mistakes\ncaught",
     "mutant": "mutants\nkilled",
 }
+_SUBJECTS = {
+    "solution": "the solution",
+    "stub": "the stub",
+    "roundoff": "the solution, with the roundoff of another formula,",
+}
+_ROUNDOFF_ADVICE = (
+    "    Compare with a tolerance, and add an absolute one, such as atol=1e-12, for tiny results.\n"
+    "    If those digits are what is tested, add to equivalent.yml:\n"
+    "    - {{function: {part}, mutant: roundoff, reason: WHY}}"
+)
 
 
 @click.command()
@@ -101,8 +111,10 @@ def print_audit(found: Audit) -> None:
     for note in found.notes:
         click.echo(note)
     for probe in found.gaps:
-        name = probe.name if probe.name.startswith("the ") else f"the {probe.kind} `{probe.name}`"
+        name = _SUBJECTS.get(probe.kind, f"the {probe.kind} `{probe.name}`")
         click.echo(plain(f"Gap in {probe.part}: {name} {probe.gap}"))
+        if probe.kind == "roundoff":
+            click.echo(_ROUNDOFF_ADVICE.format(part=probe.part))
         for line in probe.diff.splitlines():
             click.secho(f"    {line}", fg={"-": "red", "+": "green"}.get(line[:1]))
     click.echo()

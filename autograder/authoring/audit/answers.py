@@ -1,12 +1,15 @@
-"""Submissions made from the solution, with one answer replaced."""
+"""Submissions made from the solution, with one answer replaced or with other roundoff."""
 
 import ast
 import re
+from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 
 from msgspec.structs import replace
 
-from autograder.authoring.audit.mutants import Mutant
+from autograder.authoring.audit import rounding
+from autograder.authoring.audit.mutants import Mutant, answer_lines
 from autograder.judge.requests import KnownAnswer
 from autograder.notebook.cells import Cell
 from autograder.notebook.statements import Statement, names_used, split
@@ -18,13 +21,33 @@ def with_mutant(solution: Submission, mutant: Mutant, *, in_place: bool = False)
     Anything else takes the statement's place, so that what is derived from it changes too."""
     if mutant.is_function and not in_place:
         return solution.extended(Cell("code", mutant.source), mutant.function)
+    source = mutant.cell.replace(mutant.replaces, mutant.source)
+    return _rewritten(solution, lambda cell: source if cell.source == mutant.cell else cell.source)
+
+
+def with_rounding(solution: Submission, decorator: Callable[..., object]) -> Submission:
+    """Put a decorator from `rounding` on each function and class that students write."""
+    line = f"@__import__('audit_rounding').{decorator.__name__}"
+
+    def decorated(cell: Cell) -> str:
+        answers, lines = answer_lines(cell), cell.source.split("\n")
+        for statement in split(cell.source) if answers else ():
+            node = statement.node
+            if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+                continue
+            is_plain = isinstance(node, ast.ClassDef) or not node.decorator_list
+            own = range(node.lineno, (node.end_lineno or node.lineno) + 1)
+            if is_plain and not answers.isdisjoint(own):
+                lines[node.lineno - 1] = f"{line}\n{lines[node.lineno - 1]}"
+        return "\n".join(lines)
+
+    files = solution.files | {"audit_rounding.py": Path(rounding.__file__).read_bytes()}
+    return replace(_rewritten(solution, decorated), files=files)
+
+
+def _rewritten(solution: Submission, source_of: Callable[[Cell], str]) -> Submission:
     work = {
-        file: [
-            replace(cell, source=cell.source.replace(mutant.replaces, mutant.source))
-            if cell.kind == "code" and cell.source == mutant.cell
-            else cell
-            for cell in cells
-        ]
+        file: [replace(c, source=source_of(c)) if c.kind == "code" else c for c in cells]
         for file, cells in solution.work.items()
     }
     return replace(solution, cells=work.pop(solution.main), others=work)

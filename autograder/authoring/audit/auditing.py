@@ -7,7 +7,8 @@ from typing import Annotated, Literal, NamedTuple, cast
 import msgspec
 from msgspec import Meta, Struct
 
-from autograder.authoring.audit.answers import with_answer, with_mutant
+from autograder.authoring.audit import rounding
+from autograder.authoring.audit.answers import with_answer, with_mutant, with_rounding
 from autograder.authoring.audit.mutants import mutants
 from autograder.authoring.audit.restatements import solution_links
 from autograder.course import Assignment
@@ -21,7 +22,9 @@ from autograder.workers.jobs import Job, SuiteOutline
 from autograder.workers.pool import Judges
 
 QUICK_SEEDS = 3
-Kind = Literal["solution", "alternative", "stub", "mistake", "mutant"]
+_ROUNDOFF = "roundoff"
+_ROUNDOFF_SEEDS = 40  # for a part with tiny results, on which only some inputs may fail
+Kind = Literal["solution", "alternative", "roundoff", "stub", "mistake", "mutant"]
 
 
 class Probe(Struct, kw_only=True):
@@ -32,7 +35,7 @@ class Probe(Struct, kw_only=True):
     name: str
     gap: str = ""  # how the suite got it wrong
     diff: str = ""
-    equivalent: str = ""  # the author's reason why no test can notice this mutant
+    equivalent: str = ""  # the author's reason why this is no gap
 
 
 class Audit(Struct, kw_only=True):
@@ -68,10 +71,17 @@ def audit(
 ) -> Audit:
     excuses = _excuses(assignment)
     planned = list(_plan(assignment, judges.outline()))
+    unsteady = _parts_with_tiny_results(assignment, planned, judges)
+
+    def count_seeds(probe: Probe) -> int:
+        if probe.kind == "roundoff" and probe.part in unsteady:
+            return max(seeds, _ROUNDOFF_SEEDS)
+        return 1 if probe.kind in ("stub", "mutant") else seeds
+
     work = [
-        ((probe, seed), Job(submission=answer, scope=Scope(parts, f"audit {seed}", audit=True)))
+        ((probe, seed), _job(answer, parts, seed))
         for probe, answer, parts, _ in planned
-        for seed in range(1, 2 if probe.kind in ("stub", "mutant") else seeds + 1)
+        for seed in range(1, count_seeds(probe) + 1)
     ]
     tried: list[tuple[Probe, Result]] = []
     for done, ((probe, seed), result) in enumerate(judges.run(work), 1):
@@ -87,7 +97,7 @@ def audit(
         sound = result.without(unsound)
         probe.gap = _gap("mutant", sound if sound.parts else result, 1)
     controls = [
-        (probe, Job(submission=control, scope=Scope(parts, "audit 1", audit=True)))
+        (probe, _job(control, parts))
         for probe, _, parts, control in planned
         if probe.gap and control
     ]
@@ -95,25 +105,45 @@ def audit(
         if _gap("solution", result, 1):
             probe.gap = ""
     for probe in probes:
-        if probe.gap == "survives" and (key := (probe.part, probe.name)) in excuses:
+        is_excusable = probe.gap == "survives" or (probe.gap and probe.kind == "roundoff")
+        if is_excusable and (key := (probe.part, probe.name)) in excuses:
             probe.gap, probe.equivalent = "", excuses.pop(key)
         if not (probe.gap or probe.equivalent):
             probe.diff = ""
     notes = [
         f"equivalent.yml lists `{mutant}` for {function}, but no such mutant survives."
         for function, mutant in excuses
+        if mutant != _ROUNDOFF  # which only some seeds may show
     ]
     passed = not any(probe.gap for probe in probes)
     return Audit(assignment=assignment.name, seeds=seeds, passed=passed, probes=probes, notes=notes)
 
 
+def _job(submission: Submission, parts: list[str], seed: int = 1) -> Job:
+    return Job(submission=submission, scope=Scope(parts, f"audit {seed}", audit=True))
+
+
+def _parts_with_tiny_results(
+    assignment: Assignment, planned: list[_Planned], judges: Judges
+) -> set[str]:
+    submission = with_rounding(read_solution(assignment), rounding.refusing_tiny)
+    parts = [each.probe.part for each in planned if each.probe.kind == "roundoff"]
+    results = judges.run([(part, _job(submission, [part])) for part in parts])
+    return {part for part, result in results if result.score < result.max_score}
+
+
 def _plan(assignment: Assignment, suite: SuiteOutline) -> Iterator[_Planned]:
     solution, handout = read_solution(assignment), read_handout(assignment)
+    rounded = with_rounding(solution, rounding.rounded)
+    unrounded = with_rounding(solution, rounding.unrounded)
     for part in suite.points:
         yield _Planned(Probe(kind="solution", part=part, name="the solution"), solution, [part])
         yield _Planned(Probe(kind="stub", part=part, name="the stub"), handout, [part])
         if part.startswith("derivation_"):
             yield from _restatements(solution, part)
+        else:
+            probe = Probe(kind="roundoff", part=part, name=_ROUNDOFF)
+            yield _Planned(probe, rounded, [part], unrounded)
     for answer in suite.answers:
         kind = cast(Kind, answer.role)  # a step has mutants among them
         submission = with_answer(solution, answer, suite.functions[answer.part])
@@ -151,7 +181,9 @@ def _gap(kind: Kind, result: Result, seed: int) -> str:
     if fault := next((part for part in parts if part.status == "grader_error"), None):
         return f"meets a grader error: {fault.message}"
     lost = next((part for part in parts if part.status != "passed"), None)
-    if kind in ("solution", "alternative"):
+    if kind == "roundoff" and lost and lost.status == "timeout":  # rounding takes time
+        return ""
+    if kind in ("solution", "alternative", "roundoff"):
         return f"loses marks under seed {seed}: {lost.message}" if lost else ""
     if kind == "stub":
         return f"earns {result.score:g}" if result.score else ""

@@ -58,16 +58,9 @@ class Mutant:
 
 def mutants(cells: Sequence[Cell], graded: Collection[str] = ()) -> Iterator[Mutant]:
     """Of the answers' lines that define a function, a class or a `graded` variable."""
-    for cell in (each for each in cells if each.kind == "code"):
-        source = cell.source
-        hidden = {
-            line
-            for region in _REGION.finditer(source)
-            for line in range(_line(source, region.start()), _line(source, region.end()))
-        }
-        if cell.role == "answer" and not hidden:  # nbgrader clears the whole of it
-            hidden = set(range(_line(source, len(source)) + 1))
-        for statement in split(source):
+    for cell in cells:
+        source, hidden = cell.source, answer_lines(cell)
+        for statement in split(source) if hidden else ():
             node, names = statement.node, sorted(statement.binds)
             if isinstance(node, ast.Assign | ast.AnnAssign):
                 names = [name for name in names if name in graded]
@@ -76,6 +69,21 @@ def mutants(cells: Sequence[Cell], graded: Collection[str] = ()) -> Iterator[Mut
             is_function = isinstance(node, ast.FunctionDef)
             for change in _changes(copy.deepcopy(node), hidden) if names else ():
                 yield Mutant(names[0], *change, source, statement.text, is_function)
+
+
+def answer_lines(cell: Cell) -> set[int]:
+    """Return the numbers of the lines of code that a student has to write."""
+    if cell.kind != "code":
+        return set()
+    source = cell.source
+    lines = {
+        line
+        for region in _REGION.finditer(source)
+        for line in range(_line(source, region.start()), _line(source, region.end()))
+    }
+    if cell.role == "answer" and not lines:  # nbgrader clears the whole of it
+        return set(range(_line(source, len(source)) + 1))
+    return lines
 
 
 def _line(text: str, offset: int) -> int:
