@@ -47,7 +47,7 @@ def test_answers_share_a_value_just_when_they_state_the_same(tag):
 
 
 def test_value_is_the_same_in_every_process():
-    assert value("lambda", r"$\lambda = \sigma/\tau$") == "dfd2842533f63571"
+    assert value("lambda", r"$\lambda = \sigma/\tau$") == "84b773953d33811d"
 
 
 @pytest.mark.parametrize(

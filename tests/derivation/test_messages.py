@@ -10,6 +10,7 @@ from ..hidden.bias_variance.test_derivation import DECOMPOSITION, ERROR, THREE_T
 from ..hidden.ridge_map.test_derivation import RIDGE
 
 GRADIENT = r"2X^T(Xw - y) + 2\lambda w"
+MEAN = Derivation({"x": ("n",)}, [Step("t", r"\frac1n \sum_i x_i")])
 POWER = Derivation({"a": (), "b": ()}, [Step("t", "a + 3b^{-3}")])
 
 
@@ -93,11 +94,18 @@ def test_link_that_follows_from_a_false_one_is_not_said_not_to():
     assert mark(RIDGE, "lambda", cell).message == "Link 2 of 2 is not right."
 
 
+@pytest.mark.parametrize("size", [2, 3, 4])
+def test_number_does_not_pass_for_a_size(size):
+    assert mark(MEAN, "t", rf"$$ m = \sum_i x_i / {size} $$").outcome == "wrong"
+
+
 def test_prime_on_a_formula_of_scalars_is_a_derivative():
     cube = Derivation({"x": ()}, [Step("t", "3x^2")])
     assert mark(cube, "t", "$$(x^3)' = 3x^2$$").outcome == "right"
     assert mark(cube, "t", "$$g = (x^3)'$$").outcome == "person"
     assert mark(cube, "t", "$$g = (3x^2)'$$").outcome == "wrong"
+    ridge = r"$$\nabla R = (\|Xw - y\|^2 + \lambda \|w\|^2)'$$"
+    assert mark(RIDGE, "gradient", ridge).outcome == "person"
 
 
 @pytest.mark.parametrize(
@@ -116,6 +124,13 @@ def test_prime_on_a_formula_of_scalars_is_a_derivative():
         (RIDGE, "lambda", r"\lambda = \sigma", ""),
         # Squaring σ would leave two terms, where three are asked for.
         (DECOMPOSITION, "decomposition", r"\sigma + E[(f - \hat f)^2]", ""),
+        (
+            DECOMPOSITION,
+            "decomposition",
+            r"\sigma^2 + (f - \bar f)^2 + E[(\hat f - f)^2]",
+            "In one place it has f where f̄ belongs.",
+        ),
+        (MEAN, "t", r"\frac{1}{n - 1} \sum_i x_i", "It has a term too many."),
         (POWER, "t", "a + 3b", ""),
         (POWER, "t", "a + 3b^3", "b has the wrong power."),
     ],

@@ -48,11 +48,17 @@ def without_assumptions(space: Space, point: Point) -> Point:
 
 
 def _sizes(space: Space, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
-    """No two sizes are equal, and every other point has them in the opposite order."""
-    names = sorted(space.sizes)
+    """Yield sizes that differ from each other, in one order and then in the opposite one.
+
+    The first three sets all differ, or a constant could pass for a formula in the sizes.
+    """
+    names, seen = sorted(space.sizes), set[tuple[float, ...]]()
     for _ in range(10 * POINTS):
         lengths = (rng.permutation(len(names) + 2)[: len(names)] + 2.0).tolist()
-        yield from (dict(zip(names, order, strict=True)) for order in (lengths, lengths[::-1]))
+        for order in (tuple(lengths), tuple(lengths[::-1])):
+            if not names or order not in seen or len(seen) >= 3:
+                seen.add(order)
+                yield dict(zip(names, order, strict=True))
 
 
 def _point(space: Space, point: dict[str, Any], turn: int, rng: np.random.Generator) -> Point:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice, permutations
+from itertools import chain, combinations, islice, permutations
 
 from autograder.derivation.marking.findings import Slip
 from autograder.derivation.marking.form import is_shown, unfinished
@@ -86,9 +86,6 @@ def _repairs(tree: Node, notation: Notation) -> Iterator[tuple[Slip, Node]]:
     for a, b in permutations(scalars, 2):
         if a in used and (a in sizes) == (b in sizes):
             yield Slip("wrong_symbol", f"It has {a} where {b} belongs."), renamed({a: b})
-            if b in used and a < b:
-                slip = Slip("wrong_symbol", f"{a} and {b} have changed places.")
-                yield slip, renamed({a: b, b: a})
     for name in used:
         for exponent in ("2", "0.5", "-1"):
             raised = tree.make("power", symbol(name), number(exponent))
@@ -105,6 +102,9 @@ def _repairs(tree: Node, notation: Notation) -> Iterator[tuple[Slip, Node]]:
                     "wrong_symbol", f"In one place it has {node.text} where {other} belongs."
                 )
                 yield slip, tree.replace(node, symbol(other))
+    for a, b in combinations(used, 2):
+        if (a in sizes) == (b in sizes):
+            yield Slip("wrong_symbol", f"{a} and {b} have changed places."), renamed({a: b, b: a})
     for size in sizes:
         for term in (tree, *terms):
             what = "It" if term is tree else "One term"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -161,7 +162,7 @@ class Examiner:
         return is_offer and self._could_answer(last)
 
     def _could_answer(self, side: Side) -> bool:
-        """Whether it has the target's kind and size, and is not the answer to another step."""
+        """Whether it has the target's kind and size, and is not what another step has found."""
         target, tree = self._target, side.tree or next(iter(side.trees), None)
         if not tree:
             return True
@@ -172,7 +173,9 @@ class Examiner:
             value = sized(target.evaluator.value(tree, target.groups[0][0]), target.example)
             if np.size(value) != np.size(target.example):
                 return False
-        for goal in target.derivation.goals.values():
+        goals = list(target.derivation.goals.values())
+        earlier = takewhile(lambda goal: goal is not self._goal, goals)
+        for goal in [*earlier, *(goal for goal in goals if goal.notation.unknown)]:
             with suppress(Problem):
                 if Target(target.derivation, goal, goal.target).matches(tree):
                     return False
@@ -198,7 +201,8 @@ class Examiner:
     def _is_of_other_kind(self, tree: Node) -> bool:
         """A number or a matrix in place of a column, or the data in place of scalars alone."""
         target, shapes = self._target, self._notation.shapes
-        if any(map(shapes.get, tree.symbols())) and not any(map(shapes.get, target.tree.symbols())):
+        needed = target.derivation.space.reached(target.tree)
+        if any(map(shapes.get, tree.symbols())) and not any(map(shapes.get, needed)):
             return True
         with suppress(Problem):
             pair = target.evaluator.value(tree, target.groups[0][0]), target.example

@@ -22,7 +22,7 @@ _SECOND_THOUGHTS = re.compile(
 # Words with which any other formula in the cell may be a second answer.
 _HEDGES = re.compile(
     r"\b(either|alternativ|depending|(could|may) (also )?be|might|one of|candidate|option|possibl"
-    r"|guess|otherwise|whichever|instead)",
+    r"|guess|otherwise|whichever|instead(?! of))",
     re.I,
 )
 # Words with which a multiple of the answer may be the answer.
@@ -31,6 +31,8 @@ _RESCALING = re.compile(
 )
 _NEGATING = re.compile(r"negat|\bNLL|minus|maximi[sz]|minimi[sz]|penalty|flip", re.I)
 _MAXIMISING = re.compile(r"maximi[sz]|negating|flip", re.I)  # an objective is one to minimise
+# Words that introduce working. "Using" and "if" may introduce a second answer just as well.
+_EXPLAINING = re.compile(r"\b(where|with|let|define|since|because|recall|note)\b", re.I)
 _SEVERAL = "may offer more than one answer"
 
 
@@ -131,12 +133,13 @@ def _is_second_answer(answer: StepFinding, other: StepFinding, words: str, targe
         return False
     if _HEDGES.search(words):
         return True
-    if other.is_definition or (other.chain.aside and not answer.chain.aside):
+    if other.is_definition:
         return False
     if answer.is_sure and _is_part(other.sides[-1], answer.claimed[0], target):
         return False
+    is_aside = other.chain.aside and _EXPLAINING.search(other.chain.lead) and not answer.chain.aside
     is_near_miss = other.slip and other.slip.name not in (None, "missing_term", "shapes")
-    if other.chain.is_mention and not is_near_miss:
+    if (is_aside or other.chain.is_mention) and not is_near_miss:
         return False
     are_both_named = other.sides[0].label and answer.sides[0].label
     return bool(are_both_named) or not _is_excused(other, words, target)

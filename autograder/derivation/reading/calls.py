@@ -168,6 +168,8 @@ class Calls:
             arguments *= 2
         if len(arguments) != count or any(sign.text != "," for sign in brackets.args[1::2]):
             raise Unreadable(f"{called} takes {count} argument{'s' * (count > 1)}", name.start)
+        if called != spelt(name) and any(suffix(script).startswith("^(") for script in scripts):
+            raise Unreadable("this may be a power or a derivative", name.start)
         minus_one = whole.make("negate", whole.make("number", text="1"))
         match called:
             case _ if called in functions:

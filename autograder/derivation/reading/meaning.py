@@ -238,8 +238,12 @@ class _Reader:
         return node.make("entry", value, *indices)
 
     def _is_of_scalars(self, value: Node) -> bool:
-        shapes = [self._notation.shapes.get(name) for name in value.symbols()]
-        return bool(shapes) and not any(shapes) and not value.find("identity", "ones", "unknown")
+        """Whether it has symbols, and no vector or matrix except inside a norm."""
+        outside = value.rewrite(lambda node: node.with_args() if node.kind == "norm" else None)
+        has_arrays = any(map(self._notation.shapes.get, outside.symbols()))
+        return bool(value.symbols()) and not (
+            has_arrays or outside.find("identity", "ones", "unknown")
+        )
 
     def _raised(self, node: Node, value: Node, power: Node, *, is_e: bool) -> Node:
         if power.kind == "prime" and self._is_of_scalars(value):  # so it is no transpose

@@ -152,8 +152,10 @@ class _Expander:
                 tokens[0] = tokens[0].like("LETTER", ":")
             if tokens[-1].text in (":", "·", "*"):
                 tokens[-1] = tokens[-1].like("LETTER", ":" if tokens[1:] else "⋆")
-        elif len(tokens) == 1 and tokens[0].text in ("+", "*", "'"):
-            tokens = [tokens[0].like("LETTER", {"+": "†", "*": "⋆", "'": "⊤"}[tokens[0].text])]
+        elif all(token.kind == "PRIME" for token in tokens):
+            return _stretched(tokens, self.since(piece))
+        elif len(tokens) == 1 and tokens[0].text in ("+", "*"):
+            tokens = [tokens[0].like("LETTER", {"+": "†", "*": "⋆"}[tokens[0].text])]
         kind = "SUBSCRIPT" if piece.text == "_" else "SUPERSCRIPT"
         return [piece.like(kind, piece.text), *_braced(tokens, self.since(piece))]
 
