@@ -68,3 +68,7 @@ def test_cell_that_is_not_wholly_worked_out_has_no_value(cell):
 def test_unfinished_proof_has_no_value():
     cell = "$p(z_1, z_3 | z_2) = p(z_1 | z_2) p(z_3 | z_2)$"
     assert value("independence", cell, THREE_DAYS) == ""
+
+
+def test_cell_with_an_unread_remark_stands_alone_when_a_person_must_decide():
+    assert not value("lambda", r"Maybe $\lambda = \sigma^2/\tau^2$, from $(\sigma$.")

@@ -184,7 +184,7 @@ def _gap(kind: Kind, result: Result, seed: int) -> str:
     if kind == "roundoff" and lost and lost.status == "timeout":  # rounding takes time
         return ""
     if kind in ("solution", "alternative", "roundoff"):
-        return f"loses marks under seed {seed}: {lost.message}" if lost else ""
+        return f"loses marks under seed {seed}: {lost.message}".removesuffix(": ") if lost else ""
     if kind == "stub":
         return f"earns {result.score:g}" if result.score else ""
     if lost and lost.status == "manual":  # a step; one that is understood has not passed

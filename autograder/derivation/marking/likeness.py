@@ -37,6 +37,8 @@ def likeness(findings: Sequence[StepFinding], decision: Decision, words: str, tr
             parts = list(_statement(answer, true))
         elif true.goal.shows or any(map(_is_undone, (s for f in stated for s in f.sides[1:]))):
             return ""  # how far it has got lies in its form, which values do not show
+        elif not all(side.trees for finding in findings for side in finding.sides):
+            return ""
         else:
             parts = _WORD.findall(quote(words, 0, len(words)))
             for finding in findings:
