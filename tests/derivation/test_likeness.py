@@ -47,7 +47,7 @@ def test_answers_share_a_value_just_when_they_state_the_same(tag):
 
 
 def test_value_is_the_same_in_every_process():
-    assert value("lambda", r"$\lambda = \sigma/\tau$") == "dfd2842533f63571"
+    assert value("lambda", r"$\lambda = \sigma/\tau$") == "84b773953d33811d"
 
 
 @pytest.mark.parametrize(
@@ -68,3 +68,7 @@ def test_cell_that_is_not_wholly_worked_out_has_no_value(cell):
 def test_unfinished_proof_has_no_value():
     cell = "$p(z_1, z_3 | z_2) = p(z_1 | z_2) p(z_3 | z_2)$"
     assert value("independence", cell, THREE_DAYS) == ""
+
+
+def test_cell_with_an_unread_remark_stands_alone_when_a_person_must_decide():
+    assert not value("lambda", r"Maybe $\lambda = \sigma^2/\tau^2$, from $(\sigma$.")

@@ -237,7 +237,19 @@ class _Reader:
             return either(row, node.make("transpose", row))
         return node.make("entry", value, *indices)
 
+    def _is_of_scalars(self, value: Node) -> bool:
+        """Whether it has symbols, and no vector or matrix except inside a norm."""
+        outside = value.rewrite(lambda node: node.with_args() if node.kind == "norm" else None)
+        has_arrays = any(map(self._notation.shapes.get, outside.symbols()))
+        return bool(value.symbols()) and not (
+            has_arrays or outside.find("identity", "ones", "unknown")
+        )
+
     def _raised(self, node: Node, value: Node, power: Node, *, is_e: bool) -> Node:
+        if power.kind == "prime" and self._is_of_scalars(value):  # so it is no transpose
+            symbols = value.symbols()
+            is_clear = len(symbols) == 1 and value.kind != "symbol"
+            return node.make("gradient", value, text=min(symbols) if is_clear else "?")
         if power.kind in ("prime", "letter"):
             return node.make("transpose", value)
         inside = letters(power)
