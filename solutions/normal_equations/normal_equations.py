@@ -36,9 +36,10 @@ def polynomial_features(x: np.ndarray, degree: int) -> np.ndarray:
     """The n × (degree + 1) design matrix whose columns are x⁰, x¹, …, x^degree, in that order.
 
     x holds n ≥ 1 floats or integers, and degree ≥ 0. Row i belongs to x[i]. Take 0⁰ to be 1.
+    Return floats: a power of an integer, such as 2020⁶, may not fit in 64 bits.
     """
     ### BEGIN SOLUTION
-    return np.column_stack([x**power for power in range(degree + 1)])
+    return np.column_stack([x.astype(float) ** power for power in range(degree + 1)])
     ### END SOLUTION
 
 

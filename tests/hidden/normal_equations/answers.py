@@ -7,36 +7,48 @@ import numpy as np
 from autograder import alternative, mistake
 
 
+def powers(x, exponents, keeps_dtype):
+    return (x if keeps_dtype else x.astype(float))[:, None] ** exponents
+
+
+@mistake(
+    "polynomial_features",
+    hint="Large powers of integers overflow, and NumPy does not warn. Convert x to floats first.",
+)
+def integers_overflow(x, degree):
+    return np.vander(x, degree + 1, increasing=True)
+
+
 @mistake("polynomial_features", hint="The columns run from the highest power down. Start at x⁰.")
-def decreasing_powers(x, degree):
-    return np.vander(x, degree + 1)
+def decreasing_powers(x, degree, *, keeps_dtype=False):
+    return powers(x, np.arange(degree, -1, -1), keeps_dtype)
 
 
 @mistake("polynomial_features", hint="The column for x⁰ is missing. It serves as the intercept.")
-def no_constant_column(x, degree, *, stacked=False):
-    columns = x[:, None] ** np.arange(1, degree + 1)
+def no_constant_column(x, degree, *, stacked=False, keeps_dtype=False):
+    columns = powers(x, np.arange(1, degree + 1), keeps_dtype)
     return np.column_stack(list(columns.T)) if stacked else columns
 
 
 @mistake("polynomial_features", hint="The highest power is missing. Where does your range stop?")
-def one_power_short(x, degree):
-    return x[:, None] ** np.arange(degree)
+def one_power_short(x, degree, *, keeps_dtype=False):
+    return powers(x, np.arange(degree), keeps_dtype)
 
 
 @mistake(
     "polynomial_features",
     hint="Your columns are right from degree 1 up. How many should there be at degree 0?",
 )
-def always_a_linear_column(x, degree):
-    return x[:, None] ** np.arange(max(degree, 1) + 1)
+def always_a_linear_column(x, degree, *, keeps_dtype=False):
+    return powers(x, np.arange(max(degree, 1) + 1), keeps_dtype)
 
 
 @mistake(
     "polynomial_features",
     hint="The powers are cut to whole numbers. Check the dtype of the array that you fill.",
 )
-def powers_stored_as_integers(x, degree):
-    return (x[:, None] ** np.arange(degree + 1)).astype(int)
+def powers_stored_as_integers(x, degree, *, keeps_dtype=True):
+    return powers(x, np.arange(degree + 1), keeps_dtype).astype(int)
 
 
 @mistake(
@@ -49,7 +61,7 @@ def squares_the_last_column(x, degree):
 
 @alternative("polynomial_features")
 def vandermonde(x, degree):
-    return np.vander(x, degree + 1, increasing=True)
+    return np.vander(x.astype(float), degree + 1, increasing=True)
 
 
 @alternative("polynomial_features")

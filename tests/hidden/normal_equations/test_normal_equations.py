@@ -51,6 +51,8 @@ def test_powers_at_the_edges(student, rng):
         (1e4 * points(rng, 4), 2),
         (1e4 * points(rng, 3), 6),
     ]
+    # Years, whose sixth powers are beyond 64 bits.
+    cases += [(rng.integers(1900, 2100, n), degree) for n, degree in [(1, 6), (2, 7), (3, 6)]]
     expect_all(student.polynomial_features, cases).close_to(reference.polynomial_features)
 
 
