@@ -286,7 +286,8 @@ def _descendants(kind: type[Warning]) -> list[type[Warning]]:
 
 
 def _class_name(proxy: Any) -> str:
-    return str((proxy if type(proxy) is proxies.MirrorClass else type(proxy)).__name__)
+    name = str((proxy if type(proxy) is proxies.MirrorClass else type(proxy)).__name__)
+    return name if name.isidentifier() else "object"  # or it could pass for a message's own words
 
 
 @cache
