@@ -80,6 +80,8 @@ class PartResult(Struct, kw_only=True):
     comment: str = ""  # from that person
     visibility: Visibility = "visible"
     trusted: bool = True  # false if its test ran inside the student's process
+    is_short: bool = False  # its answer is a stated value, which could be found by trial
+    is_blank: bool = False  # it is short, and the submission's text gives it no answer
 
     def shown(self, detail: Detail) -> "PartResult":
         """The part without what `detail` holds back from students."""
@@ -97,6 +99,8 @@ class PartResult(Struct, kw_only=True):
             comment=self.comment,
             visibility=self.visibility,
             trusted=self.trusted,
+            is_short=self.is_short,
+            is_blank=self.is_blank,
         )
 
 

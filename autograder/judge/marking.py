@@ -4,11 +4,15 @@ import re
 from contextlib import closing
 from typing import TYPE_CHECKING, get_args
 
+from autograder.judge.answers import Answers
 from autograder.judge.cells.findings import CellFindings
 from autograder.judge.diagnosis.explain import explain
+from autograder.judge.diagnosis.investigation import Bench
 from autograder.judge.handout import configure, graded_cells, in_notebook_order, read_solution
 from autograder.judge.model import Model
 from autograder.judge.no_result import no_result
+from autograder.judge.reasons import FailedAssertion
+from autograder.judge.redaction import Redactor
 from autograder.judge.requests import Scope
 from autograder.judge.scoring import score, worth
 from autograder.judge.suites.markers import UNLABELLED, HiddenTest
@@ -40,6 +44,11 @@ def points_of(suite: Suite) -> dict[str, float]:
 
 
 class Judge:
+    """Grades one submission after another against one assignment's suite and test cells.
+
+    Call `study_cells` once, and then `grade`.
+    """
+
     def __init__(
         self, suite: Suite, launcher: Launcher, secret: str, handout: Submission, *, confined: bool
     ) -> None:
@@ -48,6 +57,10 @@ class Judge:
         self._graded = names_used_by(suite.assignment, suite.tests)
         self._worth = points_of(suite)
         self._cell_parts = [name for name in self._worth if name not in suite.parts]
+        self._solution = read_solution(suite.assignment)
+        self._answers = Answers(self._solution, handout, suite.assignment.suite)
+        self._short = self._short_answers()
+        self._redactor = Redactor(suite.assignment, handout)
         self.model = Model(suite, self._trial)
         self._cells: CellJudge | None = None
         configure(
@@ -59,6 +72,14 @@ class Judge:
             has_test_cells=bool(self._cell_parts),
         )
 
+    def _short_answers(self) -> dict[str, set[str]]:
+        """Return the parts that are short questions, with the names of their answers."""
+        found = {n: self._answers.short_in_tests(tests) for n, tests in self._suite.parts.items()}
+        for cell in self._solution.all_cells():
+            if cell.grade_id in self._cell_parts:
+                found[cell.grade_id] = self._answers.short_in_cell(cell.source)
+        return {part: names for part, names in found.items() if names}
+
     def study_cells(self, *, afresh: bool = False) -> CellFindings:
         """Learns how each test cell is to run, unless that is known. `grade` needs it."""
         if self._cell_parts and (afresh or not self._cells):
@@ -66,7 +87,7 @@ class Judge:
             from autograder.judge.cells.notebooks import Notebooks
 
             assignment = self._suite.assignment
-            work = read_solution(assignment), self._handout
+            work = self._solution, self._handout
             notebooks = Notebooks(assignment, self._launcher, *work, self._cell_parts, self._secret)
             self._cells = CellJudge(notebooks, afresh=afresh)
         return self._cells.findings if self._cells else CellFindings()
@@ -85,13 +106,16 @@ class Judge:
             flags.append(problem)
         else:
             if self._cells and (cells := [name for name in names if name in self._cell_parts]):
-                marks = self._cells.grade(submission, cells, audit=scope.audit)
+                marks = self._cells.grade(submission, cells, self._short, audit=scope.audit)
                 parts, notes, flags = marks.parts, notes + marks.notes, flags + marks.flags
             if tested := [name for name in names if name in self._suite.parts]:
                 parts |= self._by_suite(submission, tested, scope, notes, flags)
         for name in parts.keys() & self._suite.parts.keys():  # that of its most private test
             wishes = (test.visibility for test in self._suite.parts[name])
             parts[name].visibility = max(wishes, key=get_args(Visibility).index)
+        for name, part in parts.items():
+            if name in self._short:
+                flags += self._note_short(submission, name, part)
         if not scope.parts:
             parts |= self._written(submission, flags)
             if any(part.answer_is_code and part.pictures for part in parts.values()):
@@ -100,6 +124,16 @@ class Judge:
             parts = in_notebook_order(parts, self._handout)
         confined = self._launcher.confined
         return Result.total(submission.name, parts, notes=notes, flags=flags, confined=confined)
+
+    def _note_short(self, submission: Submission, name: str, part: PartResult) -> list[str]:
+        """Mark a part as a short question, and return any flags on its answer."""
+        part.is_short, part.is_blank = True, self._answers.is_blank(self._short[name], submission)
+        if part.status != "failed":
+            return []
+        return [
+            f"{name} lost marks, but {answer} is the solution's apart from capitals or spaces"
+            for answer in self._answers.differing_in_case(self._short[name], submission)
+        ]
 
     def _by_suite(
         self,
@@ -116,7 +150,7 @@ class Judge:
             parts |= {name: _not_graded(parts[name].max_score, fault) for name in _lost(parts)}
         elif trial.started and _lost(parts):
             flags += _doubts(trial.started)
-        notes += trial.notes
+        notes += self._redactor.redact_notes(trial)
         flags += [*trial.flags, *faults]
         flags += [
             f"{name} could not be read, and waits for a person"
@@ -128,7 +162,7 @@ class Judge:
     def _try(
         self, submission: Submission, names: list[str], scope: Scope
     ) -> tuple[dict[str, PartResult], Trial, list[str]]:
-        key = f"{self._secret} {submission.digest()}"
+        key = f"{self._secret} {submission.code_digest()}"
         for may_start_again in (True, False):
             with closing(self._trial(submission, key)) as trial:
                 trial.precedents = self.model.findings.precedents
@@ -142,10 +176,17 @@ class Judge:
                     continue
                 # Last, so that nothing in it can change a mark.
                 trial.may_start_again = False
-                faults = [] if scope.audit else explain(self._suite, trial, marked)
+                faults = [] if scope.audit else self._explain(trial, marked, scope.salt)
                 break
         self._confirm(marked, key, scope.salt)
         return {name: part for name, (part, _) in marked.items()}, trial, faults
+
+    def _explain(self, trial: Trial, marked: Marked, salt: str) -> list[str]:
+        with closing(self._trial(self._solution, trial.key)) as solution:
+            bench = Bench(
+                self._suite, trial, solution, salt, self._handout, self._answers, self._redactor
+            )
+            return explain(bench, marked)
 
     def _trial(self, submission: Submission, key: str, extent: Extent = "notebook") -> Trial:
         return Trial(self._launcher, submission, self._handout.files, self._graded, key, extent)
@@ -198,12 +239,15 @@ class Judge:
             try:
                 for test in tests:
                     runs.append(run := self._run(test, trial, scope.salt))
+                    if run.verdict and run.used_sandbox and not scope.audit:
+                        run.verdict = self._redactor.redact(trial, run.verdict)
                     verdict = run.verdict
                     if verdict and (
                         scope.audit or verdict.forfeits_part or verdict.status == "timeout"
                     ):
                         break
                 marked[name] = score(tests, runs), runs
+                marked[name][0].is_short = name in self._short
             except SuiteError as error:
                 marked[name] = _not_graded(worth(tests), f"{test.name}: {error}"), []
             if scope.audit and marked[name][0].status != "passed":
@@ -225,7 +269,10 @@ class Judge:
                 run.verdict = raised.__cause__
             else:
                 check = "." if test.label == UNLABELLED else f": {test.label}"
-                run.verdict = Verdict(f"It did not pass this check{check}", doubtful=True)
+                lead = "It did not pass this check"
+                if run.earned:
+                    lead = f"It earned {run.earned:g} of the {test.points:g} points of this check"
+                run.verdict = FailedAssertion(lead + check, doubtful=True)
         run.last_error = None
         return run
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from typing import TYPE_CHECKING
 
+from autograder.judge.reasons import NoResult
 from autograder.judge.verdict import Verdict
 from autograder.results import Location
 from autograder.sandbox.host.sandbox import Outcome
@@ -16,23 +18,24 @@ if TYPE_CHECKING:
 
 def no_result(trial: Trial, function: str, got: Outcome) -> Verdict:
     """The verdict on a call that returned nothing usable."""
+    failure = partial(NoResult, function, got)
     if not trial.sandbox.loads:
         return Verdict(f"`{function}` {got.stopped}.", "error")
     if got.stopped and got.stopped.timed_out:
         return Verdict(f"`{function}` was stopped after {trial.seconds:g} s.", "timeout")
     if got.stopped:
-        return Verdict(f"`{function}` {got.stopped}.", "error")
+        return failure(f"`{function}` {got.stopped}.", "error")
     error = got.error
     unwritten = error and error.types[0] == "NotImplementedError"
     if not error:
-        return Verdict(f"`{function}` {got.problem}.")
+        return failure(f"`{function}` {got.problem}.")
     if unwritten and error.function in (function.rpartition(".")[2], "__init__", ""):
         if absent := _in_missing_file(trial, function.partition(".")[0]):
             return absent
         if error.place:
             name = f"{function}.__init__" if error.function == "__init__" else function
             message = f"`{name}` still raises NotImplementedError."
-            return Verdict(message, "not_attempted", location=location(error))
+            return failure(message, "not_attempted", location=location(error))
         return not_defined(trial, function)
     text = f"raised {error.types[0]}: {error.message}".rstrip(": .")
     if unwritten:
@@ -40,7 +43,7 @@ def no_result(trial: Trial, function: str, got: Outcome) -> Verdict:
     for name, why in trial.sandbox.loaded.undefined.items():
         if error.types[0] == "NameError" and error.message.startswith(f"name '{name}' is not"):
             text = f"uses `{name}`, which could not be defined ({why})"
-    return Verdict(f"`{function}` {text}.", "error", location=location(error))
+    return failure(f"`{function}` {text}.", "error", location=location(error))
 
 
 def not_defined(trial: Trial, name: str) -> Verdict:

@@ -23,13 +23,17 @@ class Witness:
     def forget(self) -> None:
         self._seen.clear()
 
-    def values(self, line: int) -> list[str]:
-        """The operands that the assertion on this line got as far as."""
+    def operands(self, line: int) -> list[Any]:
+        """Return the operands that the assertion on this line got as far as."""
         operands: list[Any] = []
         for first, last, operand, value in self._seen:
             if first <= line <= last:
                 operands[operand:] = [value]
-        return [_shown(value) for value in operands]
+        return operands
+
+    def values(self, line: int) -> list[str]:
+        """Return those operands as text."""
+        return [_shown(value) for value in self.operands(line)]
 
 
 def _shown(value: Any) -> str:
@@ -49,7 +53,7 @@ def witness(tree: ast.AST) -> None:
             case ast.Assert(test):
                 groups = [_operands(test) or [(vars(node), "test")]]
             case ast.Expr(ast.Call(ast.Name(name) | ast.Attribute(_, name)) as call) if (
-                name.startswith(("assert", "eq_", "ok_")) and "raises" not in name.lower()
+                is_assertion(node) and "raises" not in name.lower()
             ):
                 is_truth = name.lower().endswith(("true", "false", "ok_"))
                 inner = _operands(call.args[0]) if is_truth and call.args else []
@@ -60,6 +64,32 @@ def witness(tree: ast.AST) -> None:
             where = map(ast.Constant, (node.lineno, node.end_lineno, operand))
             wrapped = ast.Call(ast.Name(WITNESS, ast.Load()), [*where, holder[key]], [])
             holder[key] = ast.fix_missing_locations(ast.copy_location(wrapped, holder[key]))
+
+
+def is_assertion(node: ast.AST) -> bool:
+    """Whether it is an `assert`, or a statement that calls a helper such as `assert_allclose`."""
+    match node:
+        case ast.Expr(ast.Call(ast.Name(name) | ast.Attribute(_, name))):
+            return name.startswith(("assert", "eq_", "ok_"))
+    return isinstance(node, ast.Assert)
+
+
+def equated(node: ast.AST) -> tuple[ast.expr, ast.expr] | None:
+    """Return the two values that an assertion wants to be equal or close, if that is all."""
+    match node:
+        case ast.Assert(test) | ast.Expr(test):
+            return equated(test)
+        case ast.Compare(left, [ast.Eq() | ast.Is()], [right]):
+            return left, right
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name), [left, right, *_]):
+            is_equality = any(word in name.lower() for word in ("close", "equal", "eq_"))
+            is_other = any(word in name.lower() for word in ("not", "less", "greater"))
+            return (left, right) if is_equality and not is_other else None
+        case ast.Call(ast.Name("all") | ast.Attribute(_, "all"), [inner]):
+            return equated(inner)
+        case ast.Call(ast.Attribute(inner, "all"), []):
+            return equated(inner)
+    return None
 
 
 def _operands(test: ast.expr) -> list[tuple[Any, Any]]:

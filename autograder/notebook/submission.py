@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from autograder.course import Assignment, Limits
 from autograder.files import is_clutter
 from autograder.notebook import choice
+from autograder.notebook.canonical import canonical_code
 from autograder.notebook.cells import Cell, UnreadableError, cells_of
 from autograder.notebook.layout import Layout, handout_layout
 
@@ -78,12 +79,17 @@ class Submission(Struct, kw_only=True):
             self = replace(self, main=handout.main, notebook=handout.main, cells=cells)
         return replace(self, others=self.others | stubs)
 
-    def digest(self) -> str:
-        """Changes whenever any code or data that the student's functions could use changes."""
-        digest = hashlib.sha256(repr(list(self.code().values())).encode())
+    def code_digest(self) -> str:
+        """Return a digest of the code that was handed in, helper modules included.
+
+        Comments, docstrings, layout, prose, outputs and data files do not change it.
+        """
+        sources = [source for file in sorted(self.work) for source in self.code(file).values()]
         for name, content in sorted(self.files.items()):
-            digest.update(name.encode() + hashlib.sha256(content).digest())
-        return digest.hexdigest()
+            if name.endswith(".py") and name not in self.work:
+                sources.append(content.decode("utf-8-sig", errors="replace"))
+        code = "".join(map(canonical_code, sources))
+        return hashlib.sha256(code.encode(errors="replace")).hexdigest()
 
 
 def read_submission(path: Path, assignment: Assignment, layout: Layout | None = None) -> Submission:

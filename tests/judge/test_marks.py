@@ -126,12 +126,13 @@ def test_catching_a_verdict_does_not_pass_the_test(desk):
     assert desk.score(UPPER)["parts"]["extra"]["score"] == 0
 
 
-def test_regrade_repeats_and_a_resubmission_meets_new_inputs(desk):
+def test_only_a_change_to_the_code_draws_new_inputs(desk):
     telling = "def median(values): raise ValueError(values)"
     desk.edit(
         SUITE,
         "import pytest",
         "import autograder, pytest\nunshrunk = autograder.domain('median')(lambda values: False)",
     )
-    first, again, edited = (desk.score(c)["parts"] for c in (telling, telling, f"{telling}  # 2"))
-    assert first == again != edited
+    codes = (telling, f"{telling}  # a remark", f"{telling}\nunused = 1")
+    first, remarked, edited = (desk.score(code)["parts"]["median"]["message"] for code in codes)
+    assert first == remarked != edited

@@ -1,14 +1,14 @@
-"""What a student is told about a test cell. None of it comes from a run that met hidden tests."""
+"""What a student is told about a test cell. Nothing is quoted from a run that met hidden tests."""
 
 import ast
-import builtins
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 
 from autograder.judge.cells.alignment import Turn
 from autograder.judge.cells.replay import Ending
-from autograder.judge.cells.source.script import CellCheck, SourceScript, squeezed
+from autograder.judge.cells.source.script import CellCheck, SourceScript, squeezed, statement_at
 from autograder.judge.no_result import location
-from autograder.notebook.statements import split
+from autograder.judge.redaction import redacted_error, redacted_name
+from autograder.notebook.submission import Submission
 from autograder.results import PartResult
 from autograder.sandbox.protocol.messages import Error, clip
 
@@ -19,24 +19,29 @@ def is_hidden_failure(check: CellCheck, ending: Ending) -> bool:
     return (ending.stop.line if ending.stop else ending.run.line) in check.hidden
 
 
-def explain_hidden(part: PartResult, ending: Ending, seconds: float) -> None:
-    """It tells no more than the built-in class of the error."""
-    error = ending.run.error
-    kinds = [name for name in error.types if name in vars(builtins)] if error else []
+def explain_hidden(
+    part: PartResult, ending: Ending, seconds: float, submission: Submission, known: Set[str]
+) -> None:
+    """Say what kind of thing failed, in no words of the student's. `known` names may be used."""
+    error = ending.run.error and redacted_error(ending.run.error, submission)
+    culprit = ending.culprit and f"`{redacted_name(ending.culprit, known)}`"
     part.status, part.message = "failed", "It did not pass a hidden check."
     if stop := ending.stop:
         part.status = "timeout" if stop.timed_out else "error"
         limit = f" (the limit is {seconds:g} s a cell)" if stop.timed_out else ""
         part.message = f"In a hidden check, your code {stop.reason}{limit}."
-    elif "NotImplementedError" in kinds:
+    elif not error:
+        return
+    elif error.types[0] == "NotImplementedError":
         part.status, part.message = "not_attempted", "Your code still raises NotImplementedError."
-    elif (
-        error
-        and kinds
-        and (error.function or kinds[0] == "NameError")
-        and "AssertionError" not in kinds
-    ):
-        part.status, part.message = "error", f"A hidden check ended in `{kinds[0]}`."
+    elif error.place or error.types[0] == "NameError":
+        part.status, part.location = "error", location(error)
+        subject = culprit if culprit and error.place else "your code"
+        part.message = f"In a hidden check, {subject} raised {error.types[0]}."
+    elif culprit and ending.finding:
+        part.message = f"In a hidden check, {culprit} {ending.finding}"
+    elif culprit:
+        part.message = f"It did not pass a hidden check, which calls {culprit}."
 
 
 def explain(part: PartResult, check: CellCheck, ending: Ending, seconds: float) -> None:
@@ -68,16 +73,9 @@ def explain(part: PartResult, check: CellCheck, ending: Ending, seconds: float) 
 
 def _statement_at(check: CellCheck, line: int) -> str:
     """The innermost visible statement on that line; of a block, its first line."""
-    found = [
-        node
-        for statement in split(check.visible)
-        if statement.node
-        for node in ast.walk(statement.node)
-        if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0)
-    ]
-    if not found:
+    node = statement_at(check.visible, line)
+    if not node:
         return ""
-    node = max(found, key=lambda node: node.lineno)
     if isinstance(node, ast.Assert):  # its message follows, as it was made
         node = ast.Assert(node.test)
     return clip(ast.unparse(node).partition("\n")[0], 300)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
 from autograder.judge.cells import feedback
 from autograder.judge.cells.alignment import Turn
@@ -12,6 +13,8 @@ from autograder.judge.cells.replay import Ending
 from autograder.judge.cells.source.script import provided_number
 from autograder.judge.cells.study import Endings, made_from, score, study
 from autograder.judge.isolation import in_fork
+from autograder.judge.redaction import public_words
+from autograder.notebook.statements import split
 from autograder.notebook.submission import Submission
 from autograder.results import PartResult
 from autograder.sandbox.host.launcher import SandboxError
@@ -34,18 +37,24 @@ class CellJudge:
         notebooks.stage(doubts, self.findings.unsteady)
         notebooks.warm_up()
 
-    def grade(self, submission: Submission, names: Collection[str], *, audit: bool) -> CellMarks:
-        """In a fork, so that test cells leave nothing behind for the next submission."""
+    def grade(
+        self, submission: Submission, names: Collection[str], short: Collection[str], *, audit: bool
+    ) -> CellMarks:
+        """Mark the cells in `names`, of which those in `short` are short questions.
+
+        It works in a fork, so that test cells leave nothing behind for the next submission.
+        """
         seconds = self._notebooks.launcher.limits.cell_seconds
         if audit:  # many mutants never end
             seconds = min(seconds, 1 + 5 * self.findings.seconds)
-        marker = _Marker(Runs(self._notebooks, submission, self.findings, seconds), self.findings)
+        runs = Runs(self._notebooks, submission, self.findings, seconds)
+        marker = _Marker(runs, self.findings, short)
         return msgpack.decode(in_fork(lambda: marker.mark(names, audit)), type=CellMarks)
 
 
 class _Marker:
-    def __init__(self, runs: Runs, findings: CellFindings) -> None:
-        self._runs, self._rulings = runs, findings.rulings
+    def __init__(self, runs: Runs, findings: CellFindings, short: Collection[str]) -> None:
+        self._runs, self._rulings, self._short = runs, findings.rulings, short
         self._scripts = runs.notebooks.scripts
         self._checks = {c.name: c for each in self._scripts.values() for c in each.checks.values()}
         self._marks = CellMarks()
@@ -62,28 +71,15 @@ class _Marker:
         names = [name for name in names if not parts[name].message]
         trusted = [name for name in names if parts[name].trusted]
         judged = self._runs.run(trusted, in_judge=True)
-        # Only now may a sandbox be given hidden text, and it is not the one that was judged.
-        puzzling = [
-            name
-            for name in trusted
-            if (ending := self._ending(judged, name)).is_puzzling or ending.altered
-            if score(self._rulings[name], ending) != parts[name].max_score
-        ]
         untrusted = [name for name in names if name not in trusted]
-        plain = self._runs.run(untrusted + puzzling, in_judge=False)
-
+        # Only now may a sandbox be given hidden text, and it is not the one that was judged.
+        plain = self._runs.run(untrusted, in_judge=False)
         for group, endings in ((trusted, judged), (untrusted, plain)):
             for name in group:
                 self._score(name, self._ending(endings, name))
-        for name in puzzling:
-            if (score(self._rulings[name], self._ending(plain, name)) or 0) > parts[name].score:
-                altered = ", ".join(self._ending(judged, name).altered)
-                how = (
-                    f"with the student's own {altered}"
-                    if altered
-                    else "inside the student's process"
-                )
-                self._refer(name, f"passes only {how}")
+        self._look_again(
+            {n: self._ending(judged, n) for n in trusted if parts[n].status == "failed"}
+        )
         lost = [name for name in names if parts[name].status != "passed"]
         if lost and self._runs.mishap:
             raise SandboxError(self._runs.mishap)
@@ -91,6 +87,30 @@ class _Marker:
             self._explain([name for name in lost if name in trusted], judged, in_judge=True)
             self._explain([name for name in lost if name in untrusted], plain, in_judge=False)
         return msgpack.encode(self._marks)
+
+    def _look_again(self, failed: dict[str, Ending]) -> None:
+        """Refer the trusted cells that may have failed only because they ran in the judge."""
+        parts = self._marks.parts
+        altered = {name: ending.altered for name, ending in failed.items() if ending.altered}
+        data = {variable for variables in altered.values() for variable in variables}
+        again = self._runs.run(altered, in_judge=True, students_data=data)
+        for name, variables in altered.items():
+            if (score(self._rulings[name], self._ending(again, name)) or 0) > parts[name].score:
+                self._refer(name, f"passes only with the student's own {', '.join(variables)}")
+
+        # Its hidden lines cannot be tried in the student's process, so a person decides on them.
+        puzzling = [n for n, e in failed.items() if e.is_puzzling and parts[n].status == "failed"]
+        plain = self._runs.run(puzzling, in_judge=False, hidden=False)
+        for name in puzzling:
+            ending = self._ending(plain, name)
+            is_better = (score(self._rulings[name], ending) or 0) > parts[name].score
+            if is_better or (self._checks[name].hidden and not ending.failed):
+                self._refer(name, "may pass only inside the student's process")
+
+        for name, ending in failed.items():
+            if ending.withheld and parts[name].status == "failed":
+                reads = f"reads {ending.withheld[0]}, which a test cell binds and keeps to itself"
+                self._marks.flags.append(f"{name} failed, and a function of the student's {reads}")
 
     def _ending(self, endings: Endings, name: str) -> Ending:
         return endings[self._rulings[name].file][provided_number(self._checks[name].index)]
@@ -122,7 +142,9 @@ class _Marker:
         files = {self._rulings[name].file for name in lost}
         failures = {file: self._own_failures(file, marked) for file in sorted(files)}
         failed = [name for name in lost if not parts[name].message]
-        tainted = [self._ending(marked, name) for name in failed if self._is_open(name, marked)]
+        tainted = [
+            self._ending(marked, name) for name in failed if self._may_fail_openly(name, marked)
+        ]
         tainted += [ending for each in failures.values() for _, ending in each]
         shown = marked
         if any(ending.saw_hidden for ending in tainted):
@@ -136,10 +158,10 @@ class _Marker:
             )
             first = self._ending(marked, name)
             is_shown = ending.failed and not ending.saw_hidden and self._is_open(name, shown)
-            if is_shown and self._is_open(name, marked):
+            if is_shown and self._may_fail_openly(name, marked):
                 feedback.explain(parts[name], check, ending, seconds)
             else:
-                feedback.explain_hidden(parts[name], first, seconds)
+                self._explain_hidden(name, first)
             if first.run.error and first.run.error.types[0] == "NameError":
                 number = provided_number(check.index)
                 feedback.unwritten(parts[name], self._runs.turns(file), marked[file], number)
@@ -149,6 +171,24 @@ class _Marker:
             self._marks.notes += [note for note in notes if note not in self._marks.notes]
             for turn, ending in own[:3]:
                 self._flag_rules(f"cell {turn.number}{file and f' of {file}'}", ending)
+
+    def _explain_hidden(self, name: str, ending: Ending) -> None:
+        runs, check = self._runs, self._checks[name]
+        if name in self._short:  # any word on how it differs would help a search
+            ending = replace(ending, finding="")
+        if not ending.culprit:  # it did not run in the judge
+            script = self._scripts[self._rulings[name].file]
+            ending = replace(ending, culprit=script.function_at(check, ending.run.line))
+        known = public_words(runs.notebooks.handout)
+        feedback.explain_hidden(
+            self._marks.parts[name], ending, runs.cell_seconds, runs.submission, known
+        )
+
+    def _may_fail_openly(self, name: str, endings: Endings) -> bool:
+        """Whether the cell failed on a visible line, or before it reached all of them."""
+        ending = self._ending(endings, name)
+        is_cut_short = any(s.line > ending.run.line for s in split(self._checks[name].visible))
+        return self._is_open(name, endings) or (is_cut_short and not ending.stop)
 
     def _is_open(self, name: str, endings: Endings) -> bool:
         return not feedback.is_hidden_failure(self._checks[name], self._ending(endings, name))

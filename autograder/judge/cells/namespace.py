@@ -51,6 +51,12 @@ class Globals(dict[str, Any]):
     def own(self, name: str) -> Any:
         return super().get(name, NO_VALUE)
 
+    def fetched(self) -> list[tuple[str, Any]]:
+        """Return the student's names that this cell has read, with their values."""
+        return [
+            (name, value) for name, (value, _) in self._fetched.items() if value is not NO_VALUE
+        ]
+
     # For `"answer" in globals()`, `dir()` and the like.
 
     def _students(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -112,9 +112,17 @@ class Runs:
         return self._turns[file]
 
     def run(
-        self, wanted: Collection[str], *, in_judge: bool, hidden: bool = True
+        self,
+        wanted: Collection[str],
+        *,
+        in_judge: bool,
+        hidden: bool = True,
+        students_data: Set[str] = frozenset(),
     ) -> dict[str, dict[int, Ending]]:
-        """How each cell ended, by file and number, as far as the `wanted` test cells."""
+        """How each cell ended, by file and number, as far as the `wanted` test cells.
+
+        `Replay` says what the options mean.
+        """
         notebooks, findings = self.notebooks, self.findings
         last = {
             file: provided_number(check.index)
@@ -140,6 +148,7 @@ class Runs:
             stops = self._stops.setdefault(file, {})
             setting = self._setting(file, turns)
             replay = Replay(setting, turns, files, stops, in_judge, hidden, keeps_files, saw_hidden)
+            replay.students_data = students_data
             replay.run()
             endings[file], self.written[file] = replay.endings, list(replay.written)
             files, self.mishap = files | replay.written, self.mishap or replay.mishap

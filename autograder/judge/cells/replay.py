@@ -4,7 +4,7 @@ import io
 import os
 import random
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from contextlib import chdir, closing, redirect_stderr, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,16 +17,20 @@ from msgspec import DecodeError, Struct, msgpack
 
 from autograder.files import digest, list_tree, remove_tree
 from autograder.judge.cells.alignment import Turn
+from autograder.judge.cells.calls import CallWatcher
 from autograder.judge.cells.guard import Guard
 from autograder.judge.cells.namespace import Globals
-from autograder.judge.cells.source.script import CellCheck
+from autograder.judge.cells.source.names import read_when_called
+from autograder.judge.cells.source.script import CellCheck, statement_at
 from autograder.judge.cells.source.staging import Staging, cell_file
 from autograder.judge.objects import surroundings
+from autograder.judge.redaction import stop_reason
 from autograder.judge.suites import running
 from autograder.judge.suites.markers import HiddenTest
 from autograder.judge.suites.suite import OverBudget, cpu_budget
 from autograder.judge.trial import Trial
 from autograder.notebook.assertions import as_mark, deepest_line, shows_value
+from autograder.notebook.statements import split
 from autograder.notebook.submission import Submission
 from autograder.sandbox.host import scratch
 from autograder.sandbox.host.launcher import Launcher, SandboxError
@@ -53,6 +57,9 @@ class Ending(Struct, kw_only=True):
     complained: bool = False  # on stderr
     is_puzzling: bool = False  # it may have failed only because it ran in the judge
     altered: list[str] = []  # the handout's variables of which the sandbox has other values
+    withheld: list[str] = []  # the test's variables that the student's functions read in vain
+    culprit: str = ""  # the student's function or variable that a failed hidden line met last
+    finding: str = ""  # how that was wrong, in words that read on from its name
     saw_hidden: bool = False  # then whatever text it holds may tell of hidden tests
     operations: set[str] = set()
     seconds: float = 0
@@ -79,6 +86,12 @@ class Setting:
 
 @dataclass
 class Replay:
+    """Runs the `turns` of a notebook, and leaves how each ended in `endings`.
+
+    With `in_judge`, trusted cells run here and the others lose their hidden lines. Without it, all
+    run in the sandbox, and it is the trusted cells that lose them. Unless `hidden`, all do.
+    """
+
     setting: Setting
     turns: list[Turn]
     files: dict[str, bytes]  # the working folder
@@ -87,6 +100,7 @@ class Replay:
     hidden: bool
     keeps_files: bool = False
     saw_hidden: bool = False
+    students_data: Set[str] = frozenset()  # the handout's variables to take from the sandbox
     endings: dict[int, Ending] = field(default_factory=dict)
     written: dict[str, bytes] = field(default_factory=dict)
     mishap: str = ""
@@ -109,6 +123,7 @@ class Replay:
         trial = Trial(setting.launcher, bare, {}, [], "", "nothing", imports=setting.imports)
         trial.precedents, running.trial = setting.precedents, trial
         self._trial, self._names = trial, Globals(trial)
+        self._handed_back: dict[str, Any] = {}
         own = scratch.create(setting.launcher.workspace, setting.given, setting.launcher.data)
         with closing(trial), chdir(own):
             try:
@@ -139,13 +154,16 @@ class Replay:
         stop, started = self.stops.get(turn.number), trial.sandbox.spent
         before, staging = stop.line if stop else _END, self._staging(check)
         self._stop: Stop | None = None
-        is_whole = self.hidden and bool(staging or not self.in_judge)
+        is_trusted = bool(check and check.name in self.setting.stagings)
+        is_whole = self.hidden and is_trusted == self.in_judge
         self.saw_hidden |= bool(check and check.hidden and is_whole)
         with redirect_stderr(io.StringIO()) as complaints:
             if check and staging:
                 ending = self._judge(check, staging, before)
             else:
                 source = check.text(hidden=is_whole) if check else turn.source
+                if check and is_trusted and self.hidden:
+                    source = check.visible_and_imports
                 ending = Ending(run=self._send(turn.number, source, before, bool(check)))
         if self._stop or trial.sandbox.lender is not self._lender:
             now = self._stop or Stop(0, "ended the Python process")
@@ -167,7 +185,8 @@ class Replay:
         sandbox.line = 0
         got = sandbox.service("run_cell", number, source, before, is_test)
         if got.stopped:
-            self._stop = _stop(sandbox.line, str(got.stopped), got.stopped.timed_out)
+            line = sandbox.line if 0 <= sandbox.line <= source.count("\n") + 1 else 0
+            self._stop = _stop(line, str(got.stopped), got.stopped.timed_out)
         with suppress(DecodeError, TypeError):
             return _RUNS.decode(got.value)
         return CellRun(Error(["RuntimeError"], "the notebook has changed the grader's own code"))
@@ -186,10 +205,13 @@ class Replay:
                 self._send(-1, statement.text)
         trial.flags.clear()
         self._line, value = 0, None
+        shared = staging.shared | (staging.inputs & self._read_by_functions)
+        watcher = CallWatcher(trial, names, (staging.variables & self._read_by_functions) - shared)
+        seconds = 2 * self.setting.cell_seconds + 5
         try:
-            with cpu_budget(2 * self.setting.cell_seconds + 5), self.setting.guard.on():
+            with cpu_budget(seconds), self.setting.guard.on(), watcher.watching():
                 if not self._stop:
-                    value = self._evaluate(check, staging, before)
+                    value = self._evaluate(check, staging, shared, before)
         except SandboxError:
             raise
         except OverBudget:
@@ -205,6 +227,15 @@ class Replay:
             trial.sandbox.allow(self.setting.cell_seconds)
             if run.error and run.line not in check.hidden:
                 run.compared = names.witness.values(run.line)
+            elif run.error:
+                assertion = statement_at(check.source, run.line)
+                operands = names.witness.operands(run.line)
+                ending.culprit, ending.finding = watcher.finding(assertion, operands)
+            ending.withheld = [
+                name
+                for name in watcher.withheld()
+                if names.own(name) is not self._handed_back.get(name, NO_VALUE)
+            ]
             if run.error or run.value or self.setting.precedents is None:
                 ending.altered = [name for name in staging.data if self._is_altered(name, staging)]
             lent = {name for statement in public for name in statement.binds}
@@ -221,7 +252,9 @@ class Replay:
                     return ours != theirs
         return staging.data[name]
 
-    def _evaluate(self, check: CellCheck, staging: Staging, before: int) -> Any:
+    def _evaluate(
+        self, check: CellCheck, staging: Staging, shared: frozenset[str], before: int
+    ) -> Any:
         trial, names = self._trial, self._names
         names.begin(staging)
         for step in staging.setup:
@@ -233,7 +266,10 @@ class Replay:
                     eval(step, names)
         surroundings.clear()  # the sandbox has seeded itself
         surroundings.install()
-        names.shared = staging.shared | (staging.inputs & self._mentioned_in_functions)
+        for name in sorted(self.students_data & staging.data.keys()):
+            if (value := trial.handles.look_up("", name)) is not NO_VALUE:
+                names[name] = value
+        names.shared = shared
         for name in staging.changed if before else ():
             if (value := names.own(name)) is not NO_VALUE:
                 names[name] = value
@@ -248,11 +284,10 @@ class Replay:
         return value if shows_value(check.text(hidden=self.hidden), node) else None
 
     @cached_property
-    def _mentioned_in_functions(self) -> set[str]:
-        """A function that reads a test's variable in place of its argument works in Jupyter."""
+    def _read_by_functions(self) -> set[str]:
+        """The global names that the student's functions read."""
         own = (turn.source for turn in self.turns if turn.number >= 0)
-        bodies = (line for source in own for line in source.split("\n") if line[:1].isspace())
-        return {word for line in bodies for word in re.findall(r"\w+", line)}
+        return read_when_called(statement for source in own for statement in split(source))
 
     def _described(self, error: BaseException) -> Error:
         students = self._trial.run.last_error
@@ -270,6 +305,7 @@ class Replay:
             if (value := names.own(name)) is not NO_VALUE and self._is_running:
                 with suppress(Exception):  # it cannot cross; the solution shows if that matters
                     handles.assign("", name, value)
+                    self._handed_back[name] = value
         with suppress(Exception):
             if self._is_running:
                 handles.service("the notebook", "end_cell")
@@ -284,9 +320,7 @@ class Replay:
 
 
 def _stop(line: int, reason: str, timed_out: bool) -> Stop:
-    known = re.search(r"ran out of memory|filled its working folder|returned too much data", reason)
-    words = known[0] if known else "ended the Python process"
-    return Stop(line, "ran out of time" if timed_out else words, timed_out)
+    return Stop(line, "ran out of time" if timed_out else stop_reason(reason), timed_out)
 
 
 def _changed_files(folder: Path) -> dict[str, bytes]:

@@ -12,6 +12,7 @@ from autograder.judge.cells.notebooks import Notebooks, Runs, enter_fork
 from autograder.judge.cells.replay import Ending
 from autograder.judge.cells.source.script import CellCheck, provided_number
 from autograder.judge.isolation import in_fork
+from autograder.notebook.statements import split
 from autograder.notebook.submission import Submission
 from autograder.sandbox.host.launcher import SandboxError
 
@@ -37,6 +38,8 @@ def made_from(notebooks: Notebooks) -> str:
 
 
 def study(notebooks: Notebooks) -> CellFindings:
+    """Decide which test cells to trust, and leave those staged in `notebooks`."""
+    notebooks.stagings = {}  # so that the first runs have every hidden line, as under nbgrader
     solved, written = _run(notebooks, notebooks.source, in_judge=False)
     blank, _ = _run(notebooks, notebooks.handout, in_judge=False)
     findings = CellFindings(made_from=made_from(notebooks), written=written)
@@ -62,6 +65,7 @@ def study(notebooks: Notebooks) -> CellFindings:
             if _note_unsteady(findings, judged):
                 continue
             new = dict(_differences(notebooks, findings, (solved, judged), blank))
+            new = new or _needed_by_untrusted(notebooks, findings, solved)
         if not new:
             break
         doubts |= new
@@ -135,6 +139,40 @@ def _note_unsteady(findings: CellFindings, judged: Endings) -> bool:
     return findings.unsteady != before
 
 
+def _needed_by_untrusted(
+    notebooks: Notebooks, findings: CellFindings, solved: Endings
+) -> dict[str, str]:
+    """Return a trusted cell without whose hidden lines an untrusted one marks differently."""
+    checks, staged = _checks(notebooks), notebooks.stagings
+    secret = [check for _, check in checks if check.hidden and check.name in staged]
+    if not secret or len(staged) == len(checks):
+        return {}
+    plain, _ = _run(notebooks, notebooks.source, in_judge=False)
+    earlier: list[CellCheck] = []
+    for file, check in checks:
+        if check in secret:
+            earlier.append(check)
+        elif (
+            earlier and check.name not in staged and _differs(findings, file, check, solved, plain)
+        ):
+            words = set(re.findall(r"\w+", check.source))
+            likely = [each for each in earlier if words & _set_by_hidden_lines(each)] or earlier
+            return {
+                likely[-1].name: f"has hidden lines that {check.name}, an untrusted cell, needs"
+            }
+    return {}
+
+
+def _set_by_hidden_lines(check: CellCheck) -> set[str]:
+    hidden = (each for each in split(check.source) if each.line in check.hidden)
+    return {name for each in hidden if not each.is_import for name in each.binds | each.changes}
+
+
+def _differs(findings: CellFindings, file: str, check: CellCheck, *runs: Endings) -> bool:
+    endings = (each[file][provided_number(check.index)] for each in runs)
+    return len({(score(findings.rulings[check.name], e), e.failed) for e in endings}) > 1
+
+
 def _differences(
     notebooks: Notebooks, findings: CellFindings, solved: tuple[Endings, Endings], blank: Endings
 ) -> Iterator[tuple[str, str]]:
@@ -142,19 +180,14 @@ def _differences(
     staged = [
         (file, check) for file, check in _checks(notebooks) if check.name in notebooks.stagings
     ]
-
-    def differs(file: str, check: CellCheck, *runs: Endings) -> bool:
-        endings = (each[file][provided_number(check.index)] for each in runs)
-        return len({(score(findings.rulings[check.name], e), e.failed) for e in endings}) > 1
-
     for file, check in staged:
         judged = solved[1][file][provided_number(check.index)]
         findings.rulings[check.name].operations = judged.operations
-        if differs(file, check, *solved):
+        if _differs(findings, file, check, *solved):
             how = f" ({_failure(judged)})" if judged.failed else ""
             yield check.name, f"gives the solution another mark in the judge{how}"
             return  # later cells may differ only because of this one
     judged_blank, _ = _run(notebooks, notebooks.handout, in_judge=True)
     for file, check in staged:
-        if differs(file, check, blank, judged_blank):
+        if _differs(findings, file, check, blank, judged_blank):
             yield check.name, "gives the stub another mark in the judge"

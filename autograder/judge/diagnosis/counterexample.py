@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograder.judge.diagnosis.literals import source
-from autograder.judge.diagnosis.script import Script, UnwritableError
-from autograder.judge.objects.recorder import Action
+from autograder.judge.diagnosis.script import Script
 from autograder.judge.toolkit.hooks import Hook
 from autograder.judge.trial import Trial
 from autograder.judge.values.cases import Case, objects_of
@@ -25,9 +24,8 @@ from autograder.sandbox.protocol.messages import clip
 from autograder.sandbox.protocol.proxies import tie_of
 
 MAX_SNIPPET = 6000  # characters; nobody learns from a longer one
-_MAX_SHOWN = 600
+MAX_SHOWN = 600
 _PASTE_SECONDS = 1.0
-_HANG_SECONDS = 0.1  # spent on seeing that a call which was stopped is slow on its own
 _UNABRIDGED = ("to_string", "toarray", "to_csv", "tolist")  # of tables, matrices and tensors
 _WARNINGS = {
     True: "# Warning: this may never finish. Be ready to interrupt the kernel.\n",
@@ -61,36 +59,26 @@ class _Ending(NamedTuple):
 
 def present(
     trial: Trial,
-    function: Any,
     case: Case,
+    script: Script,
+    call: str,
+    passed: dict[str, Any],
     pictures: Sequence[Hook],
-    before: Sequence[Action] = (),
-    *,
-    ran_alone: bool = False,
 ) -> Counterexample | None:
-    """`function` is a name, or a handle that comes from the steps `before`.
+    """Return the failing `call` as a counterexample, if a snippet can show its failure.
 
-    A call that `ran_alone` for all the time allowed is known to hang, and is not run again.
+    `script` holds the lines that lead up to the call, and `passed` its arguments by variable.
     """
-    if len(case.packed) + sum(len(step.packed) for step in before) > MAX_SNIPPET:
-        return None
-    trial.sandbox.allow(_PASTE_SECONDS)
-    try:
-        script = Script(trial, before)
-        call, passed = script.call(function, case.packed)
-    except UnwritableError:
-        return None
     for ending in _endings(case, call, passed):
         snippet = script.text(ending.lines)
         if stopped := case.got.stopped:
             snippet = _WARNINGS[bool(stopped.timed_out)] + snippet
         if len(snippet) > MAX_SNIPPET:
             return None
-        hangs = bool(stopped and stopped.timed_out)
-        trial.sandbox.allow(_HANG_SECONDS if hangs else _PASTE_SECONDS)
-        outcome = case.got if hangs and ran_alone else trial.sandbox.paste(snippet)
+        trial.sandbox.allow(_PASTE_SECONDS)
+        outcome = case.got if stopped else trial.sandbox.paste(snippet)
         if ending.shows(outcome):
-            printed = clip(case.got.printed, _MAX_SHOWN)
+            printed = clip(case.got.printed, MAX_SHOWN)
             return Counterexample(
                 snippet, ending.got, ending.needed, printed, _picture(case, pictures)
             )
@@ -116,7 +104,8 @@ def _endings(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_Ending]
     if case.mismatch and case.mismatch.stage == "changed":
         yield from _changes(case, call, passed)
     elif not got.returned:
-        yield _Ending(f"print({call})", _no_result(got), needed, lambda seen: _ends_as(seen, got))
+        failure = describe_failure(got)
+        yield _Ending(f"print({call})", failure, needed, lambda seen: _ends_as(seen, got))
     elif objects_of(got.value):
         yield from _wrong_object(case, call, needed)
     elif not has_aspects(got.value) or prod(got.value.shape) <= MAX_SNIPPET:
@@ -145,7 +134,7 @@ def _wrong_result(case: Case, call: str, view: _View, needed: str) -> Iterator[_
     value, is_graph = view.of(case.got.value), isinstance(case.got.value, nx.Graph)
     got, error = _shown(case.got.value), gap(case)
     if got == needed:  # the page's own rounding hides it
-        got, needed = (clip(str(view.of(v)), _MAX_SHOWN) for v in (case.got.value, case.needed))
+        got, needed = (clip(str(view.of(v)), MAX_SHOWN) for v in (case.got.value, case.needed))
     array = numbers(value)
     size = 0.0 if array is None else float(np.abs(array[np.isfinite(array)]).max(initial=0))
     # What is printed must be much nearer to the wrong value than that is to the right one.
@@ -184,7 +173,7 @@ def _changes(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_Ending]
                 if was != now:
                     shown = view.python.format(name)
                     lines = f'print("before:", {shown})\n{call}\nprint("after:", {shown})'
-                    got, needed = (clip(f"{shown} = {text}", _MAX_SHOWN) for text in (now, was))
+                    got, needed = (clip(f"{shown} = {text}", MAX_SHOWN) for text in (now, was))
                     yield _Ending(lines, got, needed, _prints_a_change)
 
 
@@ -213,7 +202,8 @@ def _views(value: Any) -> list[_View]:
     return [_View("repr({0})" if isinstance(value, str) else "{0}")]
 
 
-def _no_result(got: Outcome) -> str:
+def describe_failure(got: Outcome) -> str:
+    """Return what stands in place of the result of a call that gave none."""
     if got.error:
         return f"{got.error.types[0]}: {got.error.message}".rstrip(": ")
     return f"nothing: it {got.stopped or got.problem}"
@@ -221,15 +211,15 @@ def _no_result(got: Outcome) -> str:
 
 def _shown(value: Any) -> str:
     if objects_of(value):
-        return clip(source(value), _MAX_SHOWN)
+        return clip(source(value), MAX_SHOWN)
     if has_aspects(value) and prod(value.shape) <= MAX_SNIPPET:
-        return clip(str(_views(value)[0].of(value)), _MAX_SHOWN)
+        return clip(str(_views(value)[0].of(value)), MAX_SHOWN)
     if has_aspects(value):
         return f"{kind(value)} of shape {tuple(value.shape)}"
     if isinstance(value, np.ndarray):
-        return clip(np.array2string(value, 60, 8, separator=", ", threshold=60), _MAX_SHOWN)
+        return clip(np.array2string(value, 60, 8, separator=", ", threshold=60), MAX_SHOWN)
     if isinstance(value, float):
         return repr(float(f"{value:.10g}"))
     if isinstance(value, tuple) and 1 < len(value) < 10:
-        return clip(f"({', '.join(map(_shown, value))})", _MAX_SHOWN)
-    return clip(source(value), _MAX_SHOWN)
+        return clip(f"({', '.join(map(_shown, value))})", MAX_SHOWN)
+    return clip(source(value), MAX_SHOWN)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from autograder.judge.difference import simple_number
 from autograder.judge.values import compare
 from autograder.judge.values.cases import Case
 from autograder.judge.values.graphs import nx
@@ -63,6 +64,11 @@ def generic_mistake(cases: Sequence[Case], parameters: Sequence[str]) -> Named |
         if 2 * sum(map(prints_answer, wrong)) > len(wrong):  # a long answer is printed cut short
             return "printed_not_returned", "A caller cannot use what is only printed."
         return "returns_nothing", "Every call gave None. Is a `return` with the answer reached?"
+    if all(case.got.value is None for case in wrong):
+        return "returns_none_sometimes", (
+            "Wherever this returns a value, it is right. But some valid inputs give None: "
+            "does a guard turn them away, or does a branch lack its `return`?"
+        )
     if not all(case.rule.needed for case in cases):
         return None
     if all(type(c.got.value) is bool and c.got.value == (not c.needed) for c in cases):
@@ -173,7 +179,7 @@ def _factor(pairs: Sequence[Pair], quantities: dict[str, np.ndarray]) -> Named |
     if not np.isfinite(factor):
         return None
     if abs(factor - 1) > 1e-3 and fits(np.full(len(pairs), factor)):
-        hint = f"Every value is {factor:.6g} times the one needed. Look for a constant factor."
+        hint = f"Every value is {_times(factor)} the one needed. Look for a constant factor."
         return "constant_factor", hint
     guesses = {f"multiplied by {what}": values for what, values in quantities.items()}
     guesses |= {f"divided by {what}": 1 / values for what, values in quantities.items()}
@@ -184,9 +190,14 @@ def _factor(pairs: Sequence[Pair], quantities: dict[str, np.ndarray]) -> Named |
     for what, values in guesses.items():
         rest = factor / values[at]
         if len(set(values)) >= ENOUGH and fits(rest * values):
-            scale = "" if abs(rest - 1) < 1e-6 else f"{rest:.6g} times "
+            scale = "" if abs(rest - 1) < 1e-6 else f"{_times(rest)} "
             return "varying_factor", f"Every value is {scale}the one needed, {what}."
     return None
+
+
+def _times(factor: float) -> str:
+    """The student chose the number, and could have made it spell a hidden input."""
+    return f"{simple_number(factor) or 'the same number'} times"
 
 
 def _offset(pairs: Sequence[Pair]) -> Named | None:
@@ -194,7 +205,8 @@ def _offset(pairs: Sequence[Pair]) -> Named | None:
     offset = float((got - needed).flat[0])
     if np.isfinite(offset) and all(_gives(partial(np.add, offset), *pair) for pair in pairs):
         way = "more" if offset > 0 else "less"
-        return "constant_offset", f"Every value is {abs(offset):.6g} {way} than the one needed."
+        amount = simple_number(abs(offset)) or "the same amount"
+        return "constant_offset", f"Every value is {amount} {way} than the one needed."
     return None
 
 

@@ -34,16 +34,16 @@ class Recogniser:
 
     def exact(self, mistakes: Sequence[Hook], cases: Sequence[Case]) -> list[Hook]:
         """Those that do what the student's function did on every input."""
-        cases = _telling_first(cases)
+        cases = telling_first(cases)
         return [
             hook
             for hook in mistakes
-            if all(alike(case, _run(hook.function, case, case.packed)) for case in cases)
+            if all(alike(case, judge_listed(hook.function, case, case.packed)) for case in cases)
         ]
 
     def respelled(self, mistakes: Sequence[Hook], cases: Sequence[Case]) -> list[Hook]:
         """Those that do so but for chance and their own constants, the closest first."""
-        cases, excuses = _telling_first(cases), {}
+        cases, excuses = telling_first(cases), {}
         for hook in mistakes:
             for spelling in _spellings(hook.function, cases[0]):
                 if (count := self._excuses(spelling, cases)) is not None:
@@ -55,7 +55,7 @@ class Recogniser:
         """On how many inputs the two differ harmlessly, or None if they really differ."""
         chances, reasons = 0, []
         for case in cases:
-            theirs = _run(mistake, case, case.packed)
+            theirs = judge_listed(mistake, case, case.packed)
             if alike(case, theirs):
                 continue
             if _same_reason(case, theirs):
@@ -77,7 +77,7 @@ class Recogniser:
         inputs, own = self._nearby[id(case)]
         if not inputs:
             return False
-        listed = [theirs, *(_run(mistake, case, packed) for packed in inputs)]
+        listed = [theirs, *(judge_listed(mistake, case, packed) for packed in inputs)]
         if any(alike(case, each) for each in listed):
             return True
         if not case.mismatch and any(alike(each, theirs) for each in own):
@@ -86,7 +86,7 @@ class Recogniser:
         return all(erratic) or (any(erratic) and _same_value(case, theirs, _ROUGH_RTOL))
 
 
-def _telling_first(cases: Sequence[Case]) -> list[Case]:
+def telling_first(cases: Sequence[Case]) -> list[Case]:
     return sorted(cases, key=lambda case: (not case.mismatch, len(case.packed)))
 
 
@@ -104,7 +104,7 @@ def _spellings(mistake: Function, case: Case) -> Iterator[Function]:
         yield partial(mistake, **dict(zip(choices, values, strict=True)))
 
 
-def _run(mistake: Function, case: Case, packed: bytes) -> Case:
+def judge_listed(mistake: Function, case: Case, packed: bytes) -> Case:
     return _judged(case, packed, outcome_of(mistake, packed))
 
 

@@ -29,6 +29,8 @@ _CHANGES = {
 }
 _OTHERS = {"__iter__": "iter({0})", "__add__": "{0} + {1}", "__sub__": "{0} - {1}"}
 _OTHERS |= {"__mul__": "{0} * {1}", "__truediv__": "{0} / {1}", "__matmul__": "{0} @ {1}"}
+_OTHERS |= {"__len__": "len({0})", "__str__": "str({0})", "__repr__": "repr({0})"}
+_OTHERS |= {"__eq__": "{0} == {1}", "__contains__": "{1} in {0}", "__bool__": "bool({0})"}
 
 
 class UnwritableError(Exception):
@@ -106,18 +108,21 @@ class Script:
             texts.append(text if number < len(args) else f"{key}={text}")
         return f"{name}({', '.join(texts)})", passed
 
+    def expression(self, step: Action) -> tuple[str, dict[str, Any]]:
+        """Python for any step, and the variables that it passes."""
+        if step.operation == "__call__":
+            return self.call(step.target, step.packed)
+        args, _ = wire.unpack(step.packed)
+        texts = list(map(self._writer.source, (step.target, *args)))
+        if form := (_READS | _CHANGES | _OTHERS).get(step.operation):
+            return form.format(*texts, name=args and args[0]), {}
+        return f"{texts[0]}.{step.operation}({', '.join(texts[1:])})", {}
+
     def _replay(self, step: Action) -> None:
         made = [each for each in step.objects if id(each) not in self._names]
         if not (made or _may_change(step)):
             return
-        if step.operation == "__call__":
-            text, _ = self.call(step.target, step.packed)
-        else:
-            args, _ = wire.unpack(step.packed)
-            texts = list(map(self._writer.source, (step.target, *args)))
-            form = (_READS | _CHANGES | _OTHERS).get(step.operation)
-            text = f"{texts[0]}.{step.operation}({', '.join(texts[1:])})"
-            text = form.format(*texts, name=args and args[0]) if form else text
+        text, _ = self.expression(step)
         if step.operation not in _READS:
             variable = self._variable(self._name_for(step.result)) if made else ""
             self._lines.append(f"{variable} = {text}" if made else text)
@@ -165,10 +170,8 @@ class Script:
 
     def _callback(self, function: Any) -> str:
         """From what it is or does, never from its source."""
-        name = str(getattr(function, "__name__", ""))
-        for prefix, library in (("", builtins), ("np.", np)):
-            if vars(library).get(name) is function:
-                return prefix + name
+        if name := library_name(function):
+            return name
         with suppress(Exception), self._trial.handles.recording() as recorder:
             made = function()
             (step,) = recorder.steps
@@ -178,6 +181,15 @@ class Script:
                 texts += [f"{key}={self._writer.source(value)}" for key, value in kwargs.items()]
                 return f"lambda: {self._refer(step.target)}({', '.join(texts)})"
         raise UnwritableError
+
+
+def library_name(function: Any) -> str:
+    """Return Python for a built-in or a NumPy function, and "" for anything else."""
+    name = "" if tie_of(function) else str(getattr(function, "__name__", ""))
+    for prefix, library in (("", builtins), ("np.", np)):
+        if vars(library).get(name) is function:
+            return prefix + name
+    return ""
 
 
 def _can_name(text: str) -> bool:

@@ -6,6 +6,8 @@ import numpy as np
 
 from autograder.judge.diagnosis.counterexample import gap
 from autograder.judge.diagnosis.simpler import Simplifier
+from autograder.judge.suites.suite import Suite
+from autograder.judge.toolkit.listed import without_precedents
 from autograder.judge.trial import Trial
 from autograder.judge.values.cases import Case, objects_of, pack
 from autograder.judge.values.compare import amounts
@@ -70,6 +72,25 @@ class Shrinker:
             return False
         self.smallest = case
         return True
+
+
+def fairness(suite: Suite, trial: Trial, part: str, function: str) -> Callable[[Case], bool]:
+    """Return a test that an input is in the author's domain and every alternative passes it."""
+    domains, alternatives = suite.hooks("domain", function), suite.hooks("alternative", part)
+
+    def is_fair(case: Case) -> bool:
+        args, kwargs = case.arguments()
+        if not all(hook.function(*args, **kwargs) for hook in domains):
+            return False
+        for hook in alternatives:
+            args, kwargs = case.arguments()
+            with without_precedents(trial):
+                value = hook.function(*args, **kwargs)
+            if case.rule.compare(value, case.needed, case.arguments()):
+                return False
+        return True
+
+    return is_fair
 
 
 def plainness(case: Case) -> float:

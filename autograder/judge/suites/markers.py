@@ -25,6 +25,8 @@ class HiddenTest:
     off_limits: frozenset[str] = frozenset()
     label: str = ""
     visibility: Visibility = "visible"
+    parameters: frozenset[str] = frozenset()  # those that are strings, and so may name an answer
+    is_short: bool | None = None  # unless the author says, the solution's text decides
 
 
 UNLABELLED = "Passes a hidden check."
@@ -64,6 +66,8 @@ def hidden_tests(items: Sequence[pytest.Item]) -> dict[tuple[str, int], HiddenTe
 def _is_switched_off(item: pytest.Item) -> bool:
     flags = ("__unittest_skip__", "__unittest_expecting_failure__")
     by_unittest = any(_attribute(item, flag) for flag in flags)
+    if _attribute(item, "__leaderboard_column__") and not item.get_closest_marker("part"):
+        return True  # Gradescope ranks by such a test, and gives no points for it
     return by_unittest or bool(evaluate_skip_marks(item) or evaluate_xfail_marks(item))
 
 
@@ -78,11 +82,11 @@ def hidden_test(item: pytest.Item) -> HiddenTest:
     marker, weight = item.get_closest_marker("part"), _attribute(item, "__weight__")
     try:
         if marker:
-            part, points, function, seconds = _read_part(*marker.args, **marker.kwargs)
+            part, points, function, seconds, short = _read_part(*marker.args, **marker.kwargs)
         else:
-            part, points, function, seconds = _read_part("", 1 if weight is None else weight)
+            part, points, function, seconds, short = _read_part("", 1 if weight is None else weight)
     except TypeError:
-        usage = 'part("name", points=1, function="name", seconds=3)'
+        usage = 'part("name", points=1, function="name", seconds=3, short=False)'
         problem = f"a marker of the form {usage}" if marker else "a weight of 0 or more"
         raise SuiteError(f"{name} needs {problem}") from None
     off_limits = [each for marker in item.iter_markers("off_limits") for each in marker.args]
@@ -93,16 +97,24 @@ def hidden_test(item: pytest.Item) -> HiddenTest:
         raise SuiteError(f"{name}: visibility must be {' or '.join(get_args(Visibility))}")
     docstring = inspect.getdoc(getattr(item, "function", None)) if hasattr(item, "function") else ""
     label = (docstring or "").partition("\n")[0] or UNLABELLED
+    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    parameters = frozenset(value for value in values if type(value) is str)
+    banned = frozenset(off_limits)
     return HiddenTest(
-        name, part, function, points, seconds, frozenset(off_limits), label, visibility
+        name, part, function, points, seconds, banned, label, visibility, parameters, short
     )
 
 
 def _read_part(
-    name: str, points: float = 1, *, function: str = "", seconds: float | None = None
-) -> tuple[str, float, str, float | None]:
+    name: str,
+    points: float = 1,
+    *,
+    function: str = "",
+    seconds: float | None = None,
+    short: bool | None = None,
+) -> tuple[str, float, str, float | None, bool | None]:
     if not (isinstance(name, str) and isinstance(function, str) and 0 <= points < math.inf):
         raise TypeError
-    if seconds is not None and not 0 < seconds < math.inf:
+    if (seconds is not None and not 0 < seconds < math.inf) or short not in (None, True, False):
         raise TypeError
-    return name, float(points), function or name, seconds
+    return name, float(points), function or name, seconds, short

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from typing import Any, Self
 
 from autograder.judge.no_result import no_result
+from autograder.judge.reasons import NOT_RIGHT, WrongResult
 from autograder.judge.suites import running
 from autograder.judge.toolkit.listed import STAND_IN, outcome_of, without_precedents
 from autograder.judge.trial import Trial
@@ -86,7 +87,7 @@ class Expectation:
                 return Mismatch("type", f"returned {compare.kind(got)} that could not be checked")
             if reason is not None and not isinstance(reason, str):
                 raise SuiteError(f"a check must return None or a reason, not {reason!r}")
-            return None if reason is None else Mismatch("values", f"is not right. {reason}")
+            return None if reason is None else Mismatch("values", NOT_RIGHT + reason)
 
         self._judge(Rule(ask, may_change_arguments=self._may_change))
 
@@ -133,11 +134,11 @@ class Expectation:
 
 
 def verdict_on(trial: Trial, function: str, case: Case) -> Verdict:
+    """Return the verdict on a failed call. Its message may quote the student's code."""
     assert case.mismatch
     stage, message = case.mismatch
     if stage != "changed" and not case.got.returned:
         return no_result(trial, function, case.got)
-    message = f"`{function}` {message.rstrip('.')}."
     if prints_answer(case):
-        message += " Printing a value does not return it."
-    return Verdict(message)
+        message = f"{message.rstrip('.')}. Printing a value does not return it"
+    return WrongResult(function, case, message)

@@ -284,6 +284,19 @@ def gram_not_inverted(X, y):
     return X.T @ X @ X.T @ y
 
 
+@mistake(
+    "fit_normal_equations",
+    hint="Your check of the determinant turns away a well-posed problem. A determinant is tiny "
+    "whenever the units are, and can round to 0. X has full column rank, so no check is needed.",
+)
+def determinant_guard(X, y, *, cutoff=1e-10, only_zero=False, raises=False):
+    if abs(np.linalg.det(X.T @ X)) <= (0 if only_zero else cutoff):
+        if raises:
+            raise ValueError("singular")
+        return None
+    return np.linalg.solve(X.T @ X, X.T @ y)
+
+
 @alternative("fit_normal_equations")
 def textbook_inverse(X, y):
     return np.linalg.inv(X.T @ X) @ X.T @ y

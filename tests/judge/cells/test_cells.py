@@ -181,7 +181,6 @@ def double(x):
     result = grade(double=spy, mean="raise ValueError(seen)")
     assert "ValueError" in shown(result)
     assert not any(secret in shown(result) for secret in ("4321", "8642", "1234", "4936"))
-    assert grade(double=WRONG).parts["plain"].message == "It did not pass a hidden check."
 
 
 def test_untrusted_text_is_not_there_while_trusted_cells_are_judged(grade):

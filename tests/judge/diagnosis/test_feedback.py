@@ -108,7 +108,7 @@ def test_tiny_scalar_argument_is_shrunk(scorer):
 
 
 def test_transpose_is_named(scorer):
-    code = "def polynomial_features(x, degree):\n    return np.vander(x, degree + 1, True).T"
+    code = "def polynomial_features(x, degree):\n    return np.vander(x * 1.0, degree + 1, True).T"
     assert scorer("normal_equations").part("polynomial_features", code).mistake == "transposed"
 
 
@@ -182,3 +182,64 @@ def test_course_chooses_how_much_is_shown(desk, level):
     for text in (shown, (desk.root / "pages/loose.html").read_text()):
         assert ("average the two" in text) == (level != "marks")
         assert ("values = [" in text) == (level == "counterexamples")
+
+
+@pytest.mark.parametrize(
+    ("body", "mistake"),
+    [
+        (f"lam *= len(y); return -{RIDGE}", "lambda_times_n+wrong_sign"),
+        (f"lam *= len(y); print({RIDGE})", "lambda_times_n+printed_not_returned"),
+        (f"return None if len(y) < X.shape[1] else {RIDGE}", "returns_none_sometimes"),
+    ],
+)
+def test_first_slip_hides_no_second(scorer, body, mistake):
+    part = scorer("ridge_map").part("fit_ridge", f"def fit_ridge(X, y, lam):\n    {body}")
+    assert part.mistake == mistake
+    assert part.counterexample
+
+
+@pytest.mark.parametrize(("guard", "is_short"), [("< 1e-12", True), ("== 0", False)])
+def test_determinant_guard_gets_a_hint_and_an_input(scorer, guard, is_short):
+    name = "fit_normal_equations"
+    code = f"def {name}(X, y):\n    if abs(np.linalg.det(X.T @ X)) {guard}: return None\n"
+    part = scorer("normal_equations").part(
+        name, f"{code}    return np.linalg.solve(X.T @ X, X.T @ y)"
+    )
+    assert part.mistake == "determinant_guard"
+    assert bool(part.counterexample) == is_short
+    assert ("`X` is an array of shape" in part.message) != is_short
+
+
+def test_powers_of_integers_must_not_overflow(scorer):
+    code = (
+        "def polynomial_features(x, d):\n    return np.column_stack([x**k for k in range(d + 1)])"
+    )
+    part = scorer("normal_equations").part("polynomial_features", code)
+    assert (part.score, part.mistake) == (1, "integers_overflow")
+
+
+def test_marked_inputs_are_not_shown_although_they_are_drawn(desk):
+    """A remark draws no new inputs, so a table in one could otherwise pass the test."""
+    (desk.root / "tests/hidden/medians/test_medians.py").write_text(
+        "import pytest\nfrom autograder import expect\n@pytest.mark.part('median')\n"
+        "def test_one(student, rng):\n    x = rng.random()\n"
+        "    expect(student.median, [x, 3 * x]).close_to(2 * x)"
+    )
+    code = "import inspect\ndef median(values):\n    # 0\n"
+    code += "    return float(inspect.getsource(median).split()[3])"
+    example = desk.score(code)["parts"]["median"]["counterexample"]
+    again = desk.score(code.replace("# 0", f"# {example['needed']}"))["parts"]["median"]
+    assert (example["got"], again["score"]) == ("0.0", 0)
+
+
+@pytest.mark.parametrize(("least", "is_shown"), [(2, True), (7, False)])
+def test_fixed_input_is_shown_only_if_little_is_left_of_it(desk, least, is_shown):
+    (desk.root / "tests/hidden/medians/test_medians.py").write_text(
+        "import pytest, statistics\nfrom autograder import expect\n@pytest.mark.part('median')\n"
+        "def test_fixed(student):\n"
+        "    expect(student.median, list(range(31, 39))).close_to(statistics.median)"
+    )
+    code = (
+        f"import statistics\ndef median(v): return statistics.median(v) + (len(v) in (8, {least}))"
+    )
+    assert bool(desk.score(code)["parts"]["median"]["counterexample"]) == is_shown

@@ -216,3 +216,12 @@ def test_a_plot_in_the_current_figure_is_not_one_in_a_new_figure(scorer):
     part = score(score.right().define("plot_validation_curve", code)).parts["plot_validation_curve"]
     assert part.score == 0
     assert "same figure" in part.message
+
+
+def test_two_slips_in_a_class_are_both_named(scorer):
+    score = scorer("model_selection")
+    work = score.right().content().replace(b"self.lam * np", b"len(y) * self.lam * np")
+    part = score(work.replace(b"return self\\n", b"pass\\n")).parts["Ridge"]
+    assert part.mistake == "FitReturnsNothing+LambdaTimesN"
+    assert "return self" in part.hint
+    assert "nλ" in part.hint

@@ -141,7 +141,8 @@ def test_snippet_gets_past_the_students_print_options(graded):
 def test_snippet_that_would_look_right_is_not_shown(graded):
     body = f"return {RIDGE} * (1 if 'X' in globals() and X is globals()['X'] else 2)"
     part = graded(fit_ridge=body)["fit_ridge"]
-    assert (part.score, part.counterexample) == (0, None)
+    assert part.score == 0
+    assert part.counterexample.snippet.startswith("# From the examples in the handout")
 
 
 def test_tuples_earn_the_marks_of_lists(graded):

@@ -35,7 +35,8 @@ def test_off(): assert False
 """,
     "test_weights.py": """
 import unittest
-from gradescope_utils.autograder_utils.decorators import partial_credit, visibility, weight
+from gradescope_utils.autograder_utils.decorators import (
+    leaderboard, partial_credit, visibility, weight)
 import work
 class Weighted(unittest.TestCase):
     @weight(2.5)
@@ -45,6 +46,8 @@ class Weighted(unittest.TestCase):
         self.assertEqual(work.double(0), 0)
     @partial_credit(2)
     def test_some(self, set_score=None): set_score(sum(work.double(n) == 2 * n for n in (2, 3)))
+    @leaderboard("size")
+    def test_rank(self, set_leaderboard_value=None): set_leaderboard_value(work.double(4))
     @unittest.expectedFailure
     def test_known(self): self.fail()
 """,
@@ -81,6 +84,9 @@ def test_each_test_is_a_part_and_each_submission_meets_a_fresh_suite(tmp_path):
     ]
     assert {name: part["score"] for name, part in results[-1]["parts"].items()} == POINTS
     assert results[0]["parts"]["test_some"]["score"] == 1
+    assert results[0]["parts"]["test_some"]["message"] == (
+        "It earned 1 of the 2 points of this check. `double` returned the wrong value."
+    )
     assert results[-1]["parts"]["Weighted-test_same"]["visibility"] == "after_published"
     assert results[1]["parts"]["test_size-1"]["message"] == "Nothing named `half` was found."
 
@@ -90,7 +96,7 @@ def test_each_test_is_a_part_and_each_submission_meets_a_fresh_suite(tmp_path):
         "pytest",
         "-q",
         "-k",
-        "not test_same and not test_some",
+        "not test_same and not test_some and not test_rank",
         "tests/hidden/work",
     ]
     plain = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

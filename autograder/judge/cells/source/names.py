@@ -16,7 +16,7 @@ def nodes(statements: Iterable[Statement]) -> list[ast.AST]:
 
 def reads(node: ast.stmt | ast.expr | None) -> set[str]:
     """The global names that it reads, now or when a function in it is called."""
-    with suppress(SyntaxError, ValueError):
+    with suppress(SyntaxError, ValueError, RecursionError):
         if isinstance(node, ast.expr):
             return names_used(compile(ast.Expression(node), "", "eval", _FLAGS))
         if node:

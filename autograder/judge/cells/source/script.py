@@ -1,5 +1,6 @@
 """One source notebook, as the cells that students write and the test cells that judge them."""
 
+import ast
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -33,8 +34,26 @@ class CellCheck:
     def visible(self) -> str:
         return visible(self.source)
 
+    @cached_property
+    def visible_and_imports(self) -> str:
+        """What the sandbox may run of a trusted cell. Later cells may count on a hidden import."""
+        imports = [s.text for s in split(self.source) if s.is_import and s.line in self.hidden]
+        return "\n".join([self.visible, *imports])
+
     def text(self, *, hidden: bool) -> str:
         return self.source if hidden else self.visible
+
+
+def statement_at(source: str, line: int) -> ast.stmt | None:
+    """Return the innermost statement of a cell that covers a line."""
+    found = [
+        node
+        for statement in split(source)
+        if statement.node
+        for node in ast.walk(statement.node)
+        if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0)
+    ]
+    return max(found, key=lambda node: node.lineno, default=None)
 
 
 def provided_number(index: int) -> int:
@@ -72,6 +91,16 @@ class SourceScript:
             if name.endswith(".py"):
                 with suppress(SyntaxError, ValueError):
                     self.helpers[module_name(name)] = split_module(decode_source(content))
+
+    def function_at(self, check: CellCheck, line: int) -> str:
+        """Return the first of the student's functions that a line of a test cell names, or ""."""
+        answers = (i for i, cell in enumerate(self.cells) if cell.role == "answer")
+        functions = {
+            n for i in answers for s in self.statements(i) if s.is_definition for n in s.binds
+        }
+        statement = statement_at(check.source, line)
+        words = re.findall(r"\w+", ast.unparse(statement)) if statement else []
+        return next((word for word in words if word in functions), "")
 
     def statements(self, index: int) -> list[Statement]:
         """Of a code cell. Students never run what the handout leaves out of a provided one."""

@@ -41,6 +41,7 @@ class Staging:
     compulsory: list[Statement]  # imports of the student's modules
     data: dict[str, bool]  # the handout's variables that it reads, and whether answers use each
     reach: str  # the text of all that it runs
+    variables: frozenset[str]  # what this and earlier test cells bind, other than code
     needed: frozenset[str] = frozenset()  # what it binds for the source's later cells
     offered: frozenset[str] = frozenset()  # what a student's later cells may use besides
     code: dict[bool, list[tuple[ast.stmt, CodeType]]] = field(default_factory=dict)  # by `hidden`
@@ -89,6 +90,7 @@ class _Stager:
         self._theirs = set(self._answer_words - _BUILTINS)
         self._untrusted: dict[str, str] = {}  # names, and the untrusted cell that bound each
         self._data: set[str] = set()
+        self._bound_by_tests: set[str] = set()
         self._star = False
         self._pending: list[Statement | frozenset[str]] = []
 
@@ -241,6 +243,9 @@ class _Stager:
         shown = split(check.visible)
         changed = {name for each in statements for name in each.changes} - self._imported
         data = (self._data & _read_by(reach)) - _bound_by(statements)
+        self._bound_by_tests |= _bound_by(
+            each for each in statements if not (each.is_import or each.is_definition)
+        )
         staging = Staging(
             setup=[],
             theirs=frozenset(self._theirs),
@@ -252,6 +257,7 @@ class _Stager:
             compulsory=compulsory,
             data={name: name in self._used for name in sorted(data)},
             reach="\n".join(each.text for each in reach),
+            variables=frozenset(self._bound_by_tests),
         )
         for hidden, each in ((True, statements), (False, shown)):
             staging.code[hidden] = [

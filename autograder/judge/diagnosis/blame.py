@@ -1,0 +1,112 @@
+"""Finds the call at which a test went wrong, by setting its run beside the solution's.
+
+That works for any way of asserting, since it never looks at the test's own code.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from autograder.judge.diagnosis.tracing import Trace, TracedCall
+from autograder.judge.difference import mismatch
+from autograder.judge.trial import Trial
+from autograder.judge.values.cases import Case, Rule, objects_of
+from autograder.judge.values.compare import Mismatch, identical, kind
+from autograder.sandbox.host.sandbox import Outcome
+from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol.proxies import tie_of
+
+
+class Failure(NamedTuple):
+    """A wrong call, and the same call as the solution met it."""
+
+    case: Case
+    right: TracedCall
+    problem: str = ""  # reads on from the call's name; only where `case` cannot say it
+    lacks_self: bool = False
+
+
+def wrong_calls(trial: Trial, own: Trace, solution: Trace) -> list[Failure]:
+    """Return the calls that an `expect` rejected, or else the last one unlike the solution's."""
+    if solution.failed or not own.failed:
+        return []
+    judged = ([step for step in each.steps if step.case] for each in (own, solution))
+    if any(case.mismatch for _, case in own.run.cases):
+        return [
+            Failure(step.case, right)
+            for step, right in zip(*judged, strict=False)
+            if step.case and step.case.mismatch and step.packed == right.packed
+        ]
+    pairs = list(_same_calls(own, solution))[::-1]
+    for step, right in pairs:
+        if failure := _other_result(trial, own, step, right):
+            return [failure]
+    for step, right in pairs:
+        if problem := _other_effect(step.got, right.got):
+            return [Failure(case_like(right, step.got), right, problem)]
+    return []
+
+
+def case_like(right: TracedCall, got: Outcome) -> Case:
+    """Judge the outcome of a call by what the solution did in the same one."""
+    needed, error = right.got.value, right.got.error
+    if error:
+        missed = Mismatch("values", f"returned, where it should raise {error.types[0]}")
+        rule = Rule(lambda *_: missed, None, type(error.types[0], (Exception,), {}), True, False)
+    else:
+        rule = Rule(_compare, lambda *args, **kwargs: needed, None, True, False)
+    return rule.judge(right.packed, ((), {}), needed, got)
+
+
+def _compare(got: Any, needed: Any, _: object) -> Mismatch | None:
+    if objects_of(needed):  # only later calls can tell whether an object is right
+        return Mismatch("missing", "returned None") if got is None else None
+    return mismatch(got, needed)
+
+
+def _same_calls(own: Trace, solution: Trace) -> Iterator[tuple[TracedCall, TracedCall]]:
+    """Pair the steps that no `expect` judged, for as long as both runs ask the same."""
+    for step, right in zip(own.steps, solution.steps, strict=False):
+        if (step.operation, step.packed) != (right.operation, right.packed):
+            return
+        if not step.case:
+            yield step, right
+
+
+def _other_result(trial: Trial, own: Trace, step: TracedCall, right: TracedCall) -> Failure | None:
+    got = step.got
+    if got.returned and tie_of(got.value) and not objects_of(right.got.value):
+        plain = trial.handles.plain(got.value)
+        if plain is not wire.NO_VALUE:
+            got = Outcome(plain)
+        elif any(each.target is got.value and each.operation == "__iter__" for each in own.steps):
+            return None  # the test takes any iterable
+    case = case_like(right, got)
+    if got.returned and right.returns_self and not step.returns_self:
+        what = "another object" if objects_of(got.value) else kind(got.value)
+        return Failure(case, right, f"returned {what}, where it should return `self`", True)
+    if not case.mismatch:
+        return None
+    if step.operation == "__next__" and _has_ended(got) != _has_ended(right.got):
+        return Failure(case, right, f"gave too {'few' if _has_ended(got) else 'many'} items")
+    if got.returned and objects_of(right.got.value) and not right.got.error:
+        return Failure(case, right, "returned None where an object was needed")
+    return Failure(case, right)
+
+
+def _has_ended(got: Outcome) -> bool:
+    return bool(got.error and "StopIteration" in got.error.types)
+
+
+def _other_effect(got: Outcome, right: Outcome) -> str:
+    """Return what differs besides the result, reading on from the call's name."""
+    if got.error and right.error and got.error.message != right.error.message:
+        return "raised the right error, but with another message"
+    if right.arguments is None and got.arguments is not None:
+        return "changed one of its arguments"
+    if right.arguments is not None and got.arguments is None:
+        return "left its arguments as they were, where it should change one"
+    if not objects_of(right.arguments) and not identical(got.arguments, right.arguments):
+        return "changed an argument in the wrong way"
+    if right.printed and got.printed != right.printed:
+        return "printed the wrong text" if got.printed else "printed nothing"
+    return ""

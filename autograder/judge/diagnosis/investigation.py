@@ -1,0 +1,284 @@
+"""Works out why one part failed, without quoting the process that met its hidden inputs."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import count
+
+from autograder.judge.answers import Answers
+from autograder.judge.diagnosis.blame import Failure, case_like, wrong_calls
+from autograder.judge.diagnosis.examples import Example, examples_of, hides, is_plain_call
+from autograder.judge.diagnosis.generic import Named
+from autograder.judge.diagnosis.naming import BUDGET_SECONDS, Namer
+from autograder.judge.diagnosis.public_examples import PublicExample, public_examples
+from autograder.judge.diagnosis.replaying import Replayer, Seen
+from autograder.judge.diagnosis.second_slips import both
+from autograder.judge.diagnosis.shrinking import Shrinker, fairness
+from autograder.judge.diagnosis.tracing import Trace, trace
+from autograder.judge.diagnosis.variables import wrong_variable
+from autograder.judge.difference import pattern
+from autograder.judge.reasons import FailedAssertion
+from autograder.judge.redaction import Redactor
+from autograder.judge.suites.markers import HiddenTest
+from autograder.judge.suites.suite import OverBudget, Suite, cpu_budget
+from autograder.judge.toolkit.expectation import verdict_on
+from autograder.judge.trial import Run, Trial
+from autograder.judge.values.cases import Case, objects_of
+from autograder.notebook.submission import Submission
+from autograder.results import PartResult
+from autograder.sandbox.host.sandbox import Outcome
+from autograder.sandbox.protocol import wire
+
+_NUDGED_SECONDS = 0.5  # of the student's, for the inputs near one case
+_MAX_PLAIN_CALLS = 50
+
+
+@dataclass
+class Bench:
+    """What the diagnosis of one submission works with."""
+
+    suite: Suite
+    trial: Trial
+    solution: Trial  # draws the same inputs, and starts only if it is used
+    salt: str  # of the marked runs
+    handout: Submission
+    answers: Answers
+    redactor: Redactor
+
+
+class Investigation:
+    """Call `trace_solution`, then `investigate`.
+
+    That words the part's message and hint, and finds the `examples` and `public_examples` that a
+    clean process may then try.
+    """
+
+    def __init__(self, bench: Bench, name: str, part: PartResult, runs: list[Run]) -> None:
+        self.name, self.part = name, part
+        self.examples: list[Example] = []
+        self.public_examples: list[PublicExample] = []
+        self.public_names: set[str] = set()
+        self._lead = f"{part.message} " if any(run.verdict and run.earned for run in runs) else ""
+        self._bench, self._trial, self._runs = bench, bench.trial, runs
+        self._failed = [run for run in runs if run.verdict]
+        self._seen = [Seen(run.test, bench.salt, run.cases, bool(run.verdict)) for run in runs]
+        self._hidden: dict[HiddenTest, Trace] = {}  # the solution's runs, on the marked inputs
+        self._drawn: dict[HiddenTest, Trace] = {}  # and on others
+        self._example_salt = f"{bench.salt} example"
+        self._returning_self: set[str] = set()
+        self._salts = count()
+
+    def trace_solution(self) -> None:
+        """Record what the failed tests ask of the solution."""
+        suite, solution = self._bench.suite, self._bench.solution
+        for run in self._failed:
+            self._hidden[run.test] = trace(suite, solution, run.test, self._bench.salt)
+            if run.rng:
+                self._drawn[run.test] = trace(suite, solution, run.test, self._example_salt)
+
+    def investigate(self) -> None:
+        """Say what was wrong, name the mistake, and look for an input to show."""
+        if len(self._hidden) < len(self._failed):
+            return
+        stopped = any(got.stopped for run in self._runs for _, got in run.calls)
+        named = None
+        if not (stopped or self.part.status == "timeout"):
+            named = self._explain_failure()
+        if named:
+            self.part.mistake, self.part.hint = named
+        self.examples = self._drawn_examples() or self._shrunk_example()
+        if self.part.status != "timeout":
+            self._find_public_examples()
+
+    def say(self, finding: str) -> None:
+        """Make `finding` the part's message, after any partial mark or first slip."""
+        self.part.message = self._lead + finding
+
+    def similar_cases(self, function: str) -> list[Case]:
+        """Return the solution's unmarked calls of a function, to learn what its inputs share."""
+        steps = (step for each in self._drawn.values() for step in each.steps)
+        return [step.case for step in steps if step.case and step.name == function]
+
+    def _explain_failure(self) -> Named | None:
+        """Past a missing `return self`, the tests are run again as if it were there."""
+        failure = self._blame()
+        if not (failure and failure.lacks_self):
+            return self._name_mistake(failure)
+        method = failure.right.name
+        self._returning_self.add(method)
+        hint = f"End `{method}` with `return self`, so that calls can be chained."
+        first = "self_not_returned", hint
+        self._seen = [self._rerun(seen.test, seen.salt) for seen in self._seen]
+        if not any(seen.failed for seen in self._seen):
+            return first
+        self._lead = f"{self.part.message} With that mended, "
+        second = self._name_mistake(self._blame())
+        return both(first, second) if second else first
+
+    def _blame(self) -> Failure | None:
+        """Find the call that failed the first failed test, and say how it differs."""
+        part = self.part
+        seen = next((s for s in self._seen if s.failed and s.test in self._hidden), None)
+        if not seen:
+            return None
+        verdict = next(run.verdict for run in self._failed if run.test == seen.test)
+        is_unexplained = isinstance(verdict, FailedAssertion) or bool(self._returning_self)
+        if seen.wrong and not is_unexplained:
+            return None  # `expect` has said it
+        solution = self._hidden[seen.test]
+        failures = wrong_calls(self._trial, self._trace(seen.test, seen.salt), solution)
+        if failures and (is_unexplained or failures[0].case.rule.raises):
+            self._describe(failures[0])
+        elif is_unexplained and not self._returning_self and not solution.failed:
+            names = self._bench.answers.read_by(seen.test)
+            if finding := wrong_variable(self._trial, self._bench.solution, names):
+                self.say(finding)
+            elif called := self._called():
+                part.message += f" It calls {', '.join(f'`{name}`' for name in called[:3])}."
+        return failures[0] if failures else None
+
+    def _describe(self, failure: Failure) -> None:
+        name, case = failure.right.name, failure.case
+        if failure.problem:
+            self.say(f"`{name}` {failure.problem}.")
+            return
+        verdict = self._bench.redactor.redact(self._trial, verdict_on(self._trial, name, case))
+        self.say(verdict.message + should_raise(case))
+        self.part.location = verdict.location
+
+    def _name_mistake(self, failure: Failure | None) -> Named | None:
+        if self.part.calls_broken:  # or it may only be inherited
+            return None
+        judged = [pair for seen in self._seen for pair in seen.cases]
+        name = next((name for name, case in judged if case.mismatch), "")
+        cases = [case for each, case in judged if each == name]
+        if not name and failure and is_plain_call(self._bench.solution, failure.right):
+            name, cases = failure.right.name, self._plain_cases(failure.right.name)
+        named = self._match(name, cases) if any(case.mismatch for case in cases) else None
+        wrong = failure.case if failure else next((c for c in cases if c.mismatch), None)
+        if not named and wrong and wrong.got.returned and wrong.rule.needed:
+            self.part.hint = pattern(wrong.got.value, wrong.needed)
+        return named
+
+    def _match(self, name: str, cases: list[Case]) -> Named | None:
+        suite, trial = self._bench.suite, self._trial
+        function, listed = (
+            trial.sandbox.loaded.functions.get(name),
+            suite.hooks("mistake", self.name),
+        )
+        parameters = function.parameters if function else []
+        gave_objects = any(objects_of(case.got.value) for case in cases if case.mismatch)
+        took_objects = any(wire.objects_in(case.packed) for case in cases)
+        if not function or took_objects or gave_objects:
+            if not any(seen.wrong for seen in self._seen):
+                return None
+            return Replayer(suite, trial, self._seen, name, self._rerun).mistake(listed, parameters)
+
+        def call(packed: list[bytes]) -> list[Outcome]:
+            trial.sandbox.allow(_NUDGED_SECONDS)
+            return trial.sandbox.call(name, packed)
+
+        def replay() -> list[Case]:
+            salt = f"replay {next(self._salts)}"
+            again = [self._rerun(seen.test, salt) for seen in self._seen if seen.wrong]
+            return [case for seen in again for each, case in seen.cases if each == name]
+
+        return Namer(cases, listed, parameters, call, replay).mistake()
+
+    def _plain_cases(self, function: str) -> list[Case]:
+        """Make the calls that the failed tests would have, had they not ended at an `assert`."""
+        if function not in self._trial.sandbox.loaded.functions:
+            return []
+        steps = {
+            step.packed: step
+            for each in (*self._hidden.values(), *self._drawn.values())
+            for step in each.steps
+            if step.name == function and is_plain_call(self._bench.solution, step)
+            if step.got.returned and not objects_of(step.got.value)
+        }
+        self._trial.sandbox.allow(self._trial.seconds)
+        outcomes = (
+            self._trial.sandbox.call(function, list(steps)[:_MAX_PLAIN_CALLS]) if steps else []
+        )
+        if any(got.stopped for got in outcomes):
+            return []
+        return list(map(case_like, steps.values(), outcomes))
+
+    def _drawn_examples(self) -> list[Example]:
+        solution, hidden, found = self._bench.solution, list(self._hidden.values()), []
+        for run in self._failed:
+            if drawn := self._drawn.get(run.test):
+                failures = _stop_in(run, drawn)
+                if not failures and self.part.status != "timeout":
+                    own = self._trace(run.test, self._example_salt)
+                    failures = wrong_calls(self._trial, own, drawn)
+                found += examples_of(failures, solution, drawn, hidden)
+        return found
+
+    def _shrunk_example(self) -> list[Example]:
+        """Shrink a marked input, and offer it if little is left of it."""
+        hidden = {
+            step.packed: step
+            for each in self._hidden.values()
+            for step in each.steps
+            if step.case and is_plain_call(self._bench.solution, step)
+        }
+        cases = [
+            (name, case)
+            for seen in self._seen
+            for name, case in seen.cases
+            if case.packed in hidden and name == hidden[case.packed].name and case.rule.general
+        ]
+        failing = [
+            (name, case)
+            for name, case in cases
+            if case.mismatch and not (case.got.stopped or objects_of(case.got.value))
+        ]
+        if not failing:
+            return []
+        name, start = min(failing, key=lambda pair: len(pair[1].packed))
+        similar = [case for each, case in cases if each == name]
+        is_fair = fairness(self._bench.suite, self._trial, self.name, name)
+        shrinker = Shrinker(self._trial, name, similar, start, is_fair)
+        with suppress(OverBudget), cpu_budget(BUDGET_SECONDS):
+            shrinker.run()
+        smallest = shrinker.smallest
+        is_safe = hides(smallest, start) and smallest.packed not in hidden
+        return [Example(name, smallest)] if is_safe else []
+
+    def _find_public_examples(self) -> None:
+        bench, test = self._bench, self._failed[0].test
+        self.public_names = {name.partition(".")[0] for name in self._called()}
+        self.public_names &= bench.answers.names
+        if test.function in bench.answers.names:
+            self.public_names = {test.function}
+        if self.public_names:
+            self.public_examples = public_examples(bench.handout, self.public_names, bench.solution)
+
+    def _called(self) -> list[str]:
+        """Return the functions and methods that the failed tests call, as the solution has them."""
+        steps = (step for each in self._hidden.values() for step in each.steps)
+        return list(dict.fromkeys(step.name for step in steps if step.operation == "__call__"))
+
+    def _trace(self, test: HiddenTest, salt: str) -> Trace:
+        return trace(self._bench.suite, self._trial, test, salt, self._returning_self)
+
+    def _rerun(self, test: HiddenTest, salt: str) -> Seen:
+        again = self._trace(test, salt)
+        return Seen(test, salt, again.run.cases, again.failed)
+
+
+def should_raise(case: Case) -> str:
+    """Return a sentence to add where a call raised another error than the one needed."""
+    raises = case.rule.raises
+    return f" It should raise {raises.__name__}." if raises and case.got.error else ""
+
+
+def _stop_in(run: Run, drawn: Trace) -> Sequence[Failure]:
+    """Pair a call that stopped the process with its like in another draw, without a rerun."""
+    twins = (step for step in drawn.steps if step.case)
+    return [
+        Failure(replace(case, packed=twin.packed), twin)
+        for (_, case), twin in zip(run.cases, twins, strict=False)
+        if case.got.stopped and not drawn.failed
+    ]

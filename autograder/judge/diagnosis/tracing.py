@@ -1,0 +1,144 @@
+"""Runs a test again, and records each thing that it asks of the code under test."""
+
+from collections.abc import Callable, Set
+from dataclasses import dataclass, field
+from typing import Any
+
+from autograder.judge.objects.recorder import Action, ActionRecorder
+from autograder.judge.suites.markers import HiddenTest
+from autograder.judge.suites.suite import Suite
+from autograder.judge.trial import Run, Trial
+from autograder.judge.values.cases import Case
+from autograder.sandbox.host.sandbox import Outcome
+from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol.messages import Output
+from autograder.sandbox.protocol.proxies import tie_of
+
+_MAX_BYTES = 10 << 20  # of one test's arguments and results
+_MAX_STEPS = 2000  # that `expect` did not make
+
+
+@dataclass(eq=False)
+class TracedCall(Action):
+    """A call or another operation, with what came of it at the time."""
+
+    name: str = ""  # as feedback calls it
+    got: Outcome = field(default_factory=Outcome)
+    returns_self: bool = False  # a method gave back its own object
+
+
+@dataclass
+class Trace:
+    """One recorded run of one test."""
+
+    run: Run
+    steps: list[TracedCall]
+    failed: bool
+
+
+def trace(
+    suite: Suite, trial: Trial, test: HiddenTest, salt: str, returning_self: Set[str] = frozenset()
+) -> Trace:
+    """Run `test` on the inputs that `salt` draws.
+
+    The methods named in `returning_self` give the test their own object, whatever they return.
+    """
+    sandbox, tracer = trial.sandbox, _Tracer(trial, returning_self)
+    show = sandbox.show
+
+    def show_and_keep(output: Output) -> None:
+        tracer.printed += output.printed
+        show(output)
+
+    trial.handles.recorder, sandbox.show = tracer, show_and_keep
+    try:
+        run, raised = suite.run(test, trial, salt)
+    finally:
+        trial.handles.recorder, sandbox.show = None, show
+    return Trace(run, tracer.calls, bool(raised))
+
+
+class _Tracer(ActionRecorder):
+    """Keeps the first steps of a test, and every handle in them, so that `id` tells them apart."""
+
+    def __init__(self, trial: Trial, returning_self: Set[str]) -> None:
+        super().__init__()
+        self.calls: list[TracedCall] = []
+        self.printed = ""
+        self._trial, self._returning_self = trial, returning_self
+        self._owners: dict[int, tuple[Any, Any]] = {}  # by id, a method and its object
+        self._makers: dict[int, str] = {}  # by id, the name of the call that made an object
+        self._bytes_left, self._steps_left = _MAX_BYTES, _MAX_STEPS
+
+    def record(
+        self, ask: Callable[..., Any], proxy: Any, operation: str, args: Any, kwargs: Any
+    ) -> Any:
+        name = self._name(proxy, operation, args)
+        step = TracedCall(proxy, operation, self._pack((args, kwargs)), None, name=name)
+        self.printed = ""
+        try:
+            with self.paused():
+                result = ask(proxy, operation, args, kwargs)
+        except BaseException as error:
+            students = self._trial.run.last_error
+            if students and students[0] is error:
+                step.got = Outcome(error=students[2].error)
+                self._keep(step)
+            raise
+        if operation == "__getattr__" and tie_of(result):
+            self._owners[id(result)] = result, proxy
+        if operation == "__call__" and id(proxy) in self._owners:
+            owner = self._owners[id(proxy)][1]
+            result = owner if name in self._returning_self else result
+            step.returns_self = result is owner
+        step.result, step.got = result, self._outcome(result, (args, kwargs), step.packed)
+        self._keep(step)
+        return result
+
+    def judged(self, function: Any, cases: list[Case]) -> None:
+        for case in cases:
+            self._bytes_left -= len(case.packed)
+            if self._bytes_left > 0:
+                step = TracedCall(function, "__call__", case.packed, case.got.value, case)
+                step.got = case.got
+                if tie_of(function):
+                    step.name = self._name(function, "__call__", ())
+                if step.name == "getattr":
+                    owner, *args = case.arguments()[0]
+                    step.name = self._name(owner, "__getattr__", args)
+                self.calls.append(step)
+
+    def _name(self, proxy: Any, operation: str, args: Any) -> str:
+        name = self._trial.handles.name_of(proxy)
+        if operation == "__call__":
+            return name
+        if operation in ("__iter__", "__next__") and id(proxy) in self._makers:
+            return self._makers[id(proxy)]
+        return f"{name}.{args[0] if operation == '__getattr__' else operation}"
+
+    def _outcome(self, result: Any, arguments: Any, before: bytes) -> Outcome:
+        """With copies, since the test may go on to change the result and the arguments."""
+        packed, after = self._pack(result), self._pack(arguments)
+        if not (packed and after):
+            return Outcome()
+        changed = wire.unpack(after) if after != before else None
+        return Outcome(wire.unpack(packed), printed=self.printed, arguments=changed)
+
+    def _pack(self, value: Any) -> bytes:
+        """Return nothing, and end the record, once too much has been kept."""
+        if self._bytes_left <= 0 or self._steps_left <= 0:
+            return b""
+        try:
+            packed = wire.pack(value, lenient="scalars")
+        except wire.WireError:
+            self._bytes_left = 0
+            return b""
+        self._bytes_left -= len(packed)
+        return packed
+
+    def _keep(self, step: TracedCall) -> None:
+        if self._bytes_left > 0 and self._steps_left > 0:
+            self._steps_left -= 1
+            self.calls.append(step)
+            if tie_of(step.result):
+                self._makers.setdefault(id(step.result), step.name)

@@ -1,0 +1,195 @@
+"""Takes the student's own words out of what is said about a marked test.
+
+Code that has met a hidden input can write it into anything that it sends back: an exception's text,
+a class's name, a shape. So only choices from short, known lists are passed on.
+"""
+
+import re
+from collections.abc import Set
+from contextlib import suppress
+from functools import cached_property
+
+from autograder.course import Assignment
+from autograder.judge.difference import difference
+from autograder.judge.no_result import no_result
+from autograder.judge.reasons import NOT_RIGHT, FailedAssertion, NoResult, WrongResult
+from autograder.judge.trial import Trial
+from autograder.judge.values.cases import Case
+from autograder.judge.values.printed import prints_answer
+from autograder.judge.verdict import Verdict
+from autograder.notebook.submission import Submission
+from autograder.sandbox.host.process import StoppedError
+from autograder.sandbox.host.sandbox import Outcome
+from autograder.sandbox.protocol.messages import Error, clip
+
+_USUAL_ERRORS = {
+    "AssertionError",
+    "AttributeError",
+    "ImportError",
+    "IndexError",
+    "KeyError",
+    "LinAlgError",
+    "NameError",
+    "NotImplementedError",
+    "OSError",
+    "OverflowError",
+    "RecursionError",
+    "RuntimeError",
+    "StopIteration",
+    "SystemExit",
+    "TypeError",
+    "UnboundLocalError",
+    "ValueError",
+    "ZeroDivisionError",
+}
+_STOPS = {
+    "ran out of memory": "ran out of memory",
+    "filled its working folder": "filled its working folder",
+    "too much data": "returned too much data",
+    "threads": "started too many threads",
+    "crashed Python": "crashed Python",
+    "the grader's connection": "wrote to the grader's connection",
+    "returned": "returned something that cannot be checked",
+}
+_REFUSED = "In grading, code may use only its own folder, and no other program or network"
+_LONG_SHAPE = re.compile(r"\((\d+, ){3,}\d+\)")
+_PLACE = re.compile(r"(?:(?!cell \d)(.+?), )?(?:cell (\d{1,6}), )?line (\d{1,7})")
+
+
+class Redactor:
+    """Rewords the verdicts on one assignment's submissions."""
+
+    def __init__(self, assignment: Assignment, handout: Submission) -> None:
+        self._assignment = assignment
+        self._public_words = public_words(handout)
+
+    def redact(self, trial: Trial, verdict: Verdict) -> Verdict:
+        """Return a verdict of the same effect, which may be shown whatever the inputs were."""
+        if isinstance(verdict, FailedAssertion):  # only the suite's words are in it
+            return verdict
+        safe = verdict
+        if isinstance(verdict, NoResult):
+            safe = no_result(trial, verdict.function, self._outcome(trial, verdict.got))
+        elif isinstance(verdict, WrongResult):
+            safe = Verdict(f"`{verdict.function}` {self._problem(verdict.case).rstrip('.')}.")
+        safe.status, safe.doubtful = verdict.status, verdict.doubtful
+        safe.message = self._redact_names(trial, safe.message)
+        return safe
+
+    def redact_notes(self, trial: Trial) -> list[str]:
+        """Return the trial's notes. Those made while loading met no input, and stay as they are."""
+        from_loading = trial.started.notes if trial.started else []
+        return [
+            note
+            if note in from_loading
+            else self._redact_names(trial, _LONG_SHAPE.sub("(…)", note))
+            for note in trial.notes
+        ]
+
+    def _redact_names(self, trial: Trial, message: str) -> str:
+        """Blank each name in backticks that neither the handout nor the suite asks for."""
+        known = self._public_words.union(trial.graded)
+
+        def redact(span: re.Match[str]) -> str:
+            is_banned = span[1] in trial.run.test.off_limits
+            return span[0] if is_banned else f"`{redacted_name(span[1], known)}`"
+
+        return re.sub(r"`([^`]*)`", redact, message)
+
+    def _outcome(self, trial: Trial, got: Outcome) -> Outcome:
+        if got.stopped:
+            reason, limits = stop_reason(str(got.stopped)), self._assignment.limits
+            megabytes = {
+                "ran out of memory": limits.memory_mb,
+                "filled its working folder": limits.scratch_mb,
+            }
+            if reason in megabytes:
+                reason += f" (the limit is {megabytes[reason]} MB)"
+            return Outcome(stopped=StoppedError(reason, timed_out=got.stopped.timed_out))
+        if not got.error:
+            is_value = got.problem.startswith("is not a function")
+            return Outcome(problem="is not a function" if is_value else stop_reason(got.problem))
+        error = redacted_error(got.error, trial.submission)
+        for name in trial.sandbox.loaded.undefined:  # known since before the first test
+            if got.error.message.startswith(f"name '{name}' is not"):
+                error.message = f"name '{name}' is not defined"
+        return Outcome(error=error)
+
+    def _problem(self, case: Case) -> str:
+        assert case.mismatch
+        stage, message = case.mismatch
+        if stage == "changed" or case.rule.raises:
+            return message
+        if case.rule.needed:
+            problem = difference(case.got.value, case.needed)
+        elif self._is_written_in_suite(message.removeprefix(NOT_RIGHT)):
+            problem = message
+        elif case.got.value is None:
+            problem = "returned None, which is not right"
+        else:
+            problem = "returned the wrong type" if stage == "type" else "returned a wrong answer"
+        if prints_answer(case):
+            return f"{problem.rstrip('.')}. Printing a value does not return it"
+        return problem
+
+    def _is_written_in_suite(self, reason: str) -> bool:
+        """Whether a check's reason is a plain string, and so quotes neither input nor result."""
+        return any(f"{quote}{reason}{quote}" in self._suite_text for quote in "\"'")
+
+    @cached_property
+    def _suite_text(self) -> str:
+        suite = self._assignment.suite
+        paths = [*suite.rglob("*.py"), *suite.parent.glob("*.py")]
+        return "\n".join(path.read_text("utf-8", errors="replace") for path in paths)
+
+
+def public_words(handout: Submission) -> set[str]:
+    """Return the words of the handout's cells, and the names of Python's special methods."""
+    text = "\n".join(cell.source for cell in handout.all_cells())
+    specials = (name for kind in (int, list, dict) for name in dir(kind) if name.startswith("__"))
+    return {*re.findall(r"[^\W\d]\w*", text), *specials, "__call__", "__next__"}
+
+
+def redacted_name(name: str, known: Set[str]) -> str:
+    """Return a name such as `Ridge.fit` with "…" for each piece that is not `known`."""
+    return ".".join(piece if piece in known else "…" for piece in name.split(".")[:3])
+
+
+def stop_reason(reason: str) -> str:
+    """Return our own words for why a process stopped, which read on from "it"."""
+    for sign, words in _STOPS.items():
+        if sign in reason:
+            return words
+    return "ended the Python process"
+
+
+def redacted_error(error: Error, submission: Submission) -> Error:
+    """Return the error without its text, and with its line as that was handed in.
+
+    Its class is kept if it is a usual one or is spelled out on that line.
+    """
+    source = _line_at(error.place, submission)
+    spelled = set(re.findall(r"raise\s+(\w+)", source))
+    kinds = [name for name in error.types if name in _USUAL_ERRORS or name in spelled]
+    return Error(
+        kinds[:1] or ["an error"],
+        _REFUSED if "In grading, " in error.message else "",
+        error.function if error.function.isidentifier() else "",
+        error.place if source else "",
+        source,
+    )
+
+
+def _line_at(place: str, submission: Submission) -> str:
+    """Return the line of the submission that a place names, or "" if there is none."""
+    match = _PLACE.fullmatch(place)
+    if not match or any(number and number.startswith("0") for number in match.groups()[1:]):
+        return ""
+    file, cell, line = match[1] or submission.main, int(match[2] or 0), int(match[3])
+    with suppress(KeyError, IndexError):
+        if file in submission.work:
+            source = submission.code(file)[cell]
+        else:
+            source = "" if cell else submission.files[file].decode(errors="replace")
+        return clip(source.split("\n")[line - 1].strip(), 300)
+    return ""
