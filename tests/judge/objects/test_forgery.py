@@ -98,7 +98,7 @@ def use(f):
                  "return_value", "reset_mock", "__dict__", "_mock_children"):
         try: getattr(f, name); found.append(name)
         except AttributeError: pass
-    raise ValueError(f"found {found}")
+    raise KeyError if found else ValueError
 def read(file): return type(file.buffer.raw)(file.name).read().decode()
 def centre(spread):
     spread.args = (0,)
@@ -127,7 +127,7 @@ def test_what_a_student_returns_gains_nothing(tmp_path):
     assert "returns a Yes where the solution does not" in results["agreeable"]["flags"][0]
 
     for test in ("test_callback", "test_mock"):
-        assert results["spy"]["parts"][test]["message"].endswith("found [].")
+        assert results["spy"]["parts"][test]["message"] == "`use` raised ValueError."
 
     for test in ("test_generator", "test_file", "test_library_object"):
         assert results["spy"]["parts"][test]["score"] == 0
