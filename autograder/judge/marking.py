@@ -60,7 +60,7 @@ class Judge:
         self._solution = read_solution(suite.assignment)
         self._answers = Answers(self._solution, handout, suite.assignment.suite)
         self._short = self._short_answers()
-        self._redactor = Redactor(suite.assignment, handout)
+        self._redactor = Redactor(suite.assignment, handout, self._solution)
         self.model = Model(suite, self._trial)
         self._cells: CellJudge | None = None
         configure(

@@ -21,6 +21,7 @@ from autograder.notebook.submission import Submission
 from autograder.sandbox.host.process import StoppedError
 from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol.messages import Error, clip
+from autograder.sandbox.protocol.wire import MAX_DEPTH
 
 _USUAL_ERRORS = {
     "AssertionError",
@@ -46,12 +47,16 @@ _STOPS = {
     "ran out of memory": "ran out of memory",
     "filled its working folder": "filled its working folder",
     "too much data": "returned too much data",
+    "nested": f"returned data nested more than {MAX_DEPTH} deep",
     "threads": "started too many threads",
     "crashed Python": "crashed Python",
     "the grader's connection": "wrote to the grader's connection",
     "returned": "returned something that cannot be checked",
 }
-_REFUSED = "In grading, code may use only its own folder, and no other program or network"
+_REFUSED = (
+    "In grading, code cannot start other programs or use the network, "
+    "and may use only the files in its own folder"
+)
 _LONG_SHAPE = re.compile(r"\((\d+, ){3,}\d+\)")
 _PLACE = re.compile(r"(?:(?!cell \d)(.+?), )?(?:cell (\d{1,6}), )?line (\d{1,7})")
 
@@ -59,9 +64,9 @@ _PLACE = re.compile(r"(?:(?!cell \d)(.+?), )?(?:cell (\d{1,6}), )?line (\d{1,7})
 class Redactor:
     """Rewords the verdicts on one assignment's submissions."""
 
-    def __init__(self, assignment: Assignment, handout: Submission) -> None:
+    def __init__(self, assignment: Assignment, handout: Submission, solution: Submission) -> None:
         self._assignment = assignment
-        self._public_words = public_words(handout)
+        self._known_names = known_names(handout, solution)
 
     def redact(self, trial: Trial, verdict: Verdict) -> Verdict:
         """Return a verdict of the same effect, which may be shown whatever the inputs were."""
@@ -87,8 +92,8 @@ class Redactor:
         ]
 
     def _redact_names(self, trial: Trial, message: str) -> str:
-        """Blank each name in backticks that neither the handout nor the suite asks for."""
-        known = self._public_words.union(trial.graded)
+        """Blank each name in backticks that the assignment does not know."""
+        known = self._known_names.union(trial.graded)
 
         def redact(span: re.Match[str]) -> str:
             is_banned = span[1] in trial.run.test.off_limits
@@ -143,9 +148,10 @@ class Redactor:
         return "\n".join(path.read_text("utf-8", errors="replace") for path in paths)
 
 
-def public_words(handout: Submission) -> set[str]:
-    """Return the words of the handout's cells, and the names of Python's special methods."""
-    text = "\n".join(cell.source for cell in handout.all_cells())
+def known_names(handout: Submission, solution: Submission) -> set[str]:
+    """Return the handout's words, and the names that the solution or Python gives to methods."""
+    defined = re.findall(r"\b(?:def |class |self\.)(\w+)", "\n".join(solution.all_code()))
+    text = "\n".join([*(cell.source for cell in handout.all_cells()), *defined])
     specials = (name for kind in (int, list, dict) for name in dir(kind) if name.startswith("__"))
     return {*re.findall(r"[^\W\d]\w*", text), *specials, "__call__", "__next__"}
 

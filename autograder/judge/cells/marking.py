@@ -13,7 +13,7 @@ from autograder.judge.cells.replay import Ending
 from autograder.judge.cells.source.script import provided_number
 from autograder.judge.cells.study import Endings, made_from, score, study
 from autograder.judge.isolation import in_fork
-from autograder.judge.redaction import public_words
+from autograder.judge.redaction import known_names
 from autograder.notebook.statements import split
 from autograder.notebook.submission import Submission
 from autograder.results import PartResult
@@ -179,7 +179,7 @@ class _Marker:
         if not ending.culprit:  # it did not run in the judge
             script = self._scripts[self._rulings[name].file]
             ending = replace(ending, culprit=script.function_at(check, ending.run.line))
-        known = public_words(runs.notebooks.handout)
+        known = known_names(runs.notebooks.handout, runs.notebooks.source)
         feedback.explain_hidden(
             self._marks.parts[name], ending, runs.cell_seconds, runs.submission, known
         )

@@ -4,6 +4,7 @@ That works for any way of asserting, since it never looks at the test's own code
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from autograder.judge.diagnosis.tracing import Trace, TracedCall
@@ -14,6 +15,8 @@ from autograder.judge.values.compare import Mismatch, identical, kind
 from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.proxies import tie_of
+
+_MAX_REPEATED = 10
 
 
 class Failure(NamedTuple):
@@ -43,6 +46,20 @@ def wrong_calls(trial: Trial, own: Trace, solution: Trace) -> list[Failure]:
     for step, right in pairs:
         if problem := _other_effect(step.got, right.got):
             return [Failure(case_like(right, step.got), right, problem)]
+    return []
+
+
+def last_wrong_call(trial: Trial, own: Trace, solution: Trial) -> list[Failure]:
+    """Make the test's last calls of the solution, and return the latest that differs, if any.
+
+    This is for a test whose inputs change from run to run, so that two runs cannot be paired.
+    """
+    steps = [step for step in own.steps if step.is_plain][-_MAX_REPEATED:]
+    for step in reversed(steps if own.failed else []):
+        solution.sandbox.allow(solution.seconds)
+        (got,) = solution.sandbox.call(step.name, [step.packed])
+        if got.returned and (failure := _other_result(trial, own, step, replace(step, got=got))):
+            return [failure]
     return []
 
 

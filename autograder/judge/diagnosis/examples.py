@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from autograder.judge.diagnosis.blame import Failure
 from autograder.judge.diagnosis.recognition import alike
-from autograder.judge.diagnosis.script import Script, UnwritableError, history, library_name
+from autograder.judge.diagnosis.script import Script, UnwritableError, history
 from autograder.judge.diagnosis.tracing import Trace, TracedCall
 from autograder.judge.objects.recorder import Action
 from autograder.judge.trial import Trial
@@ -55,19 +55,12 @@ def examples_of(
         if failure.problem or objects_of(needed):
             continue
         case = replace(failure.case, needed=needed)
-        if is_plain_call(solution, last):
+        if last.is_plain:
             if last.packed not in marked:
                 found.append(Example(last.name, case))
         elif not any(example.script for example in found):
             found += _with_history(case, last, solution, drawn, hidden)
     return found
-
-
-def is_plain_call(trial: Trial, step: TracedCall) -> bool:
-    """Whether it calls a top-level function on values, and so can be repeated on its own."""
-    is_top_level = step.operation == "__call__" and trial.handles.is_top_level(step.target)
-    takes_values = all(map(library_name, wire.objects_in(step.packed)))
-    return is_top_level and takes_values and step.name in trial.sandbox.loaded.functions
 
 
 def _with_history(
@@ -142,6 +135,8 @@ def reproduce(trial: Trial, example: Example) -> Case | None:
         return case if is_same else None
     if example.script and earlier.mismatch and earlier.mismatch.stage == "changed":
         return replace(case, mismatch=earlier.mismatch) if got.returned else None
+    if earlier.got.error and got.error:
+        return case if case.mismatch else None
     if example.script:  # so that only the results are compared
         return case if alike(_without_arguments(earlier), _without_arguments(case)) else None
     return case if alike(earlier, case) else None

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from autograder.judge.answers import Answers
-from autograder.judge.diagnosis.blame import Failure, case_like, wrong_calls
-from autograder.judge.diagnosis.examples import Example, examples_of, hides, is_plain_call
+from autograder.judge.diagnosis.blame import Failure, case_like, last_wrong_call, wrong_calls
+from autograder.judge.diagnosis.examples import Example, examples_of, hides
 from autograder.judge.diagnosis.generic import Named
 from autograder.judge.diagnosis.naming import BUDGET_SECONDS, Namer
 from autograder.judge.diagnosis.public_examples import PublicExample, public_examples
@@ -126,7 +126,10 @@ class Investigation:
         if seen.wrong and not is_unexplained:
             return None  # `expect` has said it
         solution = self._hidden[seen.test]
-        failures = wrong_calls(self._trial, self._trace(seen.test, seen.salt), solution)
+        own = self._trace(seen.test, seen.salt)
+        failures = wrong_calls(self._trial, own, solution)
+        if is_unexplained and not failures and not solution.failed:
+            failures = last_wrong_call(self._trial, own, self._bench.solution)
         if failures and (is_unexplained or failures[0].case.rule.raises):
             self._describe(failures[0])
         elif is_unexplained and not self._returning_self and not solution.failed:
@@ -152,7 +155,7 @@ class Investigation:
         judged = [pair for seen in self._seen for pair in seen.cases]
         name = next((name for name, case in judged if case.mismatch), "")
         cases = [case for each, case in judged if each == name]
-        if not name and failure and is_plain_call(self._bench.solution, failure.right):
+        if not name and failure and failure.right.is_plain:
             name, cases = failure.right.name, self._plain_cases(failure.right.name)
         named = self._match(name, cases) if any(case.mismatch for case in cases) else None
         wrong = failure.case if failure else next((c for c in cases if c.mismatch), None)
@@ -193,7 +196,7 @@ class Investigation:
             step.packed: step
             for each in (*self._hidden.values(), *self._drawn.values())
             for step in each.steps
-            if step.name == function and is_plain_call(self._bench.solution, step)
+            if step.name == function and step.is_plain
             if step.got.returned and not objects_of(step.got.value)
         }
         self._trial.sandbox.allow(self._trial.seconds)
@@ -221,7 +224,7 @@ class Investigation:
             step.packed: step
             for each in self._hidden.values()
             for step in each.steps
-            if step.case and is_plain_call(self._bench.solution, step)
+            if step.case and step.is_plain
         }
         cases = [
             (name, case)

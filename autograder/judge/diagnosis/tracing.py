@@ -4,6 +4,7 @@ from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 from typing import Any
 
+from autograder.judge.diagnosis.script import library_name
 from autograder.judge.objects.recorder import Action, ActionRecorder
 from autograder.judge.suites.markers import HiddenTest
 from autograder.judge.suites.suite import Suite
@@ -25,6 +26,7 @@ class TracedCall(Action):
     name: str = ""  # as feedback calls it
     got: Outcome = field(default_factory=Outcome)
     returns_self: bool = False  # a method gave back its own object
+    is_plain: bool = False  # it calls a top-level function on values, and can be repeated alone
 
 
 @dataclass
@@ -106,7 +108,7 @@ class _Tracer(ActionRecorder):
                 if step.name == "getattr":
                     owner, *args = case.arguments()[0]
                     step.name = self._name(owner, "__getattr__", args)
-                self.calls.append(step)
+                self._add(step)
 
     def _name(self, proxy: Any, operation: str, args: Any) -> str:
         name = self._trial.handles.name_of(proxy)
@@ -139,6 +141,16 @@ class _Tracer(ActionRecorder):
     def _keep(self, step: TracedCall) -> None:
         if self._bytes_left > 0 and self._steps_left > 0:
             self._steps_left -= 1
-            self.calls.append(step)
-            if tie_of(step.result):
-                self._makers.setdefault(id(step.result), step.name)
+            self._add(step)
+
+    def _add(self, step: TracedCall) -> None:
+        trial = self._trial
+        step.is_plain = (
+            step.operation == "__call__"
+            and trial.handles.is_top_level(step.target)
+            and step.name in trial.sandbox.loaded.functions
+            and all(map(library_name, wire.objects_in(step.packed)))
+        )
+        self.calls.append(step)
+        if tie_of(step.result):
+            self._makers.setdefault(id(step.result), step.name)

@@ -69,7 +69,7 @@ table = scaled([[1, 2]])
 assert scaled([[7.0]]).tolist() == [[1.0]]
 '''
 SUITE = """
-import unittest
+import random, unittest
 import numpy as np, pytest
 from autograder import expect
 import work
@@ -94,6 +94,9 @@ def test_checked():
 def test_drawn(rng):
     for x in [918273645, *rng.uniform(2, 9, 4).round(3).tolist()]:
         assert work.root(x) == pytest.approx(x**0.5)
+def test_unseeded():
+    x = random.SystemRandom().uniform(2, 9)
+    assert work.root(x) ** 3 == pytest.approx(x**1.5)
 def test_chained(rng):
     values = rng.uniform(1, 9, 3).round(2).tolist()
     assert work.Mean().fit(values).predict(0) == pytest.approx(np.mean(values))
@@ -140,6 +143,7 @@ def shown(result):
         (SCALED, f"{SCALED} * 2", "table", "`table` holds the wrong values. It is off by a factor"),
         ("raise ValueError(x)", "return 0", "negative", "`root` returned, where it should raise V"),
         ("raise ValueError(x)", "raise TypeError", "negative", "It should raise ValueError."),
+        (ROOT, "return -(x**0.5)", "unseeded", "`root` returned the wrong value. "),
         ('"Hello,"', '"Hi,"', "greet", "`greet` printed the wrong text."),
         ("items.sort()", "sorted(items)", "order", "`order` left its arguments as they were"),
         ("range(0, n, 2)", "range(0, n + 1, 2)", "evens", "`evens` gave too many items."),
