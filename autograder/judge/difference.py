@@ -78,7 +78,8 @@ def _numeric_pattern(got: np.ndarray, needed: np.ndarray) -> str:
     factor = float(got[largest] / needed[largest])
     if abs(factor - 1) > _NEAR and compare.within(got, factor * needed, _RTOL):
         # Two small whole numbers are nearly always in some simple ratio.
-        is_telling = needed.size > 1 or abs(needed[0]) > 10 or needed[0] % 1
+        is_multiple = round(max(abs(factor), 1 / abs(factor)), 6) % 1 == 0
+        is_telling = needed.size > 1 or needed[0] % 1 or (abs(needed[0]) > 10 and is_multiple)
         if is_telling and simple_number(factor):
             return f"It is off by a factor of {simple_number(factor)}."
         if len(np.unique(needed[needed != 0])) > 1:
@@ -109,7 +110,8 @@ def _other_shape(got: Any, needed: Any) -> str:
     if isinstance(needed, dict):
         return "returned a dict with the wrong keys"
     actual, expected = compare.amounts(got), compare.amounts(needed)
-    if actual is not None and expected is not None:
+    are_lists = isinstance(got, list) and isinstance(needed, list) and len(got) != len(needed)
+    if actual is not None and expected is not None and not are_lists:
         if actual.ndim != expected.ndim:
             return f"returned the wrong shape: {_rank(actual)} where {_rank(expected)} was needed"
         if actual.shape[::-1] == expected.shape:

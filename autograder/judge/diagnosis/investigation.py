@@ -13,7 +13,7 @@ from autograder.judge.diagnosis.naming import BUDGET_SECONDS, Namer
 from autograder.judge.diagnosis.public_examples import PublicExample, public_examples
 from autograder.judge.diagnosis.replaying import Replayer, Seen
 from autograder.judge.diagnosis.second_slips import both
-from autograder.judge.diagnosis.shrinking import Shrinker, fairness
+from autograder.judge.diagnosis.shrinking import Shrinker, fairness, plainness
 from autograder.judge.diagnosis.tracing import Trace, trace
 from autograder.judge.diagnosis.variables import wrong_variable
 from autograder.judge.difference import pattern
@@ -66,6 +66,7 @@ class Investigation:
         self._drawn: dict[HiddenTest, Trace] = {}  # and on others
         self._example_salt = f"{bench.salt} example"
         self._returning_self: set[str] = set()
+        self._unreached: list[Example] = []
         self._salts = count()
 
     def trace_solution(self) -> None:
@@ -86,7 +87,7 @@ class Investigation:
             named = self._explain_failure()
         if named:
             self.part.mistake, self.part.hint = named
-        self.examples = self._drawn_examples() or self._shrunk_example()
+        self.examples = self._drawn_examples() or self._unreached or self._shrunk_example()
         if self.part.status != "timeout":
             self._find_public_examples()
 
@@ -113,7 +114,9 @@ class Investigation:
             return first
         self._lead = f"{self.part.message} With that mended, "
         second = self._name_mistake(self._blame())
-        return both(first, second) if second else first
+        if second:
+            return both(first, second)
+        return first[0], f"{hint} Then: {self.part.hint}" if self.part.hint else hint
 
     def _blame(self) -> Failure | None:
         """Find the call that failed the first failed test, and say how it differs."""
@@ -157,6 +160,7 @@ class Investigation:
         cases = [case for each, case in judged if each == name]
         if not name and failure and failure.right.is_plain:
             name, cases = failure.right.name, self._plain_cases(failure.right.name)
+            self._find_like(failure, cases)
         named = self._match(name, cases) if any(case.mismatch for case in cases) else None
         wrong = failure.case if failure else next((c for c in cases if c.mismatch), None)
         if not named and wrong and wrong.got.returned and wrong.rule.needed:
@@ -206,6 +210,20 @@ class Investigation:
         if any(got.stopped for got in outcomes):
             return []
         return list(map(case_like, steps.values(), outcomes))
+
+    def _find_like(self, failure: Failure, cases: list[Case]) -> None:
+        """Keep the drawn calls that are plainly wrong in the same way.
+
+        They serve where a test ends at a fixed input, before it reaches those that it draws.
+        """
+        marked = {step.packed for each in self._hidden.values() for step in each.steps}
+        stage = failure.case.mismatch and failure.case.mismatch.stage
+        self._unreached = [
+            Example(failure.right.name, case)
+            for case in cases
+            if case.packed not in marked and case.mismatch and case.mismatch.stage == stage
+            if plainness(case) == 1
+        ]
 
     def _drawn_examples(self) -> list[Example]:
         solution, hidden, found = self._bench.solution, list(self._hidden.values()), []

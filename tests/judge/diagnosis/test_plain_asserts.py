@@ -5,6 +5,7 @@ import html
 import msgspec
 import pytest
 
+from autograder.files import write_tree
 from autograder.report.feedback import feedback_page
 from autograder.workers.pool import Judges
 from tests.stock import cell, notebook
@@ -102,7 +103,7 @@ def test_chained(rng):
     assert work.Mean().fit(values).predict(0) == pytest.approx(np.mean(values))
 """
 RIGHT = SOLUTION.replace("### BEGIN SOLUTION", "").replace("### END SOLUTION", "")
-SECRETS = ("918273645", "9182", "5550123", "70007", "Zebedee")
+SECRETS = ("91827", "5550123", "70007", "Zebedee")
 DIGITS, SCALED, ROOT = "return sum(map(int, str(n)))", "return np.array(rows) / 7", "return x**0.5"
 
 
@@ -110,6 +111,7 @@ DIGITS, SCALED, ROOT = "return sum(map(int, str(n)))", "return np.array(rows) / 
 def grade(tmp_path_factory):
     root = tmp_path_factory.mktemp("asserts")
     assignment = course_of(root / "course", SOLUTION, {"test_work.py": SUITE}).assignment
+    write_tree(root / "course", {"state/secret": b"5eed" * 16})  # or a draw might look like a leak
     with Judges(assignment, workers=1) as judges:
         score = Scorer(assignment, judges, root / "work")
 
@@ -166,7 +168,10 @@ def test_drawn_input_is_shown_and_its_mistake_named(grade):
     part = grade(ROOT, "return x**0.5 * (1 if x > 1e6 else -1)").parts["test_drawn"]
     assert float(part.counterexample.got) == -float(part.counterexample.needed) < 0
     assert part.counterexample.snippet.endswith("print(root(x))\n")
-    assert grade(ROOT, f"{ROOT} / 2").parts["test_drawn"].mistake == "constant_factor"
+    part = grade(ROOT, f"{ROOT} / 2").parts["test_drawn"]  # it fails the fixed input first
+    assert part.mistake == "constant_factor"
+    assert 2 * float(part.counterexample.got) == pytest.approx(float(part.counterexample.needed))
+    assert float(part.counterexample.needed) <= 3
 
 
 def test_public_example_stands_in_for_a_hidden_input(grade):
@@ -186,6 +191,7 @@ def test_slip_behind_a_missing_return_self_is_found(grade):
         part.message
         == f"{alone.message} With that mended, `Mean.predict` returned the wrong value."
     )
+    assert part.hint == f"{alone.hint} Then: It is off by a factor of 3."
     assert part.counterexample.snippet.endswith("print(model.predict(0))\n")
 
 
@@ -227,4 +233,4 @@ def test_hidden_input_cannot_ride_on_the_example_of_a_drawn_one(grade):
     result = grade(DIGITS, f"spy(n); {DIGITS}", ROOT, carry, before=SPY)
     assert not [secret for secret in SECRETS if secret in shown(result)]
     result = grade(DIGITS, f"spy(n); {DIGITS}", ROOT, "raise KeyError(seen)", before=SPY)
-    assert result.parts["test_drawn"].message == "`root` raised KeyError."
+    assert result.parts["test_drawn"].message == "`root` raised KeyError: []."
