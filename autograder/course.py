@@ -25,6 +25,7 @@ Cap = Annotated[int, Meta(ge=1)]
 Weight = Annotated[float, Meta(ge=0, le=1_000_000)]
 Amount = Annotated[int, Meta(ge=0, le=10_000)]
 Counts = Literal["latest", "on_time", "best"]
+ShortQuestions = Literal["after_due", "at_once"]  # when a student learns whether theirs is right
 Clock = Literal["checked", "claimed", "arrived"]
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
@@ -58,6 +59,7 @@ class AssignmentSettings(Struct, frozen=True, forbid_unknown_fields=True):
     counts: Counts | None = None
     attempts_per_day: Cap | None = None
     limits: Limits | None = None
+    short_questions: ShortQuestions | None = None
     groups: bool = False
     sections: dict[str, Text] = {}  # their own due dates
     category: Text | None = None
@@ -101,6 +103,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     late: Late = Late()
     counts: Counts = "latest"
     attempts_per_day: Cap | None = None
+    short_questions: ShortQuestions = "after_due"
     clock: Clock = "checked"
     quota_mb: Megabytes | None = None  # for all of one student's attempts at one assignment
     late_days: Amount = 0  # for each student to spend without penalty
@@ -312,6 +315,12 @@ class Assignment(Struct, frozen=True, dict=True):
     @property
     def limits(self) -> Limits:
         return self.settings.limits or self.course.settings.limits
+
+    @property
+    def holds_short_questions(self) -> bool:
+        """Whether their marks are held back until it is due, so that none is found by trial."""
+        setting = self.settings.short_questions or self.course.settings.short_questions
+        return setting == "after_due" and bool(self.settings.due or self.settings.sections)
 
     @property
     def quota_mb(self) -> int:

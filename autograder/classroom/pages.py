@@ -118,6 +118,10 @@ def _remarks(seen: Disclosure, attempt: Attempt, marks: Marks) -> Iterator[str]:
         yield "You are excused from this assignment, so it does not count."
     if seen.feedback_hold:
         yield f"These are your marks. You will see the feedback {seen.feedback_hold.until}."
+    if seen.short_hold and (answered := seen.answered[attempt.id]):
+        yield f"Answered: {', '.join(answered)}. You will see the marks {seen.short_hold.until}."
+    if blank := seen.blank.get(attempt.id):
+        yield f"Not answered yet: {', '.join(blank)}."
     if stale := [key for key, mark in marks.items() if mark.waiting and mark.manual is not None]:
         yield f"A person will look again at the mark for {', '.join(stale)}."
 

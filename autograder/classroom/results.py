@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from autograder.classroom.inputs import attempt_inputs
 from autograder.classroom.room import Classroom
+from autograder.classroom.rules.answers import flaky_flags
 from autograder.course import Assignment
 from autograder.files import digest
 from autograder.notebook.answers import code_digests
@@ -81,14 +82,18 @@ def save_results(
     students = {who for each in finished for who in each.attempt.team(in_groups=in_groups)}
     teams = store.attempts.handed_in_for(assignment, students).values()
     owners = {attempt.id: attempt.student for attempts in teams for attempt in attempts}
-    compared = {attempt.student for attempts in teams if attempts[1:] for attempt in attempts}
 
     def stored() -> dict[str, Graded]:
-        found = store.marks.results(assignment, compared).values()
+        found = store.marks.results(assignment, set(owners.values())).values()
         return {key: graded for own in found for key, graded in own.items()}
 
     before = stored()
     fresh = {each.attempt.id: each.graded for each in finished if each.graded}
+    for key in fresh.keys() & before.keys():
+        fresh[key].result.flags = [
+            *fresh[key].result.flags,
+            *flaky_flags(fresh[key], [before[key]]),
+        ]
     results = before | fresh
     with_code: dict[str, Graded] = {}
     for attempts in teams:  # which is slow, and so comes before the transaction

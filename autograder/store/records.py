@@ -178,6 +178,7 @@ class Summary(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     flags: tuple[str, ...] = ()
     is_stale: bool = False  # its mark comes from an earlier release
     has_private_parts: bool = False  # which `publish` would show
+    has_short_parts: bool = False
 
 
 class Publication(Struct, frozen=True):

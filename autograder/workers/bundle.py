@@ -35,6 +35,7 @@ def bundle_settings(assignment: Assignment) -> dict[str, bytes]:
     settings = Settings(
         course_id=course.settings.course_id,
         feedback=course.settings.feedback,
+        short_questions="after_due" if assignment.holds_short_questions else "at_once",
         assignments={assignment.name: None},
         limits=assignment.limits,
         nbgrader=conventions or (course.settings.nbgrader and Conventions()),

@@ -99,6 +99,10 @@ def run(root: Path, *, allow_unconfined: bool) -> None:
     for name, part in result.parts.items():
         if part.status == "grader_error":
             raise AutograderError(f"grader error in {name}: {part.message}")
+    if assignment.course.settings.short_questions == "after_due":
+        for part in result.parts.values():
+            if part.is_short and part.visibility == "visible":
+                part.visibility = "after_due_date"
     shown = result.shown(assignment.course.settings.feedback)
     private = {name for name, part in result.parts.items() if part.visibility != "visible"}
     document = {

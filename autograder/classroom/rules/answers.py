@@ -1,5 +1,7 @@
 """When two answers are the same, and how a person's mark combines with the grader's."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from autograder.classroom.rules.standing import FinalMark
@@ -38,6 +40,27 @@ def is_same_answer(one: Graded, other: Graded, part: str) -> bool:
     if is_mended and is_same_release(one, other):
         return False
     return has_same_code(one, other, part)
+
+
+def flaky_flags(graded: Graded, others: Iterable[Graded]) -> list[str]:
+    """Return a flag for each part that got another mark in another result, for the same code."""
+    flags = {}
+    for other in others:
+        if not is_same_release(graded, other):
+            continue
+        is_same_work = graded.inputs == other.inputs
+        for name in graded.result.parts.keys() & other.result.parts.keys():
+            own, theirs = graded.result.parts[name], other.result.parts[name]
+            is_judged = not {own.status, theirs.status} & {"manual", "grader_error"}
+            is_unchanged = is_same_work or (
+                own.answer is None and own.working is None and has_same_code(graded, other, name)
+            )
+            if is_judged and is_unchanged and own.score != theirs.score:
+                flags[name] = (
+                    f"the test of {name} may be flaky: the same code got {own.score:g} and "
+                    f"{theirs.score:g}"
+                )
+    return [flags[name] for name in sorted(flags)]
 
 
 def final_mark(part: PartResult, hand: HandMark) -> FinalMark:

@@ -43,6 +43,7 @@ class Rules:
     clock: Clock
     marks_after: str | None
     feedback_after: str | None
+    holds_short_questions: bool
     detail: Detail
     late_days: int = 0  # that the student spends on it
 
@@ -58,6 +59,7 @@ class Rules:
             clock=course.settings.clock,
             marks_after=own.marks_after,
             feedback_after=own.feedback_after,
+            holds_short_questions=assignment.holds_short_questions,
             detail=course.settings.feedback,
         )
 

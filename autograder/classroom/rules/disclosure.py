@@ -6,7 +6,7 @@ through a total, a penalty, the attempt that is said to count, or a wait for gra
 
 import dataclasses
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -39,6 +39,9 @@ class Disclosure:
     marks_hold: Hold | None = None
     feedback_hold: Hold | None = None
     withheld: frozenset[str] = frozenset()  # parts of which nothing shows
+    short_hold: Hold | None = None  # on the short questions, which are among those
+    blank: Mapping[str, list[str]] = field(default_factory=dict)  # short ones, by attempt
+    answered: Mapping[str, list[str]] = field(default_factory=dict)
     is_partial: bool = False  # the summary leaves out marks that count
     changes_at: datetime | None = None  # when time alone will show more
 
@@ -62,6 +65,15 @@ def hold(rules: Rules, setting: str | None, is_published: bool, now: datetime) -
     if named and end and now <= end:
         return Hold(end, f"after {rules.show(named)}")
     return None
+
+
+def short_hold(rules: Rules, is_published: bool, now: datetime) -> Hold | None:
+    """Return the hold on short questions' marks. It lasts while another try would be on time."""
+    if not (rules.holds_short_questions and rules.due) or is_published:
+        return None
+    grace = timedelta(minutes=rules.late.grace_minutes)
+    end = end_of(rules.due) + grace
+    return Hold(end, f"after {rules.show(rules.due + grace)}") if now <= end else None
 
 
 def withheld_parts(result: Result, rules: Rules, is_published: bool, now: datetime) -> set[str]:
@@ -94,20 +106,31 @@ def disclosure(work: StudentWork, now: datetime) -> Disclosure:
     withheld: set[str] = set()
     for graded in work.graded.values():
         withheld |= withheld_parts(graded.result, rules, is_published, now)
+    due_hold = hold(rules, "due", is_published, now) if withheld else None
+    until_due = short_hold(rules, is_published, now)
+    short = {
+        key: {n: p for n, p in graded.result.parts.items() if p.is_short and n not in withheld}
+        for key, graded in work.graded.items()
+        if until_due
+    }
+    withheld.update(*short.values())
     shown = work
     if withheld or feedback_hold or rules.detail != "counterexamples":
         shown = _without(work, withheld, marks_alone=bool(feedback_hold))
     is_partial = bool(withheld) and not is_published  # once published, a hidden part's marks count
     standing = shown.standing if is_partial else work.standing
-    due_hold = hold(rules, "due", is_published, now) if withheld else None
+    until_due = until_due if any(short.values()) else None
     return Disclosure(
         work=shown,
         standing=standing,
         summary=standing.summary(),
         feedback_hold=feedback_hold,
         withheld=frozenset(withheld),
+        short_hold=until_due,
+        blank={key: [n for n, p in own.items() if p.is_blank] for key, own in short.items()},
+        answered={key: [n for n, p in own.items() if not p.is_blank] for key, own in short.items()},
         is_partial=is_partial,
-        changes_at=_just_after(feedback_hold, due_hold),
+        changes_at=_just_after(feedback_hold, due_hold, until_due),
     )
 
 

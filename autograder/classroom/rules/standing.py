@@ -94,6 +94,7 @@ class Standing(Struct, frozen=True, kw_only=True):
             flags=tuple(self.flags),
             is_stale=self.is_stale,
             has_private_parts=any(part.visibility != "visible" for part in parts),
+            has_short_parts=any(part.is_short for part in parts),
         )
 
     def working(self) -> str:

@@ -256,6 +256,9 @@ class StudentWork:
                 f"the adjustment of {self.overrides.adjustment:+g} was given before any work was "
                 "handed in, and is now added to that work's mark"
             )
+        own = self.graded[attempt.id]
+        others = [each for each in self.graded.values() if each is not own]
+        yield from answers.flaky_flags(own, others)
         for name, mark in marks.items():
             if result.parts[name].status == "grader_error" and mark.manual is None:
                 yield f"grader error in {name}: {result.parts[name].message}"

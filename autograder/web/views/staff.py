@@ -10,7 +10,7 @@ from autograder.classroom.copies import compare_class
 from autograder.classroom.pages import page_for, report_page
 from autograder.classroom.room import Classroom, by_due_date
 from autograder.classroom.rules.deadlines import Rules
-from autograder.classroom.rules.disclosure import hold, in_full
+from autograder.classroom.rules.disclosure import hold, in_full, short_hold
 from autograder.classroom.service import requests
 from autograder.course import Assignment
 from autograder.errors import RefusalError
@@ -42,6 +42,8 @@ def _state(request: Request, assignment: Assignment, found: dict[str, Summary]) 
     # What publishing would lift. A due date may be later for some than for the class.
     last = replace(rules, due=max((each.due for each in counted if each.due), default=rules.due))
     holds = {what: hold(last, setting, False, request.now) for what, setting in settings.items()}
+    if any(summary.has_short_parts for summary in counted):
+        holds["short questions' marks"] = short_hold(last, False, request.now)
     return {
         "name": assignment.name,
         "due": rules.due,
