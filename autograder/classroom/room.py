@@ -88,6 +88,12 @@ class Classroom:
             found[assignment.name] = self._spend(assignment, left)
         return found
 
+    def class_lists(self, course: Course) -> dict[str, Summaries]:
+        """Return every assignment's `summaries` at once, which is quicker than one by one."""
+        students = {each.name: self.students(each) for each in course.assignments}
+        found = self.summaries_by_assignment(course, set().union(*students.values()))
+        return {name: {who: found[name][who] for who in sorted(students[name])} for name in found}
+
     def everyone(self, course: Course) -> set[str]:
         return {student for each in course.assignments for student in self.students(each)}
 

@@ -22,7 +22,7 @@ from autograder.errors import AutograderError
 from autograder.words import count
 
 if TYPE_CHECKING:
-    from autograder.classroom.room import Classroom
+    from autograder.classroom.room import Classroom, Summaries
     from autograder.classroom.rules.deadlines import Rules
     from autograder.course import Assignment
     from autograder.store.records import Summary
@@ -53,24 +53,30 @@ def status(name: str | None, student: str | None) -> None:
 
     with open_classroom(course) as room:
         warn_of_unlisted(room, course)
-        for assignment in assignments:
-            if student:
+        if student:
+            for assignment in assignments:
                 _print_student(room, assignment, student)
-            else:
-                _print_class(room, assignment, by_name=bool(name))
+        elif name:
+            _print_class(room, assignments[0], room.summaries(assignments[0]), by_name=True)
+        else:
+            lists = room.class_lists(course)
+            for assignment in assignments:
+                _print_class(room, assignment, lists[assignment.name], by_name=False)
         if student and not name:
             for total in room.totals(course, [student]):
                 click.echo("\n".join(map(plain, ["", *total.working()])))
 
 
-def _print_class(room: Classroom, assignment: Assignment, *, by_name: bool) -> None:
+def _print_class(
+    room: Classroom, assignment: Assignment, summaries: Summaries, *, by_name: bool
+) -> None:
     from autograder.classroom import notices
     from autograder.classroom.rules.deadlines import Rules, normalise_label
 
     rules, dropped = Rules.for_assignment(assignment), room.store.roster.dropped()
     groups: dict[str, list[str]] = defaultdict(list)
     submitted = 0
-    for who, summary in room.summaries(assignment).items():
+    for who, summary in summaries.items():
         if who in dropped:
             groups["Dropped"].append(who)
             continue

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from autograder.files import digest
+from autograder.notebook.canonical import canonical_code
 from autograder.notebook.statements import Statement, split
 from autograder.notebook.submission import Submission
 
@@ -18,7 +19,7 @@ class _Step(NamedTuple):
 
     sets: frozenset[str]  # the names that it binds or changes
     uses: frozenset[str]
-    meaning: str  # the same whatever its comments and layout
+    meaning: str  # the same whatever its comments, docstrings and layout
 
 
 def names_in(code: str) -> frozenset[str]:
@@ -64,7 +65,7 @@ def _step(statement: Statement) -> _Step:
         return _Step(names, names, ascii(statement.text))
     uses = frozenset(node.id for node in ast.walk(statement.node) if isinstance(node, ast.Name))
     sets = statement.binds | statement.changes
-    return _Step(sets, uses, ascii(ast.dump(statement.node)))
+    return _Step(sets, uses, ascii(canonical_code(ast.unparse(statement.node))))
 
 
 def _behind(steps: list[_Step], names: Collection[str]) -> list[_Step]:

@@ -78,7 +78,8 @@ def _page_of(request: Request, students: Sequence[Student]) -> dict[str, Any]:
 def dashboard(request: Request) -> Response:
     room, course = request.room, request.course
     roster = room.store.roster.ids()
-    rows = [_state(request, each, room.summaries(each)) for each in by_due_date(course)]
+    lists = room.class_lists(course)
+    rows = [_state(request, each, lists[each.name]) for each in by_due_date(course)]
     asked = sum(not each.answered for each in room.store.requests.find())
     return request.page("staff_home.html", rows=rows, students=len(roster), requests=asked)
 
