@@ -10,9 +10,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from autograder import times
 from autograder.classroom.room import Classroom
 from autograder.classroom.rules.answers import rescaled
-from autograder.classroom.rules.deadlines import Rules
+from autograder.classroom.rules.deadlines import Rules, end_of
 from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.store.hand_marks import Place
@@ -56,8 +57,19 @@ def adjust(
             f"{points:+g} is more than all of {assignment.name}'s {work.max_score:g} points"
         )
     what = f"adjusted the mark by {points:+g}{reason and f': {reason}'}"
-    overrides = {"adjustment": points, "reason": reason, "is_without_work": not work.candidates}
-    _decide(room, assignment, student, by, what, **overrides)
+    now, due, is_without_work = times.now(), work.rules.due, not work.candidates
+    is_make_up = is_without_work and points > 0 and due and now > end_of(due)
+    _decide(
+        room,
+        assignment,
+        student,
+        by,
+        what,
+        adjustment=points,
+        reason=reason,
+        is_without_work=is_without_work,
+        made_up_at=now if is_make_up else None,
+    )
 
     standing = room.work_of(assignment, student).standing
     if standing.excused:

@@ -152,6 +152,7 @@ class Overrides(Struct, frozen=True, omit_defaults=True):
     adjustment: float = 0.0  # in points, after any penalty
     reason: str = ""  # for that
     is_without_work: bool = False  # it was given while nothing had been handed in
+    made_up_at: datetime | None = None  # when, if that was overdue: it is then a mark of its own
     group: str | None = None  # in place of the roster's; "" is none
 
 

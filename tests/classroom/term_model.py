@@ -39,6 +39,7 @@ class Task:
     extensions: dict = field(default_factory=dict)
     excused: set = field(default_factory=set)
     adjustments: dict = field(default_factory=dict)
+    make_ups: dict = field(default_factory=dict)  # when a mark was given for overdue work
 
     @property
     def worth(self):
@@ -77,6 +78,13 @@ class Model:
             return False
         return self.hold == "published" or not self.is_overdue(name, student)
 
+    def adjust(self, name, student, points):
+        task = self.tasks[name]
+        task.adjustments[student] = points
+        task.make_ups.pop(student, None)
+        if points > 0 and self.is_overdue(name, student) and not self.attempts(name, student):
+            task.make_ups[student] = self.now
+
     def written(self, name, student, work):
         """The score for a written answer, or None while it waits."""
         alike = [w.by_hand for w in self.attempts(name, student) if w.text == work.text]
@@ -95,6 +103,8 @@ class Model:
             earned = task.easy + 2 * work.is_right + (unmarked if written is None else written)
             late = math.ceil((work.time - self.due(name, student) - MINUTE) / DAY + 1e-12)
             penalty = min(earned, max(late - spent, 0) * SHARE_A_DAY * task.worth)
+            if work.time > task.make_ups.get(student, work.time):
+                return max(earned - penalty, more)
             return max(earned - penalty + more, 0)
 
         left = LATE_DAYS - (self.mark("hw", student).days_spent if name == "lab" else 0)

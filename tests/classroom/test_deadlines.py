@@ -86,3 +86,16 @@ def test_an_attempt_cannot_claim_a_time_at_which_it_was_not_there(released, tmp_
     shutil.copytree(exchange.rename(tmp_path / "old"), exchange)  # a copy proves nothing
     released.round()
     assert released.marks()["eve"] == 3
+
+
+def test_work_after_a_make_up_does_not_add_to_it(released):
+    released.configure(due="2024-03-01 12:00")
+    released.submit("cat", UPPER, at="2024-03-01 10:00")  # which is not collected yet
+    for student in ("ada", "bob", "cat"):
+        released.run("adjust", "medians", student, "2")
+    assert released.marks() == {"ada": 2, "bob": 2, "cat": 2}
+    assert "more than all of" in released.run("adjust", "medians", "ada", "100", code=1).stderr
+    released.submit("ada", UPPER)
+    released.submit("bob", RIGHT)
+    released.round()
+    assert released.marks() == {"ada": 2, "bob": 3, "cat": 3}

@@ -182,7 +182,7 @@ class Term(RuleBasedStateMachine):
     @rule(name=NAME, student=STUDENT, points=st.sampled_from([-1, 0, 1.5]))
     def adjust(self, name, student, points):
         if self.is_known(name, student):
-            self.model.tasks[name].adjustments[student] = points
+            self.model.adjust(name, student, points)
             actions.adjust(self.room, self.course.assignment(name), student, points, "", "staff")
 
     @rule(student=st.sampled_from(STUDENTS[:2]))

@@ -142,6 +142,7 @@ class StudentWork:
         is_stale = self.inputs not in (None, answers.without_submission(graded.inputs))
         has_other_points |= is_stale and points != self.points
         earned = round(sum(mark.score for mark in marks.values()), 6)
+        penalty = rules.penalty(attempt, earned, self.at_stake(marks))
         return replace(
             standing,
             result=answers.marked(graded.result, marks),
@@ -150,8 +151,8 @@ class StudentWork:
             flags=flags,
             ungraded=standing.ungraded or (has_other_points and not graded.result.has_grader_error),
             is_stale=is_stale,
-            penalty=rules.penalty(attempt, earned, self.at_stake(marks)),
-            adjustment=adjustment,
+            penalty=penalty,
+            adjustment=self._adjustment(attempt, earned - penalty),
             adjustment_reason=reason,
         )
 
@@ -166,7 +167,17 @@ class StudentWork:
             return -1
         earned = sum(m.max_score + m.extra_credit if m.waiting else m.score for m in marks.values())
         penalty = rules.penalty(attempt, earned, self.at_stake(marks))
-        return total(earned, penalty, self.overrides.adjustment)
+        return total(earned, penalty, self._adjustment(attempt, earned - penalty))
+
+    def _adjustment(self, attempt: Attempt, score: float) -> float:
+        """Return the points to add. After a make-up without a file, the higher mark counts."""
+        if self._follows_make_up(attempt):
+            return round(max(self.overrides.adjustment - score, 0.0), 6)
+        return self.overrides.adjustment
+
+    def _follows_make_up(self, attempt: Attempt) -> bool:
+        made_up_at = self.overrides.made_up_at
+        return made_up_at is not None and self.rules.time(attempt) > made_up_at
 
     def marks(self, attempt: Attempt) -> Marks:
         """Return the final mark for each part of a graded attempt."""
@@ -251,7 +262,9 @@ class StudentWork:
             if not mark.waiting
         }
         yield from (flag for flag in result.flags if flag not in settled)
-        if self.overrides.is_without_work and self.overrides.adjustment > 0:
+        if self._follows_make_up(attempt):
+            yield "work came after a mark was given without a file; the higher of the two counts"
+        elif self.overrides.is_without_work and self.overrides.adjustment > 0:
             yield (
                 f"the adjustment of {self.overrides.adjustment:+g} was given before any work was "
                 "handed in, and is now added to that work's mark"

@@ -48,7 +48,7 @@ def _state(request: Request, assignment: Assignment, found: dict[str, Summary]) 
         "name": assignment.name,
         "due": rules.due,
         "is_released": bool(released_folder(room, assignment)),
-        "holds": {what: each.until for what, each in holds.items() if each},
+        "holds": {what: each.end for what, each in holds.items() if each},
         "has_private_parts": any(summary.has_private_parts for summary in counted),
         "is_published": room.store.assignments.publication(assignment).is_published,
         "counts": {key: sum(map(bool, map(test, counted))) for key, test in FILTERS.items()},
