@@ -9,3 +9,8 @@ def count(number: int, noun: str) -> str:
 
 def some(items: Sequence[str]) -> str:
     return ", ".join(items[:10]) + (f" and {len(items) - 10:,} more" if len(items) > 10 else "")
+
+
+def storable(text: str) -> str:
+    """Return text without lone surrogates, which a file's name can hold and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()

@@ -1,9 +1,7 @@
 """Reads what a student handed in, a file or a folder, into a record that can travel."""
 
 import hashlib
-import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -11,15 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from autograder.course import Assignment, Limits
-from autograder.files import is_clutter
 from autograder.notebook import choice
 from autograder.notebook.canonical import canonical_code
 from autograder.notebook.cells import Cell, UnreadableError, cells_of
+from autograder.notebook.folders import ADDED_BY_NBGRADER, MAX_FILES, walk
 from autograder.notebook.layout import Layout, handout_layout
+from autograder.words import storable
 
-MAX_FILES = 2000
-MAX_DEPTH = 12
-_ADDED_BY_NBGRADER = {"feedback", "timestamp.txt", "submission_secret.txt"}
+_NOT_WORK = {"feedback", *ADDED_BY_NBGRADER}
 
 
 class Submission(Struct, kw_only=True):
@@ -94,7 +91,7 @@ class Submission(Struct, kw_only=True):
 
 def read_submission(path: Path, assignment: Assignment, layout: Layout | None = None) -> Submission:
     """Bad content never raises: it is named in `problem`. `layout` is the handout's."""
-    submission = Submission(name=_text(path.name or str(path)))
+    submission = Submission(name=storable(path.name or str(path)))
     layout, limits = layout or handout_layout(assignment), assignment.limits
     try:
         if path.is_dir():
@@ -111,10 +108,6 @@ def read_submission(path: Path, assignment: Assignment, layout: Layout | None = 
     except UnreadableError as error:
         submission.problem = f"{submission.notebook or 'The submission'} {error}."
     return submission
-
-
-def _text(name: str) -> str:
-    return name.encode(errors="replace").decode()
 
 
 def _read(path: Path, limits: Limits) -> bytes:
@@ -136,15 +129,19 @@ def _list_folder(
     submission: Submission, folder: Path, layout: Layout, limits: Limits
 ) -> list[Path]:
     files, size = [], 0
-    for entry in _walk(folder, MAX_DEPTH):
-        relative = Path(entry.path).relative_to(folder)
-        if layout.is_data(relative.as_posix()):
-            continue
-        if entry.is_file(follow_symlinks=False):
-            files.append(relative)
-            size += entry.stat().st_size
-        elif not entry.is_dir(follow_symlinks=False):
-            ignored = f"{_text(str(relative))} is a link or a special file, and was not read."
+
+    def refuse(path: str, error: OSError) -> None:
+        raise UnreadableError(f"cannot be read ({error.strerror})") from error
+
+    def is_skipped(path: str) -> bool:
+        return path.rpartition("/")[2] in _NOT_WORK or layout.is_data(path)
+
+    for found in walk(folder.resolve(), skip=is_skipped, on_error=refuse):
+        if found.is_file:
+            files.append(Path(found.path))
+            size += found.status.st_size
+        elif not found.is_folder:
+            ignored = f"{storable(found.path)} is a link or a special file, and was not read."
             submission.notes.append(ignored)
             submission.flags.append(ignored)
         if len(files) + len(submission.flags) > MAX_FILES or size > limits.submission_mb << 20:
@@ -173,13 +170,13 @@ def _read_work(
             submission.missing[name] = str(error)
             continue
         if path.name != PurePosixPath(name).name:
-            remarks.append(f"Graded {_text(str(path))} in place of {name}.")
+            remarks.append(f"Graded {storable(str(path))} in place of {name}.")
         if path.suffix == PurePosixPath(name).suffix:
             submission.files[name] = _read(folder / path, limits)
         if name != layout.main:
             submission.others[name] = cells
             continue
-        submission.cells, submission.notebook = cells, _text(path.as_posix())
+        submission.cells, submission.notebook = cells, storable(path.as_posix())
         submission.main = name if submission.is_script else f"{PurePosixPath(name).stem}.ipynb"
     problems = [f"{name} {why}." for name, why in submission.missing.items()]
     if len(problems) == len(layout.work):
@@ -192,7 +189,7 @@ def _read_work(
     top = Path(*path.parts[: -1 - name.count("/")])
     for path in files:
         if path.is_relative_to(top) and path not in found.values():
-            name = _text(path.relative_to(top).as_posix())
+            name = storable(path.relative_to(top).as_posix())
             if name not in layout.work:
                 submission.files[name] = _read(folder / path, limits)
 
@@ -212,35 +209,23 @@ def _read_notebook(
         except UnreadableError as error:
             problems[path] = error
     chosen, doubt = choice.choose(readable, assignment) if readable else (candidates[0], "")
-    submission.notebook = _text(chosen.as_posix())
+    submission.notebook = storable(chosen.as_posix())
     if chosen in problems:
         raise problems[chosen]
 
     submission.cells = readable[chosen]
     for path, problem in problems.items():
-        submission.notes.append(f"{_text(str(path))} {problem}.")
+        submission.notes.append(f"{storable(str(path))} {problem}.")
         submission.flags.append(submission.notes[-1])
-    if others := [_text(str(path)) for path in readable if path != chosen]:
+    if others := [storable(str(path)) for path in readable if path != chosen]:
         submission.notes.append(f"Graded {submission.notebook}, not {', '.join(others[:5])}.")
     elif submission.notebook != assignment.handout.name:
         submission.notes.append(
             f"Graded {submission.notebook} in place of {assignment.handout.name}."
         )
     if doubt:
-        submission.flags.append(_text(doubt))
+        submission.flags.append(storable(doubt))
     for path in files:
         if path.is_relative_to(chosen.parent) and path != chosen:
-            name = _text(str(PurePosixPath(path.relative_to(chosen.parent))))
+            name = storable(str(PurePosixPath(path.relative_to(chosen.parent))))
             submission.files[name] = _read(folder / path, limits)
-
-
-def _walk(folder: Path, depth: int) -> Iterator[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as listing:
-            for entry in listing:
-                if entry.name not in _ADDED_BY_NBGRADER and not is_clutter(entry.name):
-                    yield entry
-                    if depth and entry.is_dir(follow_symlinks=False):
-                        yield from _walk(Path(entry.path), depth - 1)
-    except OSError as error:
-        raise UnreadableError(f"cannot be read ({error.strerror})") from error

@@ -11,11 +11,11 @@ import msgspec
 from autograder import times
 from autograder.course import Assignment
 from autograder.files import digest, remove_tree, replace_file, write_tree
+from autograder.notebook.folders import ADDED_BY_NBGRADER
 from autograder.store.losses import checksums
 from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Incoming, require_student_id
 
-_ADDED_BY_NBGRADER = ("timestamp.txt", "submission_secret.txt")
 _RECORD = ".attempt.json"  # hidden, and so no part of the work
 _STAMP = "%Y-%m-%d %H:%M:%S.%f UTC"
 _BLOCK = 4096  # the least that a file takes on a disk
@@ -44,7 +44,7 @@ def new_attempt(assignment: Assignment, incoming: Incoming) -> Attempt:
         addresses=incoming.addresses,
         checksums=checksums(_kept(incoming)),
         content=digest(files),
-        work=digest([each for each in files if each[0][1:-1] not in _ADDED_BY_NBGRADER]),
+        work=digest([each for each in files if each[0][1:-1] not in ADDED_BY_NBGRADER]),
         partners=incoming.partners,
         return_names=incoming.return_names,
         stamp=incoming.stamp,

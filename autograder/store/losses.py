@@ -9,10 +9,11 @@ from pathlib import Path
 from autograder.course import Assignment
 from autograder.files import is_clutter
 from autograder.notebook.cells import UnreadableError, notebook_cells, script_cells
+from autograder.notebook.folders import ADDED_BY_NBGRADER, walk
 from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Graded
+from autograder.words import storable
 
-_ADDED = {"timestamp.txt", "submission_secret.txt"}
 _CODE = re.compile(r"(?i)\.(py|ipynb(\.json|\.txt)?)$")
 _HEAD = 1 << 18  # bytes of a notebook or script that are read at every look
 
@@ -20,9 +21,9 @@ _HEAD = 1 << 18  # bytes of a notebook or script that are read at every look
 def checksums(files: Mapping[str, bytes]) -> dict[str, int]:
     """Return a checksum of each file, with which `describe_loss` later compares the folder."""
     return {
-        _label(name): zlib.crc32(content[:_HEAD], len(content))
+        storable(name): zlib.crc32(content[:_HEAD], len(content))
         for name, content in files.items()
-        if content and name not in _ADDED and not any(map(is_clutter, name.split("/")))
+        if content and name not in ADDED_BY_NBGRADER and not any(map(is_clutter, name.split("/")))
     }
 
 
@@ -30,7 +31,7 @@ def describe_loss(assignment: Assignment, attempt: Attempt, graded: Graded | Non
     """Say what has become of the attempt's files, or return "". A mended file is no loss."""
     folder = attempt_folder(assignment, attempt)
     try:
-        found = dict(_files(str(folder)))
+        found = dict(_files(folder))
         if not found:
             problem = "has been emptied"
         elif attempt.checksums is None:
@@ -45,7 +46,7 @@ def describe_loss(assignment: Assignment, attempt: Attempt, graded: Graded | Non
 
 
 def _against_checksums(found: dict[str, str], expected: dict[str, int], handout: str) -> str:
-    renamed = any(name not in expected and name not in _ADDED for name in found)
+    renamed = any(name not in expected and name not in ADDED_BY_NBGRADER for name in found)
     for name in filter(_CODE.search, expected):
         if name not in found:
             spare = name.endswith(".ipynb") and name != handout and handout in found
@@ -70,17 +71,12 @@ def _against_result(found: dict[str, str], graded: Graded | None) -> str:
     return ""
 
 
-def _files(folder: str, prefix: str = "") -> Iterator[tuple[str, str]]:
+def _files(folder: Path) -> Iterator[tuple[str, str]]:
     """Yield the name and path of each file that is not empty. Raise if one cannot be opened."""
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if is_clutter(entry.name):
-                continue
-            if entry.is_dir(follow_symlinks=False):
-                yield from _files(entry.path, f"{prefix}{entry.name}/")
-            elif entry.is_file(follow_symlinks=False) and entry.stat().st_size:
-                os.close(os.open(entry.path, os.O_RDONLY))
-                yield _label(prefix + entry.name), entry.path
+    for found in walk(folder.resolve()):
+        if found.is_file and found.status.st_size:
+            os.close(found.open())
+            yield storable(found.path), f"{folder}/{found.path}"
 
 
 def _is_readable(path: str) -> bool:
@@ -93,7 +89,3 @@ def _is_readable(path: str) -> bool:
     except UnreadableError:
         return False
     return b"\0" not in content
-
-
-def _label(name: str) -> str:
-    return name.encode(errors="replace").decode()  # JSON holds no lone surrogate

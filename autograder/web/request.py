@@ -20,6 +20,7 @@ from autograder.errors import RefusalError
 from autograder.report.pages import environment
 from autograder.store.identities import Member, Role
 from autograder.web.service import Service
+from autograder.words import storable
 
 T = TypeVar("T")
 STUDENTS: frozenset[Role] = frozenset({"student"})
@@ -82,7 +83,7 @@ class PageContext:
         page = (
             _environment().get_template(template).render(values, at=self, url=self.url, when=when)
         )
-        return page.encode(errors="replace").decode()
+        return storable(page)
 
     def page(self, template: str, status: int = 200, **values: object) -> Response:
         return Response(self.html(template, **values).encode(), status=status)

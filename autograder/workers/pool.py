@@ -19,6 +19,7 @@ from autograder.judge.requests import SolutionFault
 from autograder.results import PartResult, Result
 from autograder.sandbox.host.launcher import UnconfinableError, start_python
 from autograder.sandbox.protocol.channel import Channel, ChannelError
+from autograder.words import storable
 from autograder.workers.jobs import (
     Done,
     Job,
@@ -205,7 +206,7 @@ class Judges:
         if waiting[0].tries < _TRIES:
             return None
         task = waiting.popleft()
-        name = os.fsdecode(task.job.path).encode(errors="replace").decode()
+        name = storable(os.fsdecode(task.job.path))
         return task.key, lost_result(name, self.parts(), self._confined, self._setback)
 
 

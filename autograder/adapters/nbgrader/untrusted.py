@@ -1,4 +1,4 @@
-"""Reads a folder that a student owns, and may be changing, without following it elsewhere."""
+"""Reads a folder in the exchange, refusing whatever could lead to someone else's files."""
 
 import os
 import stat
@@ -7,15 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from autograder.files import is_clutter
-from autograder.notebook.submission import MAX_DEPTH, MAX_FILES
-
-# No link is followed, and opening a FIFO that has just replaced a file does not wait.
-_OPEN = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
-
-
-class _RefusedError(Exception):
-    pass
+from autograder.notebook.folders import (
+    ADDED_BY_NBGRADER,
+    MAX_DEPTH,
+    MAX_FILES,
+    FilesRefusedError,
+    Found,
+    walk,
+)
 
 
 @dataclass
@@ -33,15 +32,23 @@ def read_folder(
     path: Path, limit_mb: int, is_data: Callable[[str], bool] = lambda name: False
 ) -> FolderReading:
     """Read a student's folder, without clutter or the handout's data. It never raises."""
-    reader = _FolderReader(limit_mb, is_data)
+    reader = _FolderReader(limit_mb)
     contents = reader.contents
     try:
         status = path.lstat()
         contents.owner, contents.changed = status.st_uid, status.st_ctime
         if not stat.S_ISDIR(status.st_mode):
-            raise _RefusedError(f"it is {_kind(status)}, not a folder")
-        reader.read(os.open(path, _OPEN | os.O_DIRECTORY), "")
-    except _RefusedError as error:
+            raise FilesRefusedError(f"it is {_kind(status)}, not a folder")
+        # These come first, so that even a refused attempt can be dated and answered.
+        for found in walk(path, 0, most=MAX_FILES):
+            contents.names.append(found.path)
+            if found.path in ADDED_BY_NBGRADER:
+                with suppress(FilesRefusedError, OSError):
+                    reader.read(found)
+        for found in walk(path, skip=is_data, most=MAX_FILES):
+            if found.path not in contents.files:
+                reader.read(found)
+    except FilesRefusedError as error:
         contents.refusal = str(error)
     except OSError as error:
         contents.refusal = f"it cannot be read ({error.strerror})"
@@ -49,69 +56,34 @@ def read_folder(
 
 
 class _FolderReader:
-    def __init__(self, limit_mb: int, is_data: Callable[[str], bool]) -> None:
+    def __init__(self, limit_mb: int) -> None:
         self.contents = FolderReading()
-        self._limit_mb, self._is_data = limit_mb, is_data
-        self._bytes_left = limit_mb << 20
-        self._entries_left = MAX_FILES
+        self._limit_mb, self._bytes_left = limit_mb, limit_mb << 20
 
-    def read(self, folder: int, prefix: str) -> None:
-        """Read the folder with this descriptor, and close that."""
-        try:
-            if prefix.count("/") > MAX_DEPTH:
-                raise _RefusedError(f"its folders are nested more than {MAX_DEPTH} deep")
-            names = self._list(folder)
-            if not prefix:
-                self.contents.names = names
-                # First, so that even a refused attempt can be dated and answered.
-                for name in {"timestamp.txt", "submission_secret.txt"}.intersection(names):
-                    with suppress(_RefusedError, OSError):
-                        self._read_entry(folder, name, name)
-            for name in names:
-                if prefix + name not in self.contents.files and not self._is_data(prefix + name):
-                    self._read_entry(folder, name, prefix + name)
-        finally:
-            os.close(folder)
-
-    def _list(self, folder: int) -> list[str]:
-        names = []
-        with os.scandir(folder) as listing:
-            for entry in listing:
-                self._entries_left -= 1
-                if self._entries_left < 0:
-                    raise _RefusedError(f"it holds more than {MAX_FILES:,} files")
-                if not is_clutter(entry.name):
-                    names.append(entry.name)
-        return sorted(names)
-
-    def _read_entry(self, folder: int, name: str, relative: str) -> None:
-        status = os.stat(name, dir_fd=folder, follow_symlinks=False)
-        self._check(status, relative)
-        if stat.S_ISDIR(status.st_mode):
-            self.read(os.open(name, _OPEN | os.O_DIRECTORY, dir_fd=folder), f"{relative}/")
+    def read(self, found: Found) -> None:
+        self._check(found)
+        if found.is_folder and found.path.count("/") >= MAX_DEPTH:
+            raise FilesRefusedError(f"its folders are nested more than {MAX_DEPTH} deep")
+        if found.is_folder:
             return
-        descriptor = os.open(name, _OPEN, dir_fd=folder)
-        try:
-            status = os.fstat(descriptor)
-            self._check(status, relative)  # again: this is the file that was really opened
-            with open(descriptor, "rb", closefd=False) as file:
-                self.contents.files[relative] = file.read(status.st_size)
-            self._bytes_left -= status.st_size
-            self.contents.changed = max(self.contents.changed, os.fstat(descriptor).st_ctime)
-        finally:
-            os.close(descriptor)
+        with os.fdopen(found.open(), "rb") as file:
+            opened = found._replace(status=os.fstat(file.fileno()))
+            self._check(opened)  # again: this is the file that was really opened
+            self.contents.files[found.path] = file.read(opened.status.st_size)
+            self._bytes_left -= opened.status.st_size
+            self.contents.changed = max(self.contents.changed, os.fstat(file.fileno()).st_ctime)
 
-    def _check(self, status: os.stat_result, relative: str) -> None:
+    def _check(self, found: Found) -> None:
+        status, name = found.status, repr(found.path)
         self.contents.changed = max(self.contents.changed, status.st_ctime)
-        is_file = stat.S_ISREG(status.st_mode)
-        if not is_file and not stat.S_ISDIR(status.st_mode):
-            raise _RefusedError(f"{relative!r} is {_kind(status)}")
-        if is_file and status.st_nlink > 1:
-            raise _RefusedError(f"{relative!r} is a hard link")
+        if not (found.is_file or found.is_folder):
+            raise FilesRefusedError(f"{name} is {_kind(status)}")
+        if found.is_file and status.st_nlink > 1:
+            raise FilesRefusedError(f"{name} is a hard link")
         if status.st_uid != self.contents.owner:
-            raise _RefusedError(f"{relative!r} belongs to another account than its folder")
-        if is_file and status.st_size > self._bytes_left:
-            raise _RefusedError(f"it is larger than {self._limit_mb} MB")
+            raise FilesRefusedError(f"{name} belongs to another account than its folder")
+        if found.is_file and status.st_size > self._bytes_left:
+            raise FilesRefusedError(f"it is larger than {self._limit_mb} MB")
 
 
 def _kind(status: os.stat_result) -> str:

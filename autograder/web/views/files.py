@@ -6,14 +6,14 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from autograder.errors import RefusalError
 from autograder.files import BULK_BYTES, list_tree
+from autograder.notebook.folders import ADDED_BY_NBGRADER
 from autograder.web.request import Response
-
-_ADDED_BY_NBGRADER = {"timestamp.txt", "submission_secret.txt"}
+from autograder.words import storable
 
 
 def download(folder: Path, name: str) -> Response:
     """Send a lone file as it is, and several as a zip. No browser shows either."""
-    files = {key: path for key, path in list_tree(folder).items() if key not in _ADDED_BY_NBGRADER}
+    files = {key: path for key, path in list_tree(folder).items() if key not in ADDED_BY_NBGRADER}
     if not files:
         raise RefusalError("There are no files.", 404)
     if len(files) == 1:
@@ -23,6 +23,6 @@ def download(folder: Path, name: str) -> Response:
     with ZipFile(spool, "w", strict_timestamps=False) as archive:
         for key, path in files.items():
             method = ZIP_DEFLATED if path.stat().st_size < BULK_BYTES else ZIP_STORED
-            archive.write(path, f"{name}/{key}".encode(errors="replace").decode(), method)
+            archive.write(path, storable(f"{name}/{key}"), method)
     spool.seek(0)
     return Response(spool, "application/zip", download=f"{name}.zip")

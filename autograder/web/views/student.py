@@ -13,6 +13,7 @@ from autograder.classroom.service import requests, uploads
 from autograder.course import Assignment
 from autograder.errors import DiskFullError, RefusalError
 from autograder.files import is_clutter
+from autograder.notebook.folders import FilesRefusedError
 from autograder.notebook.layout import data_test
 from autograder.store.disk import has_room
 from autograder.store.paths import attempt_folder
@@ -28,6 +29,7 @@ from autograder.web.request import (
     route,
 )
 from autograder.web.views.files import download
+from autograder.words import storable
 
 _FORM_BYTES = 1 << 19  # around the files of an upload
 
@@ -146,7 +148,7 @@ def upload(request: Request, name: str) -> Response:
     named = [
         (path, archives.Entry(path, len(content), partial(bytes, content)))
         for given, content in request.files
-        if (path := given.replace("\\", "/").encode(errors="replace").decode())
+        if (path := storable(given.replace("\\", "/")))
         if not any(map(is_clutter, path.split("/")))
     ]
     if not all(path.isprintable() for path, _ in named):
@@ -154,7 +156,7 @@ def upload(request: Request, name: str) -> Response:
     is_data = data_test(as_released(request.room.store, assignment))
     try:
         files = archives.take(named, assignment.limits.submission_mb, is_data)
-    except archives.RefusedError as error:
+    except FilesRefusedError as error:
         raise RefusalError(f"That was not taken, because {error}.") from error
     attempt = uploads.hand_in(request.room, assignment, request.who.name, files, request.now)
     return request.redirect("assignments", name, "attempts", attempt.id)

@@ -13,14 +13,11 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from autograder.errors import AutograderError
 from autograder.files import is_clutter
-from autograder.notebook.submission import MAX_DEPTH, MAX_FILES
+from autograder.notebook.folders import MAX_DEPTH, MAX_FILES, READ_ONLY, FilesRefusedError, walk
+from autograder.words import storable
 
 _DAMAGED = (BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
-
-
-class RefusedError(Exception):
-    """Why one student's files are not taken."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ class Entry:
 @contextmanager
 def open_entries(path: Path) -> Iterator[list[Entry]]:
     if path.is_dir():
-        yield _without_clutter(_folder_entries(path))
+        yield _folder_entries(path.resolve())
         return
     with path.open("rb") as file:
         try:
@@ -70,22 +67,22 @@ def take(
 
 def _check(named: Sequence[tuple[str, Entry]], megabytes: int) -> None:
     if len(named) > MAX_FILES:
-        raise RefusedError(f"it holds more than {MAX_FILES} files")
+        raise FilesRefusedError(f"it holds more than {MAX_FILES} files")
     if sum(entry.size for _, entry in named) > megabytes << 20:
-        raise RefusedError(f"it is larger than {megabytes} MB")
+        raise FilesRefusedError(f"it is larger than {megabytes} MB")
     files, folders = set[str](), set[str]()
     for name, entry in named:
         path = _tidy(name)
         steps = path.split("/")
         if entry.leads_outside or ".." in steps:
-            raise RefusedError(f"{entry.path[:200]!r} leads outside it")
+            raise FilesRefusedError(f"{entry.path[:200]!r} leads outside it")
         if entry.problem:
-            raise RefusedError(f"{name[:200]!r} {entry.problem}")
+            raise FilesRefusedError(f"{name[:200]!r} {entry.problem}")
         if not path or len(steps) > MAX_DEPTH or max(len(step.encode()) for step in steps) > 255:
-            raise RefusedError(f"{name[:60]!r} is too long, too deep or no name for a file")
+            raise FilesRefusedError(f"{name[:60]!r} is too long, too deep or no name for a file")
         above = {"/".join(steps[:end]) for end in range(1, len(steps))}
         if path in files or path in folders or above & files:
-            raise RefusedError(f"it uses the name of {name[:200]!r} twice")
+            raise FilesRefusedError(f"it uses the name of {name[:200]!r} twice")
         files.add(path)
         folders |= above
 
@@ -98,17 +95,17 @@ def _read(name: str, entry: Entry) -> bytes:
     try:
         return entry.read()
     except _DAMAGED as error:
-        raise RefusedError(f"{name[:200]!r} is damaged or cannot be read") from error
+        raise FilesRefusedError(f"{name[:200]!r} is damaged or cannot be read") from error
 
 
 def _unzipped(name: str, entry: Entry) -> list[tuple[str, Entry]]:
     content = _read(name, entry)
     if content.count(b"PK\x01\x02") > 10 * MAX_FILES:  # even listing them would take long
-        raise RefusedError(f"it holds more than {MAX_FILES} files")
+        raise FilesRefusedError(f"it holds more than {MAX_FILES} files")
     try:
         inside = _without_clutter(_zip_entries(ZipFile(io.BytesIO(content))))
     except _DAMAGED as error:
-        raise RefusedError(f"{name[:200]!r} is not a whole zip") from error
+        raise FilesRefusedError(f"{name[:200]!r} is not a whole zip") from error
     return [(found.path, found) for found in inside]
 
 
@@ -137,27 +134,26 @@ def _zip_entries(archive: ZipFile) -> Iterator[Entry]:
             yield Entry(name, info.file_size, partial(read, info), problem)
 
 
-def _folder_entries(root: Path) -> Iterator[Entry]:
-    def read(path: Path, size: int) -> bytes:
-        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            return file.read(size)
+def _folder_entries(root: Path) -> list[Entry]:
+    entries = []
 
-    waiting = sorted(root.iterdir())
-    while waiting:
-        path = waiting.pop()
-        relative, size, problem = path.relative_to(root), 0, ""
-        try:
-            status = path.lstat()
-            if stat.S_ISREG(status.st_mode):
-                size = status.st_size
-            elif not stat.S_ISDIR(status.st_mode):
-                problem = "is a link or a special file"
-            elif len(relative.parts) > 2 * MAX_DEPTH:
-                problem = "is nested too deeply"
-            else:
-                waiting += sorted(path.iterdir())
-                continue
-        except OSError as error:
-            problem = f"cannot be read ({error.strerror})"
-        name = relative.as_posix().encode(errors="replace").decode()
-        yield Entry(name, size, partial(read, path, size), problem)
+    def add(path: str, size: int = 0, problem: str = "") -> None:
+        def read() -> bytes:
+            with os.fdopen(os.open(root / path, READ_ONLY), "rb") as file:
+                return file.read(size)
+
+        entries.append(Entry(storable(path), size, read, problem))
+
+    def add_error(path: str, error: OSError) -> None:
+        if not path:
+            raise error
+        add(path, problem=f"cannot be read ({error.strerror})")
+
+    for found in walk(root, 2 * MAX_DEPTH, on_error=add_error):
+        if found.is_file:
+            add(found.path, found.status.st_size)
+        elif not found.is_folder:
+            add(found.path, problem="is a link or a special file")
+        elif found.path.count("/") >= 2 * MAX_DEPTH:
+            add(found.path, problem="is nested too deeply")
+    return entries

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from autograder.adapters.lms.downloads.archives import Entry, RefusedError, take
+from autograder.adapters.lms.downloads.archives import Entry, take
 from autograder.adapters.lms.languages import squash
 from autograder.classroom.rules.deadlines import normalise_label
+from autograder.notebook.folders import FilesRefusedError
 from autograder.store.records import Student
 
 
@@ -26,7 +27,7 @@ class Upload:
         """Return the files, or none and why they are refused."""
         try:
             return take(self.files, megabytes, is_data), ""
-        except RefusedError as error:
+        except FilesRefusedError as error:
             return {}, str(error)
 
 
