@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from autograder.derivation.declaration import Derivation
+from autograder.derivation.marking.display import as_typed, working
 from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
 from autograder.derivation.marking.form import printed_formulas, restates
 from autograder.derivation.marking.likeness import likeness
 from autograder.derivation.marking.relations import Target
-from autograder.derivation.marking.showing import as_typed, working
 from autograder.derivation.marking.statements import Examiner
 from autograder.derivation.marking.verdicts import Decision, decide
 from autograder.derivation.problems import Problem, Unreadable
 from autograder.derivation.reading.chain import Chain, statements
 from autograder.derivation.reading.definitions import with_definitions
+from autograder.derivation.reading.lexer import Macros
 from autograder.derivation.reading.markdown import PICTURE, plain_tag, visible
-from autograder.derivation.reading.pieces import Macros
 from autograder.derivation.tree import Node
 from autograder.results import Working
 

@@ -8,9 +8,9 @@ from functools import cached_property
 from autograder.derivation.problems import MAX_CELL, MAX_LINKS, Unreadable
 from autograder.derivation.reading import vocabulary as words
 from autograder.derivation.reading.brackets import CLOSES, OPENS, paired
+from autograder.derivation.reading.lexer import Macros, pieces
 from autograder.derivation.reading.markdown import Passage, passages, plain_tag, unquoted
 from autograder.derivation.reading.parser import parse
-from autograder.derivation.reading.pieces import Macros, pieces
 from autograder.derivation.reading.tokens import Token, ends_operand, tokenize
 from autograder.derivation.tree import Node
 

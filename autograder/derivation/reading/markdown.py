@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from autograder.derivation.problems import MAX_CELL, Unreadable
-from autograder.derivation.reading.pieces import DEFINITION, Macros, pieces
+from autograder.derivation.reading.lexer import DEFINITION, Macros, pieces
 
 _TAG = re.compile(r"\\tag\*?\s*\{((?:[^{}]|\{[^{}]*+\})*+)\}")
 # Each alternative stops at the next opener of its kind, which keeps the search linear.

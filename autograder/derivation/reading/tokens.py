@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from autograder.derivation.problems import MAX_NESTING, Unreadable
 from autograder.derivation.reading import vocabulary as words
-from autograder.derivation.reading.pieces import Piece
+from autograder.derivation.reading.lexer import Piece
 
 
 class Token(NamedTuple):

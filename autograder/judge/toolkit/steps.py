@@ -1,10 +1,10 @@
 """`expect_step`: one step of a typed derivation as a hidden test."""
 
 from autograder.derivation.declaration import Derivation
-from autograder.derivation.marking.showing import as_typed
+from autograder.derivation.marking.display import as_typed
 from autograder.derivation.marking.steps import StepMark, mark_step
+from autograder.derivation.reading.lexer import Macros
 from autograder.derivation.reading.markdown import has_mathematics, has_tag, macros_in
-from autograder.derivation.reading.pieces import Macros
 from autograder.judge.toolkit.student import StudentCode
 from autograder.judge.trial import Trial
 from autograder.judge.verdict import SuiteError, Verdict
