@@ -4,7 +4,7 @@ import hashlib
 import logging
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from importlib.util import decode_source
 from pathlib import Path
@@ -16,10 +16,10 @@ from nbformat import NotebookNode
 from nbgrader import preprocessors
 from nbgrader.nbgraderformat import MetadataValidator
 
-from autograder.authoring.worth import show_worth
 from autograder.course import Conventions
 from autograder.errors import AutograderError
 from autograder.notebook.regions import with_usual_markers
+from autograder.report import wording
 
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 _REGION_MARKER = re.compile("(BEGIN|END) (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
@@ -100,7 +100,7 @@ def make_stub(
         for cell in stub.cells:
             _strip(cell)
         if elsewhere is not None:
-            show_worth(stub.cells, points, elsewhere)
+            _add_points_table(stub.cells, points, elsewhere)
         preprocessors.ComputeChecksums(log=quiet).preprocess(stub, {})
         MetadataValidator().validate_nb(stub)
     except Exception as error:  # nbgrader raises several kinds, each with a usable first line
@@ -188,3 +188,40 @@ def _complete_metadata(cell: NotebookNode, number: int, points: Mapping[str, flo
         raise AutograderError(f"{name} has points, so it must be a code cell or an answer")
     else:
         cell.metadata.nbgrader.points = 0.0
+
+
+def _add_points_table(
+    cells: Sequence[NotebookNode], automatic: Mapping[str, float], elsewhere: Mapping[str, float]
+) -> None:
+    """Append the points of the cells' parts, the `automatic` ones and those `elsewhere` to a cell.
+
+    It all goes into one cell, because submissions are compared with the stub's cells, and those
+    made from an earlier stub should still match the rest.
+    """
+    marks = [cell.metadata.get("nbgrader", {}) for cell in cells]
+    placed = {mark["grade_id"]: mark["points"] for mark in marks if mark.get("points")}
+    parts = {**placed, **elsewhere, **automatic}  # in the notebook's order
+    rows = [
+        (name, "" if name in automatic else " (marked by a person)", wording.points(worth))
+        for name, worth in parts.items()
+    ]
+    total = wording.points(sum(parts.values()))
+
+    # A written answer is found by its own cell and the question above it, so both stay as they are.
+    by_hand = [mark.get("task") or (mark.get("grade") and mark.get("solution")) for mark in marks]
+    usable = [
+        (bool(by_hand[at]), any(by_hand[at + 1 : at + 2]), at)
+        for at, cell in enumerate(cells)
+        if cell.cell_type != "raw" and not cell.source.lstrip().startswith("%%")
+    ]
+    if not usable:
+        return
+    cell = cells[min(usable)[-1]]
+    if cell.cell_type == "markdown":
+        lines = ["| Part | Points |", "|:--|--:|"]
+        lines += [f"| `{name}`{who} | {worth} |" for name, who, worth in rows]
+        lines.append(f"| **Total** | **{total}** |")
+    else:
+        lines = [f"# Points, {total} in all:"]
+        lines += [f"#   {name}{who}: {worth}" for name, who, worth in rows]
+    cell.source = "\n".join([cell.source.rstrip(), "", *lines]).lstrip("\n")

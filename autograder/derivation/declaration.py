@@ -7,15 +7,15 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from autograder.derivation.errors import Problem
 from autograder.derivation.evaluating.algebra import Identity, Value
 from autograder.derivation.evaluating.evaluation import Evaluator
 from autograder.derivation.evaluating.points import groups
 from autograder.derivation.evaluating.space import DOMAINS, DeclaredFunction, Moments, Point, Space
-from autograder.derivation.problems import Problem
 from autograder.derivation.reading.calls import signature
 from autograder.derivation.reading.chain import formula
-from autograder.derivation.reading.meaning import meaning
 from autograder.derivation.reading.notation import Abbreviation, Notation, Signature, factors, spelt
+from autograder.derivation.reading.semantics import meaning
 from autograder.derivation.tree import Node
 
 Relation = Literal["equal", "up_to_constant", "same_objective"]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from itertools import islice, product
 
-from autograder.derivation.problems import MAX_DEPTH, MAX_NODES, Unreadable
+from autograder.derivation.errors import MAX_DEPTH, MAX_NODES, Unreadable
 
 _BITS: dict[str, int] = {}
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from autograder import Derivation, Step
-from autograder.derivation.evaluating import chance
+from autograder.derivation.evaluating import probability
 from autograder.derivation.marking.mutants import step_mutants
 from tests.support import ROOT
 
@@ -128,12 +128,12 @@ def test_proof_needs_its_working_and_all_of_it_read():
 
 
 def test_probabilities_agree_with_the_tables_they_come_from():
-    joint = chance.joint({"a": (), "b": ("a",), "c": ("b",)}, np.random.default_rng(1))
+    joint = probability.joint({"a": (), "b": ("a",), "c": ("b",)}, np.random.default_rng(1))
     assert joint.sum() == pytest.approx(1)
-    given_b = chance.probability(joint, [(2, 1)], [(1, 0)])
+    given_b = probability.conditional(joint, [(2, 1)], [(1, 0)])
     assert given_b == pytest.approx(joint[:, 0, 1].sum() / joint[:, 0].sum())
-    assert given_b == pytest.approx(chance.probability(joint, [(2, 1)], [(1, 0), (0, 1)]))
-    assert given_b != pytest.approx(chance.probability(joint, [(2, 1)], [(0, 1)]))
+    assert given_b == pytest.approx(probability.conditional(joint, [(2, 1)], [(1, 0), (0, 1)]))
+    assert given_b != pytest.approx(probability.conditional(joint, [(2, 1)], [(0, 1)]))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +11,10 @@ from msgspec.structs import replace
 
 from autograder.authoring.audit import rounding
 from autograder.authoring.audit.mutants import Mutant, answer_lines
+from autograder.derivation.errors import Unreadable
+from autograder.derivation.reading.chain import statements
+from autograder.derivation.reading.markdown import has_tag, plain_tag
+from autograder.derivation.reading.printing import quote
 from autograder.judge.requests import KnownAnswer
 from autograder.notebook.cells import Cell
 from autograder.notebook.statements import Statement, names_used, split
@@ -98,3 +103,17 @@ def _without_labels(statement: Statement) -> str:
     labels = ("mistake", "alternative", "domain", "picture")
     kept = [d for d in decorators if not d.partition("(")[0].endswith(labels)]
     return "\n".join([*kept, *statement.text.split("\n")[node.lineno - statement.line :]])
+
+
+def solution_links(solution: Submission, part: str) -> list[str]:
+    """Return the LaTeX of each link in the chain with which the solution answers a step."""
+    tag = part.removeprefix("derivation_")
+    for cell in reversed(solution.all_cells()):
+        if cell.kind == "markdown" and (cell.grade_id == part or has_tag(cell.source, tag)):
+            with suppress(Unreadable):
+                chains = [c for c in statements(cell.source, {}) if c.links[1:] and not c.aside]
+                tagged = [c for c in chains if c.tag and c.tag.text == plain_tag(tag)]
+                for chain in (tagged or chains)[-1:]:
+                    links = (link for link in chain.links if link.tokens)
+                    return [quote(cell.source, link.tokens[0].start, link.end) for link in links]
+    return []

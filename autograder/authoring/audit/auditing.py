@@ -8,9 +8,13 @@ import msgspec
 from msgspec import Meta, Struct
 
 from autograder.authoring.audit import rounding
-from autograder.authoring.audit.answers import with_answer, with_mutant, with_rounding
+from autograder.authoring.audit.answers import (
+    solution_links,
+    with_answer,
+    with_mutant,
+    with_rounding,
+)
 from autograder.authoring.audit.mutants import mutants
-from autograder.authoring.audit.restatements import solution_links
 from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.judge.handout import graded_cells, read_handout, read_solution

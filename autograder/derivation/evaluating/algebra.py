@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autograder.derivation.problems import MAX_EXPONENT, Undefined, Unreadable
+from autograder.derivation.errors import MAX_EXPONENT, Undefined, Unreadable
 
 _WORST_CONDITION = 1e8
 

@@ -7,10 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.derivation.evaluating import algebra, chance
-from autograder.derivation.evaluating.algebra import Identity, ShapeError, Value
-from autograder.derivation.evaluating.space import CONSTANT, Point, Space
-from autograder.derivation.problems import (
+from autograder.derivation.errors import (
     MAX_OPERATIONS,
     MAX_TERMS,
     Invalid,
@@ -20,6 +17,9 @@ from autograder.derivation.problems import (
     Unknown,
     Unreadable,
 )
+from autograder.derivation.evaluating import algebra, probability
+from autograder.derivation.evaluating.algebra import Identity, ShapeError, Value
+from autograder.derivation.evaluating.space import CONSTANT, Point, Space
 from autograder.derivation.tree import Node
 
 _MEANS = "means"  # the key of the expectations that are known, inside another one
@@ -128,9 +128,9 @@ class Evaluator:
                     [self._event(each, point) for each in self._listed(side, point)]
                     for side in args
                 )
-                return chance.probability(point[chance.JOINT], *sides)
+                return probability.conditional(point[probability.JOINT], *sides)
             case "marginal":
-                each = (_changed(point, {node.text: value}) for value in chance.VALUES)
+                each = (_changed(point, {node.text: value}) for value in probability.VALUES)
                 return reduce(algebra.add, (self._value(args[0], at) for at in each))
             case "identity":
                 return np.eye(self._whole(args[0], point, MAX_TERMS // 10)) if args else Identity()
@@ -212,13 +212,13 @@ class Evaluator:
         known: dict[Node, Value] = point.get(_MEANS, {})
         if node.text or node not in known:
             over = set(node.text.split()) or self._space.reached(*node.args, skipping=_MOMENTS)
-            weights, outcomes = chance.outcomes(point[chance.LAWS], over)
+            weights, outcomes = probability.outcomes(point[probability.LAWS], over)
             inside = [{**point, **outcome, _MEANS: known} for outcome in outcomes]
             samples = [[self._value(arg, at) for at in inside] for arg in node.args]
             if node.kind == "mean":
-                known[node] = chance.mean(weights, samples[0])
+                known[node] = probability.mean(weights, samples[0])
             else:
-                known[node] = chance.covariance(weights, samples[0], samples[-1])
+                known[node] = probability.covariance(weights, samples[0], samples[-1])
         return known[node]
 
     def _listed(self, events: Node, point: Point) -> Iterator[Node]:
@@ -238,7 +238,7 @@ class Evaluator:
         name, (value,) = event.text, event.args
         if name not in self._space.network:
             raise Unknown(f"{name} is not a variable of the network", event.start)
-        if (number := algebra.number(self._value(value, point), "is {}")) not in chance.VALUES:
+        if (number := algebra.number(self._value(value, point), "is {}")) not in probability.VALUES:
             raise Unreadable("a variable is 0 or 1 here", event.start)
         return list(self._space.network).index(name), int(number)
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from autograder.derivation.evaluating import algebra, chance
+from autograder.derivation.errors import Undefined
+from autograder.derivation.evaluating import algebra, probability
 from autograder.derivation.evaluating.algebra import Value
 from autograder.derivation.evaluating.evaluation import Evaluator
 from autograder.derivation.evaluating.space import CONSTANT, DOMAINS, Moments, Point, Space
-from autograder.derivation.problems import Undefined
 from autograder.derivation.tree import Node
 
 POINTS = 4  # sets of sizes
@@ -44,7 +44,7 @@ def without_assumptions(space: Space, point: Point) -> Point:
     """With a joint in which every variable depends on every other."""
     names = list(space.network)
     complete = {name: names[:at] for at, name in enumerate(names)}
-    return {**point, chance.JOINT: chance.joint(complete, np.random.default_rng(0))}
+    return {**point, probability.JOINT: probability.joint(complete, np.random.default_rng(0))}
 
 
 def _sizes(space: Space, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
@@ -65,11 +65,11 @@ def _point(space: Space, point: dict[str, Any], turn: int, rng: np.random.Genera
     point[CONSTANT] = rng.uniform(0.6, 1.9)
     for name in space.drawn:
         point[name] = _value(space, name, point, turn, rng)
-    point |= {name: float(rng.choice(chance.VALUES)) for name in space.network}
-    point[chance.JOINT] = chance.joint(space.network, rng)
-    point[chance.LAWS] = []
+    point |= {name: float(rng.choice(probability.VALUES)) for name in space.network}
+    point[probability.JOINT] = probability.joint(space.network, rng)
+    point[probability.LAWS] = []
     for names, moments in space.random.items():
-        point[chance.LAWS].append(law := _law(space, names, moments, point, rng))
+        point[probability.LAWS].append(law := _law(space, names, moments, point, rng))
         point |= law.outcomes[0]
     return point
 
@@ -88,7 +88,7 @@ def _value(space: Space, name: str, point: Point, turn: int, rng: np.random.Gene
 
 def _law(
     space: Space, names: tuple[str, ...], moments: Moments, point: Point, rng: np.random.Generator
-) -> chance.Law:
+) -> probability.Law:
     """With enough outcomes that no entry follows from the others."""
     count = sum(np.size(point[name]) for name in names) + 2
     weights = rng.uniform(0.3, 1, count)
@@ -102,7 +102,7 @@ def _law(
             identity = np.eye(samples.shape[1])
             variance = np.asarray(algebra.multiply(value(moments.variance, point), identity))
             root = np.linalg.cholesky(np.atleast_2d(variance))
-            samples = chance.standardised(samples, weights) @ root.T
+            samples = probability.standardised(samples, weights) @ root.T
         samples += centre - weights @ samples
         outcomes = [{name: row[:, None] if space.drawn[name] else float(row[0])} for row in samples]
-    return chance.Law(weights.tolist(), outcomes)
+    return probability.Law(weights.tolist(), outcomes)

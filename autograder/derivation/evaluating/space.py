@@ -8,7 +8,7 @@ import numpy as np
 
 from autograder.derivation.tree import Node
 
-Point = Mapping[str, Any]  # a value for each drawn symbol, and what `chance` needs
+Point = Mapping[str, Any]  # a value for each drawn symbol, and what `probability` needs
 CONSTANT = "const"  # the key of the value that C has at a point
 
 

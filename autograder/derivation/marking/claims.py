@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
+from autograder.derivation.errors import Invalid, Problem, Unreadable
 from autograder.derivation.marking.findings import Slip, StepFinding
 from autograder.derivation.marking.form import is_shown, unfinished
-from autograder.derivation.marking.relations import Target
 from autograder.derivation.marking.sides import (
     OPTIMA,
     Side,
@@ -18,7 +18,7 @@ from autograder.derivation.marking.sides import (
     without_constants,
 )
 from autograder.derivation.marking.slips import find_slip
-from autograder.derivation.problems import Invalid, Problem, Unreadable
+from autograder.derivation.marking.target import Target
 from autograder.derivation.tree import Node
 
 _State = Literal["matches", "true", "false", "unread", "name"]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from autograder.derivation.errors import Unreadable
+from autograder.derivation.marking.decision import Decision
 from autograder.derivation.marking.findings import StepFinding
 from autograder.derivation.marking.sides import Side
-from autograder.derivation.marking.verdicts import Decision
-from autograder.derivation.problems import Unreadable
 from autograder.derivation.reading.printing import latex, quote
 from autograder.results import Reading, Working
 

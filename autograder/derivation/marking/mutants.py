@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from autograder.derivation.declaration import Derivation
-from autograder.derivation.marking.relations import Target, are_equal
-from autograder.derivation.problems import Problem
+from autograder.derivation.errors import Problem
+from autograder.derivation.marking.target import Target, are_equal
 from autograder.derivation.reading.printing import latex
 from autograder.derivation.tree import Node
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from autograder.derivation.declaration import Goal
+from autograder.derivation.errors import MAX_READINGS, Problem, Unknown, Unreadable
 from autograder.derivation.evaluating.space import Space
-from autograder.derivation.problems import MAX_READINGS, Problem, Unknown, Unreadable
 from autograder.derivation.reading.chain import Link
-from autograder.derivation.reading.meaning import meaning
 from autograder.derivation.reading.notation import Notation
+from autograder.derivation.reading.semantics import meaning
 from autograder.derivation.tree import Node
 
 OPTIMA = ("argmin", "argmax")

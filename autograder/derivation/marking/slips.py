@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, combinations, islice, permutations
 
+from autograder.derivation.errors import Problem
+from autograder.derivation.marking.equations import values_at
 from autograder.derivation.marking.findings import Slip
 from autograder.derivation.marking.form import is_shown, unfinished
-from autograder.derivation.marking.relations import Target, are_equal
-from autograder.derivation.marking.working import values_at
-from autograder.derivation.problems import Problem
+from autograder.derivation.marking.target import Target, are_equal
 from autograder.derivation.reading.notation import Notation
 from autograder.derivation.tree import Node
 

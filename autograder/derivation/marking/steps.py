@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from autograder.derivation.declaration import Derivation
+from autograder.derivation.errors import Problem, Unreadable
+from autograder.derivation.marking.decision import Decision, decide
 from autograder.derivation.marking.display import as_typed, working
+from autograder.derivation.marking.examiner import Examiner
 from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
-from autograder.derivation.marking.form import printed_formulas, restates
-from autograder.derivation.marking.likeness import likeness
-from autograder.derivation.marking.relations import Target
-from autograder.derivation.marking.statements import Examiner
-from autograder.derivation.marking.verdicts import Decision, decide
-from autograder.derivation.problems import Problem, Unreadable
+from autograder.derivation.marking.group_key import likeness
+from autograder.derivation.marking.restatements import printed_formulas, restates
+from autograder.derivation.marking.target import Target
 from autograder.derivation.reading.chain import Chain, statements
 from autograder.derivation.reading.definitions import with_definitions
 from autograder.derivation.reading.lexer import Macros

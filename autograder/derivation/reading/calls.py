@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from autograder.derivation.problems import Unreadable
+from autograder.derivation.errors import Unreadable
 from autograder.derivation.reading.notation import (
     INDICES,
     Notation,

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from autograder.derivation.problems import MAX_CELL, MAX_LINKS, Unreadable
+from autograder.derivation.errors import MAX_CELL, MAX_LINKS, Unreadable
 from autograder.derivation.reading import vocabulary as words
-from autograder.derivation.reading.brackets import CLOSES, OPENS, paired
 from autograder.derivation.reading.lexer import Macros, pieces
 from autograder.derivation.reading.markdown import Passage, passages, plain_tag, unquoted
 from autograder.derivation.reading.parser import parse
-from autograder.derivation.reading.tokens import Token, ends_operand, tokenize
+from autograder.derivation.reading.tokens import CLOSES, OPENS, Token, ends_operand, tokenize
 from autograder.derivation.tree import Node
 
 _LAYOUT = ("ROW", "GAP", "COLUMN")
@@ -72,7 +71,7 @@ class _Phrase:
 
 def formula(latex: str) -> Node:
     """The syntax of an author's formula."""
-    return parse(paired(tokenize(pieces(latex, 0, len(latex), {}))))
+    return parse(tokenize(pieces(latex, 0, len(latex), {})))
 
 
 def statements(cell: str, macros: Macros) -> list[Chain]:
@@ -129,7 +128,7 @@ def _tokens(cell: str, passage: Passage, macros: Macros) -> list[Token]:
     try:
         if kind == "bare" and cell.startswith("- ", start):
             raise Unreadable("this may be a bullet or a minus sign", start)
-        tokens = paired(tokenize(pieces(cell, start, end, macros, prose=kind == "bare")))
+        tokens = tokenize(pieces(cell, start, end, macros, prose=kind == "bare"))
     except Unreadable as problem:
         # One link that covers the whole formula, and holds the problem.
         tokens = [Token("WHOLE", "", start, end), Token("UNKNOWN", str(problem), problem.at, end)]

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 
-from autograder.derivation.problems import Unreadable
+from autograder.derivation.errors import Unreadable
 from autograder.derivation.reading.calls import local_signature
 from autograder.derivation.reading.chain import Chain, Link
-from autograder.derivation.reading.meaning import meaning
 from autograder.derivation.reading.notation import Abbreviation, Notation, Signature
+from autograder.derivation.reading.semantics import meaning
 from autograder.derivation.tree import Node, either
 
 _FREE = {"e", "C", "c"}  # letters with a meaning that gives way to the student's

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from autograder.derivation.problems import MAX_CHARACTERS, Unreadable
+from autograder.derivation.errors import MAX_CHARACTERS, Unreadable
 from autograder.derivation.reading import vocabulary as words
 
 

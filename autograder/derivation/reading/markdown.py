@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from autograder.derivation.problems import MAX_CELL, Unreadable
+from autograder.derivation.errors import MAX_CELL, Unreadable
 from autograder.derivation.reading.lexer import DEFINITION, Macros, pieces
 
 _TAG = re.compile(r"\\tag\*?\s*\{((?:[^{}]|\{[^{}]*+\})*+)\}")

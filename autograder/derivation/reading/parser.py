@@ -13,7 +13,7 @@ are paired, and their depth is bounded, before the tokens get here.
 
 from collections.abc import Sequence
 
-from autograder.derivation.problems import Unreadable
+from autograder.derivation.errors import Unreadable
 from autograder.derivation.reading.notation import factors
 from autograder.derivation.reading.tokens import Token
 from autograder.derivation.tree import Node

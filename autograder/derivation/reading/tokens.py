@@ -1,9 +1,9 @@
-"""Turns LaTeX into the tokens a reader sees: no fonts, sizes or spacing, and one spelling each."""
+"""Turns lexemes into the parser's tokens: no fonts or spacing, one spelling each, bars paired."""
 
 import re
 from typing import NamedTuple
 
-from autograder.derivation.problems import MAX_NESTING, Unreadable
+from autograder.derivation.errors import MAX_NESTING, Unreadable
 from autograder.derivation.reading import vocabulary as words
 from autograder.derivation.reading.lexer import Piece
 
@@ -18,6 +18,9 @@ class Token(NamedTuple):
         return Token(kind, text, self.start, self.end)
 
 
+OPENS = ("OPEN", "BEGIN", "BAR_OPEN")
+CLOSES = ("CLOSE", "END", "BAR_CLOSE")
+_STARTS_OPERAND = (*OPENS, "BAR", "NUMBER", "LETTER", "OPERATOR", "FRACTION", "SQRT", "ACCENT")
 _SPACING = re.compile(r"\\[,;:! ]|~")
 _ENDS_OPERAND = {"NUMBER", "LETTER", "WORD", "CLOSE", "PRIME", "BAR_CLOSE", "END", "REFERENCE"}
 
@@ -29,7 +32,7 @@ def ends_operand(token: Token) -> bool:
 def tokenize(pieces: list[Piece]) -> list[Token]:
     """Anything unfamiliar becomes an UNKNOWN token, which spoils only the link that holds it."""
     expander = _Expander(pieces)
-    return expander.sequence(None) + expander.captions
+    return _paired(expander.sequence(None) + expander.captions)
 
 
 def _braced(tokens: list[Token], around: Token) -> list[Token]:
@@ -296,3 +299,65 @@ def _stretched(tokens: list[Token], span: Token) -> list[Token]:
         tokens[0] = tokens[0]._replace(start=span.start)
         tokens[-1] = tokens[-1]._replace(end=span.end)
     return tokens
+
+
+def _paired(tokens: list[Token]) -> list[Token]:
+    """Decides which bars open, which close and which mean "given", and checks the brackets."""
+    done: list[Token] = []
+    open_at: list[int] = []
+    pending = _without_struck(tokens)[::-1]
+    states_independence = any(token.text == "⊥" for token in tokens)
+    while pending:
+        token = pending.pop()
+        inner = done[open_at[-1]] if open_at else token.like("")
+        after_operand = bool(done) and ends_operand(done[-1])
+        if token[:2] == ("BAR", "|") and states_independence and not open_at:
+            token = token.like("SEPARATOR", "|")
+        elif token.kind == "BAR":
+            closes_single = after_operand and (inner.kind, inner.text) == ("BAR_OPEN", "|")
+            if token.text == "|" and pending and pending[-1][:2] == token[:2] and not closes_single:
+                token = Token("BAR", "‖", token.start, pending.pop().end)
+            closes = after_operand and (inner.kind, inner.text) == ("BAR_OPEN", token.text)
+            token = token.like("BAR_CLOSE" if closes else "BAR_OPEN", token.text)
+        elif token[:2] == ("CONDITION", "<") and not after_operand:
+            token = token.like("OPEN", "⟨")
+        elif token[:2] == ("CONDITION", ">") and inner[:2] == ("OPEN", "⟨"):
+            token = token.like("CLOSE", "⟨")
+        if token.kind in ("OPEN", "BEGIN", "BAR_OPEN"):
+            open_at.append(len(done))
+            if len(open_at) > MAX_NESTING:
+                raise Unreadable("it is nested too deeply", token.start)
+        elif token.kind in ("CLOSE", "END", "BAR_CLOSE"):
+            if token.kind != "BAR_CLOSE" and inner[:2] == ("BAR_OPEN", "|"):
+                done[open_at.pop()] = inner.like("SEPARATOR", "|")
+                inner = done[open_at[-1]] if open_at else token.like("")
+            if not open_at or (inner.kind == "BEGIN" and token.kind != "END"):
+                raise Unreadable("this bracket closes nothing", token.start)
+            if inner.text != token.text:
+                raise Unreadable("this bracket is never closed", inner.start)
+            open_at.pop()
+        done.append(token)
+    if open_at:
+        raise Unreadable("this bracket is never closed", done[open_at[-1]].start)
+    return done
+
+
+def _without_struck(tokens: list[Token]) -> list[Token]:
+    """A struck term leaves 0 and a struck factor 1, where leaving nothing would leave a hole."""
+    kept: list[Token] = []
+    for at, token in enumerate(tokens):
+        if token.kind != "STRUCK":
+            kept.append(token)
+            continue
+        before = kept[-1] if kept else token
+        after = tokens[at + 1] if at + 1 < len(tokens) else token.like("")
+        near = {before.kind, after.kind}
+        if near & {"TIMES", "SLASH"} or after.kind == "SUPERSCRIPT":
+            kept.append(token.like("NUMBER", "1"))
+        elif ends_operand(before) or after.kind in (*_STARTS_OPERAND, "STRUCK"):
+            continue
+        elif "SIGN" in near or before.kind in OPENS:
+            kept.append(token.like("NUMBER", "0" if "SIGN" in near else "1"))
+        elif near == {"RELATION"}:
+            kept.pop()
+    return kept

@@ -8,19 +8,19 @@ from itertools import takewhile
 
 import numpy as np
 
+from autograder.derivation.errors import Problem, Unknown
 from autograder.derivation.evaluating.algebra import is_column, is_vector, sized
 from autograder.derivation.marking.claims import Claims
+from autograder.derivation.marking.equations import first_false, has_value
 from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
 from autograder.derivation.marking.form import unfinished
-from autograder.derivation.marking.relations import Target
 from autograder.derivation.marking.sides import (
     OPTIMA,
     Side,
     presented,
     read_side,
 )
-from autograder.derivation.marking.working import first_false, has_value
-from autograder.derivation.problems import Problem, Unknown
+from autograder.derivation.marking.target import Target
 from autograder.derivation.reading.chain import Chain
 from autograder.derivation.reading.notation import Notation
 from autograder.derivation.tree import Node

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from autograder.derivation.errors import Undefined
 from autograder.derivation.evaluating import algebra
 from autograder.derivation.evaluating.algebra import Value
-from autograder.derivation.problems import Undefined
 
 LAWS, JOINT = "laws", "joint"  # keys of a point
 VALUES = (0.0, 1.0)  # of a network's variable
@@ -63,7 +63,7 @@ def joint(parents: Mapping[str, Sequence[str]], rng: np.random.Generator) -> np.
     return table
 
 
-def probability(
+def conditional(
     table: np.ndarray, of: Sequence[tuple[int, int]], given: Sequence[tuple[int, int]] = ()
 ) -> float:
     """An event is an axis and a value."""

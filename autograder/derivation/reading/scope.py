@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
-from autograder.derivation.problems import Unreadable
+from autograder.derivation.errors import Unreadable
 from autograder.derivation.reading.calls import Calls, Read
 from autograder.derivation.reading.notation import (
     INDICES,

@@ -5,7 +5,7 @@ Where notation is ambiguous, as in a/bc, the result holds an "either" node with 
 
 from itertools import combinations
 
-from autograder.derivation.problems import Unreadable
+from autograder.derivation.errors import Unreadable
 from autograder.derivation.reading import vocabulary as words
 from autograder.derivation.reading.calls import Calls, abbreviated
 from autograder.derivation.reading.notation import (
@@ -20,7 +20,7 @@ from autograder.derivation.reading.notation import (
     suffix,
     unaccented,
 )
-from autograder.derivation.reading.reach import Reach, absorb_terms, with_series
+from autograder.derivation.reading.scope import Reach, absorb_terms, with_series
 from autograder.derivation.tree import Node, either, spanning
 
 _TRANSPOSES = ("T", "⊤", "t")

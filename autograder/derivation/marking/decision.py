@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from autograder.derivation.errors import Problem, Unknown
+from autograder.derivation.marking.equations import values_at
 from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
-from autograder.derivation.marking.relations import Target, are_equal
 from autograder.derivation.marking.sides import Side
-from autograder.derivation.marking.working import values_at
-from autograder.derivation.problems import Problem, Unknown
+from autograder.derivation.marking.target import Target, are_equal
 from autograder.derivation.reading.markdown import PICTURE
 from autograder.derivation.reading.vocabulary import DENIAL
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from autograder.derivation.errors import Problem, Unreadable
 from autograder.derivation.evaluating.algebra import Identity, Value
+from autograder.derivation.marking.decision import Decision
+from autograder.derivation.marking.equations import values_at
 from autograder.derivation.marking.findings import StepFinding
-from autograder.derivation.marking.relations import Target
 from autograder.derivation.marking.sides import LEFT_UNDONE, Side
-from autograder.derivation.marking.verdicts import Decision
-from autograder.derivation.marking.working import values_at
-from autograder.derivation.problems import Problem, Unreadable
+from autograder.derivation.marking.target import Target
 from autograder.derivation.reading.markdown import PICTURE
 from autograder.derivation.reading.printing import quote
 

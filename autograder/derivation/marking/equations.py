@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise, product
 
+from autograder.derivation.errors import Invalid, Problem, Unreadable
 from autograder.derivation.evaluating.algebra import Value
 from autograder.derivation.evaluating.space import Point
-from autograder.derivation.marking.relations import Target, are_alike, are_equal, is_fixed
 from autograder.derivation.marking.sides import Side
-from autograder.derivation.problems import Invalid, Problem, Unreadable
+from autograder.derivation.marking.target import Target, are_alike, are_equal, is_fixed
 from autograder.derivation.tree import Node
 
 Groups = Sequence[Sequence[Point]]

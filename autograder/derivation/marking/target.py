@@ -6,11 +6,11 @@ from contextlib import suppress
 import numpy as np
 
 from autograder.derivation.declaration import Derivation, Goal, Relation
+from autograder.derivation.errors import Misfit, Problem, Undefined
 from autograder.derivation.evaluating import algebra
 from autograder.derivation.evaluating.algebra import Identity, Value
 from autograder.derivation.evaluating.evaluation import Evaluator
 from autograder.derivation.evaluating.space import Point
-from autograder.derivation.problems import Misfit, Problem, Undefined
 from autograder.derivation.tree import Node
 
 _TOLERANCE = 1e-6
