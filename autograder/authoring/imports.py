@@ -12,7 +12,9 @@ def imports(sources: Iterable[str]) -> dict[str, str]:
     Imports whose failure the code is ready for are left out.
     """
     found = {}
-    for node in (node for source in sources for tree in _trees(source) for node in _needed(tree)):
+    for node in (
+        node for source in sources for tree in _trees(source) for node in _required_imports(tree)
+    ):
         for alias in node.names:
             if isinstance(node, ast.Import):
                 found[f"import {alias.name}"] = alias.name.partition(".")[0]
@@ -30,13 +32,13 @@ def _trees(source: str) -> Iterator[ast.AST]:
                 yield ast.parse(line.strip())
 
 
-def _needed(node: ast.AST) -> Iterator[ast.Import | ast.ImportFrom]:
+def _required_imports(node: ast.AST) -> Iterator[ast.Import | ast.ImportFrom]:
     if isinstance(node, ast.Import | ast.ImportFrom):
         yield node
     optional = isinstance(node, ast.Try) and any(map(_catches_import_error, node.handlers))
     for child in ast.iter_child_nodes(node):
         if not optional or isinstance(child, ast.ExceptHandler):
-            yield from _needed(child)
+            yield from _required_imports(child)
 
 
 def _catches_import_error(handler: ast.ExceptHandler) -> bool:

@@ -29,7 +29,7 @@ _REGION = re.compile(
 )
 _PRIVATE_TAG = re.compile(r"(?i)(?:otter_assign_)?solutions?(?:[_-]cell)?|hidden[_-]tests?")
 _PRIVATE_IMPORT = re.compile(r"^[ \t]*(?:from|import) (?:reference|tests\.hidden)\b", re.MULTILINE)
-_TELLING_LENGTH = 30  # a shorter solution, such as `return x`, turns up by chance
+_MIN_COPY_LENGTH = 30  # a shorter solution, such as `return x`, turns up by chance
 
 
 class Leak(NamedTuple):
@@ -72,7 +72,7 @@ def find_leaks(
                 if name in parts:
                     yield Leak(f"cell {number} defines {name} with no BEGIN SOLUTION region")
     if files:
-        yield from _in_files(assignment, parts, solution, files)
+        yield from _leaks_in_files(assignment, parts, solution, files)
 
 
 def leaks_in_data(assignment: Assignment, data: Mapping[str, Path]) -> Iterator[Leak]:
@@ -113,7 +113,7 @@ def _is_answer(cell: NotebookNode) -> bool:
     return bool(cell.metadata.get("nbgrader", {}).get("solution"))
 
 
-def _in_files(
+def _leaks_in_files(
     assignment: Assignment,
     parts: Collection[str],
     solution: NotebookNode,
@@ -122,18 +122,20 @@ def _in_files(
     root = assignment.course.root
     private = (root / "reference", root / "tests" / "hidden")
     passages = {
-        _squeezed(path.read_text(encoding="utf-8", errors="replace")): str(path.relative_to(root))
+        _without_whitespace(path.read_text(encoding="utf-8", errors="replace")): str(
+            path.relative_to(root)
+        )
         for folder in private
         for path in folder.rglob("*.py")
     }
     for number, cell in enumerate(solution.cells, 1):
         regions = [region for _, region in _REGION.findall(cell.source)]
         for region in regions or [cell.source] * _is_answer(cell):
-            passages[_squeezed(region)] = f"what cell {number} hides"
+            passages[_without_whitespace(region)] = f"what cell {number} hides"
 
     for name, content in _unzipped(files):
         text = content.decode(errors="replace")
-        squeezed = _squeezed(text)
+        squeezed = _without_whitespace(text)
         yield from _private_link(assignment, name)
         if _MARKER.search(text) or '"solution":true' in squeezed:
             yield Leak(
@@ -147,7 +149,7 @@ def _in_files(
             if re.search(rf"\bdef {re.escape(part)}\(", text):
                 yield Leak(f"{name} defines {part}, which students are to write")
         for passage, origin in passages.items():
-            if len(passage) >= _TELLING_LENGTH and passage in squeezed:
+            if len(passage) >= _MIN_COPY_LENGTH and passage in squeezed:
                 yield Leak(f"{name} holds a copy of {origin}")
 
 
@@ -186,5 +188,5 @@ def _functions(source: str) -> list[str]:
     ]
 
 
-def _squeezed(text: str) -> str:
+def _without_whitespace(text: str) -> str:
     return "".join(text.split())

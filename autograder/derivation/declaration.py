@@ -7,15 +7,21 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from autograder.derivation.errors import Problem
+from autograder.derivation.errors import FormulaError
 from autograder.derivation.evaluating.algebra import Identity, Value
 from autograder.derivation.evaluating.evaluation import Evaluator
-from autograder.derivation.evaluating.points import groups
+from autograder.derivation.evaluating.points import draw_groups
 from autograder.derivation.evaluating.space import DOMAINS, DeclaredFunction, Moments, Point, Space
 from autograder.derivation.reading.calls import signature
-from autograder.derivation.reading.chain import formula
-from autograder.derivation.reading.notation import Abbreviation, Notation, Signature, factors, spelt
-from autograder.derivation.reading.semantics import meaning
+from autograder.derivation.reading.chain import parse_formula
+from autograder.derivation.reading.notation import (
+    Abbreviation,
+    Notation,
+    Signature,
+    factors,
+    full_name,
+)
+from autograder.derivation.reading.semantics import interpret
 from autograder.derivation.tree import Node
 
 Relation = Literal["equal", "up_to_constant", "same_objective"]
@@ -74,9 +80,11 @@ class Derivation:
     ) -> None:
         self.steps = {step.tag: step for step in steps}
         self.space = space = _space(symbols, domains, network)
-        laws = {tuple(map(_symbol, key.split(","))): moments for key, moments in random.items()}
-        heads = {call: _call(call) for call in functions}
-        _distinct(
+        distributions = {
+            tuple(map(_symbol, key.split(","))): moments for key, moments in random.items()
+        }
+        heads = {call: _function_head(call) for call in functions}
+        _require_distinct(
             [*space.sizes - space.drawn.keys(), *map(_symbol, [*symbols, *defined, *network])],
             (name for name, _ in heads.values()),
         )
@@ -84,31 +92,31 @@ class Derivation:
         self._notation = Notation(
             self._shapes,
             {_symbol(row): _symbol(matrix) for row, matrix in rows.items()},
-            random=frozenset(name for key in laws for name in key),
+            random=frozenset(name for key in distributions for name in key),
             network=frozenset(space.network),
         )
         if any(len(space.drawn.get(matrix, ())) != 2 for matrix in self._notation.rows.values()):
             raise ValueError("rows are those of a matrix among the symbols")
-        self._declare_random(laws)
+        self._declare_random(distributions)
         self._shapes |= dict.fromkeys(map(_symbol, defined), ())  # until they are worked out
         for call, latex in functions.items():
             self._declare_function(*heads[call], latex)
         self._define(defined)
-        known = dict(self._name(call, latex) for call, latex in names.items())
+        known = dict(self._read_name(call, latex) for call, latex in names.items())
         estimated = frozenset(_symbol(step.solves_for) for step in steps if step.solves_for)
         self._notation = replace(self._notation, names=known, estimated=estimated)
         self.goals: dict[str, Goal] = {}
         for step in steps:
-            self.goals[step.tag] = self._goal(step)
+            self.goals[step.tag] = self._read_goal(step)
 
     def evaluator(self, goal: Goal) -> Evaluator:
         return Evaluator(self.space, goal.variable)
 
-    def _declare_random(self, laws: Mapping[tuple[str, ...], Mapping[str, str]]) -> None:
-        _distinct(name for key in laws for name in key)
-        if len(laws) > _MAX_RANDOM:
+    def _declare_random(self, distributions: Mapping[tuple[str, ...], Mapping[str, str]]) -> None:
+        _require_distinct(name for key in distributions for name in key)
+        if len(distributions) > _MAX_RANDOM:
             raise ValueError(f"at most {_MAX_RANDOM} random variables may be independent")
-        for key, moments in laws.items():
+        for key, moments in distributions.items():
             if undeclared := set(key) - self.space.drawn.keys():
                 raise ValueError(f"{min(undeclared)} is random, but is not among the symbols")
             is_free = len(key) == 1 and self.space.domains.get(key[0], "real") == "real"
@@ -137,14 +145,14 @@ class Derivation:
         """In order, so that none can be defined by itself."""
         for name, latex in defined.items():
             tree = _read(latex, self._notation)
-            point = _groups(self.space, tree, "", name)[0][0]
+            point = _draw_groups(self.space, tree, "", name)[0][0]
             value = Evaluator(self.space).value(tree, point)
             sizes = {point[size]: size for size in self.space.sizes}
             lengths = () if isinstance(value, Identity) else np.shape(value)
             self._shapes[_symbol(name)] = tuple(sizes[n] for n in lengths if n in sizes)
             self.space.defined[_symbol(name)] = tree
 
-    def _name(self, call: str, latex: str) -> tuple[Signature, Abbreviation]:
+    def _read_name(self, call: str, latex: str) -> tuple[Signature, Abbreviation]:
         match factors(_syntax(call)):
             case (Node(kind="letter") as name, Node(kind="brackets") as brackets):
                 if found := signature(name.text, brackets, self._notation):
@@ -154,10 +162,10 @@ class Derivation:
             "declare a function of a formula under functions"
         )
 
-    def _goal(self, step: Step) -> Goal:
+    def _read_goal(self, step: Step) -> Goal:
         notation, space = self._notation, self.space
-        variable, unknown = (name and _symbol(name) for name in (step.variable, step.solves_for))
-        forbidden = frozenset(map(_symbol, step.forbids)) | ({unknown} - {""})
+        variable, solves_for = (name and _symbol(name) for name in (step.variable, step.solves_for))
+        forbidden = frozenset(map(_symbol, step.forbids)) | ({solves_for} - {""})
         if step.relation not in get_args(Relation) or (step.relation != "equal" and not variable):
             raise ValueError(
                 f"{step.tag} needs one of the relations {', '.join(get_args(Relation))}, "
@@ -172,19 +180,19 @@ class Derivation:
         if later := references - self.goals.keys():
             raise ValueError(f"{step.tag} follows from {min(later)}, which is no earlier step")
         target = _read(step.target, notation)
-        forbidden |= {n for n, tree in space.defined.items() if unknown in space.reached(tree)} - (
-            target.symbols()
-        )
+        forbidden |= {
+            n for n, tree in space.defined.items() if solves_for in space.dependencies(tree)
+        } - (target.symbols())
         vectors = [name for name, axes in space.drawn.items() if len(axes) == 1]
-        variable = variable or (unknown if unknown in space.drawn else "".join(vectors[-1:]))
+        variable = variable or (solves_for if solves_for in space.drawn else "".join(vectors[-1:]))
         shows = [_read(latex, notation) for latex in step.shows]
         for tree in shows:
-            _groups(space, tree, variable, f"what {step.tag} shows")
-        points = _groups(space, target, variable, f"the target of {step.tag}")
-        notation = replace(notation, unknown=unknown, is_lenient=True)
-        free = space.drawn.keys() - space.reached(target) - {unknown}
+            _draw_groups(space, tree, variable, f"what {step.tag} shows")
+        points = _draw_groups(space, target, variable, f"the target of {step.tag}")
+        notation = replace(notation, solves_for=solves_for, is_lenient=True)
+        free = space.drawn.keys() - space.dependencies(target) - {solves_for}
         earlier = self.goals.values()
-        solved = {g.notation.unknown: g.target for g in earlier if g.notation.unknown in free}
+        solved = {g.notation.solves_for: g.target for g in earlier if g.notation.solves_for in free}
         values = [[Evaluator(space, variable).value(target, at) for at in each] for each in points]
         return Goal(
             step.relation,
@@ -228,7 +236,7 @@ def _space(
     return Space(drawn, sizes, {_symbol(name): domains[name] for name in domains}, parents)
 
 
-def _distinct(*lists: Iterable[str]) -> None:
+def _require_distinct(*lists: Iterable[str]) -> None:
     names = [name for each in lists for name in each]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise ValueError(f"{min(repeated)} is declared twice")
@@ -236,41 +244,41 @@ def _distinct(*lists: Iterable[str]) -> None:
 
 def _symbol(latex: str) -> str:
     only = factors(_syntax(latex))
-    if len(only) != 1 or not (name := spelt(only[0])):
+    if len(only) != 1 or not (name := full_name(only[0])):
         raise ValueError(f"a symbol is a letter, perhaps with an accent or a script, not {latex!r}")
     return name
 
 
-def _call(latex: str) -> tuple[str, tuple[str, ...]]:
+def _function_head(latex: str) -> tuple[str, tuple[str, ...]]:
     """The name and the parameters of "f(a, b)"."""
     match factors(_syntax(latex)):
-        case (name, Node(kind="brackets") as brackets) if spelt(name):
+        case (name, Node(kind="brackets") as brackets) if full_name(name):
             inside = [factors(item) for item in brackets.args[::2]]
             if all(len(each) == 1 and each[0].kind == "letter" for each in inside):
-                return spelt(name), tuple(each[0].text for each in inside)
+                return full_name(name), tuple(each[0].text for each in inside)
     raise ValueError(f"{latex} is not of the form f(z) or f(a, b)")
 
 
-def _groups(space: Space, tree: Node, variable: str, what: str) -> list[list[Point]]:
+def _draw_groups(space: Space, tree: Node, variable: str, what: str) -> list[list[Point]]:
     try:
-        return groups(space, tree, variable)
-    except (Problem, ValueError) as problem:
+        return draw_groups(space, tree, variable)
+    except (FormulaError, ValueError) as problem:
         raise ValueError(f"{what}: {problem}") from None
 
 
 def _syntax(latex: str) -> Node:
     try:
-        return formula(latex)
-    except Problem as problem:
+        return parse_formula(latex)
+    except FormulaError as problem:
         raise _located(latex, problem) from None
 
 
 def _read(latex: str, notation: Notation) -> Node:
     try:
-        return meaning(_syntax(latex), notation).readings(1)[0]
-    except Problem as problem:
+        return interpret(_syntax(latex), notation).readings(1)[0]
+    except FormulaError as problem:
         raise _located(latex, problem) from None
 
 
-def _located(latex: str, problem: Problem) -> ValueError:
+def _located(latex: str, problem: FormulaError) -> ValueError:
     return ValueError(f"{latex}: {problem}, at {latex[problem.at :][:20]!r}")

@@ -12,7 +12,7 @@ MAX_TERMS = 500  # of a sum or product, times those of the sums around it
 MAX_OPERATIONS = 100_000  # in marking one step
 
 
-class Problem(Exception):
+class FormulaError(Exception):
     """`at` is an offset into the cell."""
 
     def __init__(self, message: str, at: int = 0) -> None:
@@ -20,21 +20,21 @@ class Problem(Exception):
         self.at = at
 
 
-class Unreadable(Problem):
+class Unreadable(FormulaError):
     """The notation is not understood or is past a limit, so a person must decide."""
 
 
-class Unknown(Unreadable):
+class UnknownName(Unreadable):
     """A name that has no value here, such as J(w)."""
 
 
-class Invalid(Problem):
+class Invalid(FormulaError):
     """The notation is understood, and it cannot be right."""
 
     mistake: str | None = None
 
 
-class Misfit(Invalid):
+class ShapeMismatch(Invalid):
     """Shapes do not fit."""
 
     mistake = "shapes"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from autograder.derivation.declaration import _read
 from autograder.derivation.evaluating.evaluation import Evaluator
 from autograder.derivation.marking.steps import mark_step
-from autograder.derivation.reading.printing import latex as printed
+from autograder.derivation.reading.printing import to_latex
 from autograder.derivation.reading.vocabulary import TOKENS
 from autograder.report.markup import mathematics
 
@@ -65,7 +65,7 @@ def test_value_agrees_with_numpy_and_so_does_the_reading_that_is_shown(formula):
     latex, expected = formula
     notation = RIDGE.goals["prior"].notation
     tree = _read(latex, notation)
-    for each in (tree, _read(printed(tree, latex), notation)):
+    for each in (tree, _read(to_latex(tree, latex), notation)):
         value = np.atleast_2d(Evaluator(RIDGE.space).value(each, POINT))
         np.testing.assert_allclose(value, expected, rtol=1e-8, atol=1e-8, strict=True)
 

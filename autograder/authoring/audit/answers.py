@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from autograder.authoring.audit import rounding
 from autograder.authoring.audit.mutants import Mutant, answer_lines
 from autograder.derivation.errors import Unreadable
-from autograder.derivation.reading.chain import statements
-from autograder.derivation.reading.markdown import has_tag, plain_tag
+from autograder.derivation.reading.chain import read_chains
+from autograder.derivation.reading.markdown import has_tag, normalise_tag
 from autograder.derivation.reading.printing import quote
 from autograder.judge.requests import KnownAnswer
 from autograder.notebook.cells import Cell
@@ -76,8 +76,8 @@ def with_answer(solution: Submission, answer: KnownAnswer, function: str) -> Sub
 @cache
 def answer_code(answer: KnownAnswer, function: str) -> str:
     """The answer under the name `function`, after the imports and helpers that it needs."""
-    statements = [s for s in split(answer.module) if s.node and not _imports_us(s)]
-    code = [_without_labels(statement) for statement in statements]
+    statements = [s for s in split(answer.module) if s.node and not _imports_autograder(s)]
+    code = [_without_suite_decorators(statement) for statement in statements]
     kept: set[int] = set()
     needed = {answer.name}
     while new := {i for i, s in enumerate(statements) if s.binds & needed} - kept:
@@ -91,11 +91,11 @@ def answer_code(answer: KnownAnswer, function: str) -> str:
     return f"{text}\n\n{function} = {answer.name}"
 
 
-def _imports_us(statement: Statement) -> bool:
+def _imports_autograder(statement: Statement) -> bool:
     return statement.is_import and "autograder" in statement.text.replace(".", " ").split()
 
 
-def _without_labels(statement: Statement) -> str:
+def _without_suite_decorators(statement: Statement) -> str:
     node = statement.node
     if not isinstance(node, ast.FunctionDef | ast.ClassDef) or not node.decorator_list:
         return statement.text
@@ -111,8 +111,8 @@ def solution_links(solution: Submission, part: str) -> list[str]:
     for cell in reversed(solution.all_cells()):
         if cell.kind == "markdown" and (cell.grade_id == part or has_tag(cell.source, tag)):
             with suppress(Unreadable):
-                chains = [c for c in statements(cell.source, {}) if c.links[1:] and not c.aside]
-                tagged = [c for c in chains if c.tag and c.tag.text == plain_tag(tag)]
+                chains = [c for c in read_chains(cell.source, {}) if c.links[1:] and not c.aside]
+                tagged = [c for c in chains if c.tag and c.tag.text == normalise_tag(tag)]
                 for chain in (tagged or chains)[-1:]:
                     links = (link for link in chain.links if link.tokens)
                     return [quote(cell.source, link.tokens[0].start, link.end) for link in links]

@@ -73,7 +73,7 @@ def audit(
     seeds: int = QUICK_SEEDS,
     progress: Progress = unwatched,
 ) -> Audit:
-    excuses = _excuses(assignment)
+    equivalents = _read_equivalents(assignment)
     planned = list(_plan(assignment, judges.outline()))
     unsteady = _parts_with_tiny_results(assignment, planned, judges)
 
@@ -110,13 +110,13 @@ def audit(
             probe.gap = ""
     for probe in probes:
         is_excusable = probe.gap == "survives" or (probe.gap and probe.kind == "roundoff")
-        if is_excusable and (key := (probe.part, probe.name)) in excuses:
-            probe.gap, probe.equivalent = "", excuses.pop(key)
+        if is_excusable and (key := (probe.part, probe.name)) in equivalents:
+            probe.gap, probe.equivalent = "", equivalents.pop(key)
         if not (probe.gap or probe.equivalent):
             probe.diff = ""
     notes = [
         f"equivalent.yml lists `{mutant}` for {function}, but no such mutant survives."
-        for function, mutant in excuses
+        for function, mutant in equivalents
         if mutant != _ROUNDOFF  # which only some seeds may show
     ]
     passed = not any(probe.gap for probe in probes)
@@ -201,7 +201,7 @@ def _gap(kind: Kind, result: Result, seed: int) -> str:
     return "survives" if kind == "mutant" else f"earns full marks under seed {seed}"
 
 
-def _excuses(assignment: Assignment) -> dict[tuple[str, str], str]:
+def _read_equivalents(assignment: Assignment) -> dict[tuple[str, str], str]:
     path = assignment.suite / "equivalent.yml"
     if not path.exists():
         return {}

@@ -97,17 +97,17 @@ def _changes(definition: ast.stmt, lines: set[int]) -> Iterator[tuple[str, str, 
             node.body = node.body[1:] or node.body
     original = ast.unparse(definition)
     sources, names = {original}, Counter[str]()
-    for parent, holder, key in list(_places(definition)):
+    for parent, holder, key in list(_child_slots(definition)):
         node = holder[key]
         if getattr(node, "lineno", 0) not in lines:
             continue
         # A constant alone would not say where it stands.
         named = parent if isinstance(node, ast.Constant) else node
-        before = _heading(named)
+        before = _first_line(named)
         for replacement in _replacements(node, is_answer=parent is definition):
             holder[key] = replacement
             source = ast.unparse(definition)
-            name = f"{before} -> {_heading(replacement if named is node else parent)}"
+            name = f"{before} -> {_first_line(replacement if named is node else parent)}"
             holder[key] = node
             if source not in sources:
                 sources.add(source)
@@ -116,7 +116,7 @@ def _changes(definition: ast.stmt, lines: set[int]) -> Iterator[tuple[str, str, 
                 yield name, source, original
 
 
-def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, Any, Any]]:
+def _child_slots(parent: ast.AST) -> Iterator[tuple[ast.AST, Any, Any]]:
     """Every node below `parent`, as its parent and a container and key through which to set it."""
     for field, value in ast.iter_fields(parent):
         if field in ("annotation", "returns") or isinstance(parent, ast.JoinedStr | ast.Raise):
@@ -126,14 +126,14 @@ def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, Any, Any]]:
         for key in keys:
             if isinstance(holder[key], ast.AST):
                 yield parent, holder, key
-                yield from _places(holder[key])
+                yield from _child_slots(holder[key])
 
 
-def _heading(node: ast.AST) -> str:
+def _first_line(node: ast.AST) -> str:
     return ast.unparse(node).partition("\n")[0].strip()
 
 
-def _with(node: ast.AST, **fields: object) -> ast.AST:
+def _copy_with(node: ast.AST, **fields: object) -> ast.AST:
     changed = copy.copy(node)
     vars(changed).update(fields)
     return changed
@@ -141,7 +141,7 @@ def _with(node: ast.AST, **fields: object) -> ast.AST:
 
 def _replacements(node: ast.AST, *, is_answer: bool) -> Iterator[ast.AST]:
     if isinstance(node, ast.BinOp | ast.BoolOp | ast.AugAssign):
-        yield from (_with(node, op=swap()) for swap in _SWAPS.get(type(node.op), ()))
+        yield from (_copy_with(node, op=swap()) for swap in _SWAPS.get(type(node.op), ()))
     match node:
         case ast.BinOp(
             left, ast.Add() | ast.Sub() | ast.Mult() | ast.BitOr() | ast.BitAnd(), right
@@ -152,11 +152,11 @@ def _replacements(node: ast.AST, *, is_answer: bool) -> Iterator[ast.AST]:
         case ast.BoolOp(_, values):
             for dropped in range(len(values)):
                 rest = values[:dropped] + values[dropped + 1 :]
-                yield _with(node, values=rest) if len(rest) > 1 else rest[0]
+                yield _copy_with(node, values=rest) if len(rest) > 1 else rest[0]
         case ast.UnaryOp(ast.USub() | ast.Not() | ast.Invert(), operand):
             yield operand
         case ast.Compare(_, [first, *others]):
-            yield from (_with(node, ops=[swap(), *others]) for swap in _SWAPS[type(first)])
+            yield from (_copy_with(node, ops=[swap(), *others]) for swap in _SWAPS[type(first)])
         case ast.Constant(bool(value)):
             yield ast.Constant(not value)
         case ast.Constant(int(value)):
@@ -168,11 +168,11 @@ def _replacements(node: ast.AST, *, is_answer: bool) -> Iterator[ast.AST]:
         case ast.Attribute(value, "T" | "mT") | ast.Call(ast.Attribute(value, "transpose"), []):
             yield value
         case ast.Call(ast.Name(name)) if name in _OPPOSITES and name != "sum":
-            yield _with(node, func=ast.Name(_OPPOSITES[name]))
+            yield _copy_with(node, func=ast.Name(_OPPOSITES[name]))
         case ast.Call(ast.Attribute(value, name)) if name in _OPPOSITES:
-            yield _with(node, func=ast.Attribute(value, _OPPOSITES[name]))
+            yield _copy_with(node, func=ast.Attribute(value, _OPPOSITES[name]))
         case ast.If() | ast.IfExp():
-            yield from (_with(node, test=ast.Constant(taken)) for taken in (False, True))
+            yield from (_copy_with(node, test=ast.Constant(taken)) for taken in (False, True))
         case ast.Expr(ast.Call()) | ast.AugAssign() | ast.Continue() | ast.Break():
             yield ast.Pass()
         case ast.Return(ast.Name("self")) | ast.Assign([ast.Attribute(ast.Name("self"))]):

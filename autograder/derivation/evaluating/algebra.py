@@ -29,7 +29,7 @@ class ShapeError(Exception):
         self.template, self.values = template, values
 
 
-def _tidy(array: np.ndarray) -> Value:
+def _scalar_if_1x1(array: np.ndarray) -> Value:
     return float(array[0, 0]) if array.size == 1 else array
 
 
@@ -45,7 +45,7 @@ def is_vector(value: Value) -> bool:
     return isinstance(value, np.ndarray) and 1 in value.shape
 
 
-def sized(value: Value, like: Value) -> Value:
+def size_identity(value: Value, like: Value) -> Value:
     """An identity takes the size of the square matrix that it meets."""
     if isinstance(value, Identity) and isinstance(like, np.ndarray) and _is_square(like):
         return value.scale * np.eye(len(like))
@@ -57,7 +57,7 @@ def add(a: Value, b: Value) -> Value:
         return a + b
     if isinstance(a, Identity) and isinstance(b, Identity):
         return Identity(a.scale + b.scale)
-    left, right = sized(a, b), sized(b, a)
+    left, right = size_identity(a, b), size_identity(b, a)
     if isinstance(left, np.ndarray) and isinstance(right, np.ndarray) and left.shape == right.shape:
         return np.asarray(left + right)
     for scalar, array in ((a, b), (b, a)):  # 0 has any shape, and 1 - p is meant entry by entry
@@ -79,7 +79,7 @@ def multiply(a: Value, b: Value) -> Value:
         return a * b
     if a.shape[1] != b.shape[0]:
         raise ShapeError("multiplies {} by {}", a, b)
-    return _tidy(a @ b)
+    return _scalar_if_1x1(a @ b)
 
 
 def dot(a: Value, b: Value) -> Value:
@@ -119,9 +119,9 @@ def transpose(a: Value) -> Value:
     return a.T if isinstance(a, np.ndarray) else a
 
 
-def number(a: Value, complaint: str) -> float:
+def number(a: Value, template: str) -> float:
     if not isinstance(a, float):
-        raise ShapeError(complaint, a)
+        raise ShapeError(template, a)
     return a
 
 
@@ -177,11 +177,11 @@ def trace(a: Value) -> float:
     return float(np.trace(_square(a, "takes the trace of {}")))
 
 
-def _square(a: Value, complaint: str) -> np.ndarray:
+def _square(a: Value, template: str) -> np.ndarray:
     if isinstance(a, Identity):
         raise Unreadable("the size of I is not clear here; give it as a subscript")
     if not isinstance(a, float) and not _is_square(a):
-        raise ShapeError(complaint, a)
+        raise ShapeError(template, a)
     return np.atleast_2d(a)
 
 
@@ -221,7 +221,7 @@ def diag(a: Value) -> Value:
     """The matrix with a vector on its diagonal, or a matrix's diagonal."""
     if is_vector(a):
         return np.diag(np.ravel(a))
-    return _tidy(np.diag(_square(a, "takes the diagonal of {}"))[:, None])
+    return _scalar_if_1x1(np.diag(_square(a, "takes the diagonal of {}"))[:, None])
 
 
 def normal(x: Value, mean: Value, covariance: Value) -> float:

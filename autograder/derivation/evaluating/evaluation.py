@@ -10,11 +10,11 @@ import numpy as np
 from autograder.derivation.errors import (
     MAX_OPERATIONS,
     MAX_TERMS,
+    FormulaError,
     Invalid,
-    Misfit,
-    Problem,
+    ShapeMismatch,
     Undefined,
-    Unknown,
+    UnknownName,
     Unreadable,
 )
 from autograder.derivation.evaluating import algebra, probability
@@ -60,7 +60,7 @@ class Evaluator:
             raise Undefined("has no finite value", tree.start)
         return value
 
-    def check_allowance(self, at: int = 0) -> None:
+    def check_budget(self, at: int = 0) -> None:
         if self._operations > MAX_OPERATIONS:
             raise Unreadable("it takes too long to work out", at)
 
@@ -85,7 +85,7 @@ class Evaluator:
         if kind == "number":
             return float(node.text)
         if self._operations > MAX_OPERATIONS:
-            self.check_allowance(node.start)
+            self.check_budget(node.start)
         try:
             if not (operation := _OPERATIONS.get(kind)):
                 return self._special(node, point)
@@ -96,10 +96,10 @@ class Evaluator:
             return operation(*[self._value(arg, point) for arg in args])
         except ShapeError as error:
             shapes = (self.describe(value, point) for value in error.values)
-            raise Misfit(error.template.format(*shapes), node.start) from None
+            raise ShapeMismatch(error.template.format(*shapes), node.start) from None
         except (ValueError, ZeroDivisionError, OverflowError):
             raise Undefined("has no value for some inputs", node.start) from None
-        except Problem as problem:
+        except FormulaError as problem:
             problem.at = problem.at or node.start
             raise
 
@@ -115,9 +115,9 @@ class Evaluator:
             case "unclear":
                 raise Unreadable(node.text, node.start)
             case "ones":
-                return np.ones((self._whole(args[0], point, MAX_TERMS), 1))
+                return np.ones((self._integer(args[0], point, MAX_TERMS), 1))
             case "unit":
-                index, size = (self._whole(arg, point, MAX_TERMS) for arg in args)
+                index, size = (self._integer(arg, point, MAX_TERMS) for arg in args)
                 return np.eye(size, 1, 1 - index)
             case "call":
                 return self._call(node, point)
@@ -125,15 +125,17 @@ class Evaluator:
                 return self._moment(node, point)
             case "probability":
                 sides = (
-                    [self._event(each, point) for each in self._listed(side, point)]
+                    [self._event(each, point) for each in self._expand_events(side, point)]
                     for side in args
                 )
                 return probability.conditional(point[probability.JOINT], *sides)
             case "marginal":
-                each = (_changed(point, {node.text: value}) for value in probability.VALUES)
+                each = (_with_values(point, {node.text: value}) for value in probability.VALUES)
                 return reduce(algebra.add, (self._value(args[0], at) for at in each))
             case "identity":
-                return np.eye(self._whole(args[0], point, MAX_TERMS // 10)) if args else Identity()
+                return (
+                    np.eye(self._integer(args[0], point, MAX_TERMS // 10)) if args else Identity()
+                )
             case "norm":
                 return algebra.norm(self._value(args[0], point), node.text)
             case "entry" | "row":
@@ -141,7 +143,7 @@ class Evaluator:
             case "length":
                 return float(np.shape(np.atleast_2d(self._value(args[0], point)))[int(node.text)])
             case "sum" | "prod":
-                return self._range(node, point)
+                return self._sum_or_product(node, point)
             case "gradient":
                 return self._gradient(node, point)
             case "argmin" | "argmax":
@@ -151,11 +153,11 @@ class Evaluator:
                     each.text: 0 * np.array(point[each.text]) + self._value(each.args[0], point)
                     for each in args[1:]
                 }
-                return self._value(args[0], _changed(point, changed))
+                return self._value(args[0], _with_values(point, changed))
         name = f"{node.text} is not one of the symbols" if node.text else "this is not understood"
-        raise Unknown(name, node.start)
+        raise UnknownName(name, node.start)
 
-    def _whole(self, node: Node, point: Point, most: float) -> int:
+    def _integer(self, node: Node, point: Point, most: float) -> int:
         value = algebra.number(self._value(node, point), "uses {} as an index or a size")
         if abs(value) > most:
             raise Unreadable(f"this is larger than {most:g}", node.start)
@@ -172,7 +174,7 @@ class Evaluator:
         for index, length in zip(indices, array.shape, strict=False):
             if index.kind == "unknown" and f"_{index.text}" not in point and len(index.text) == 1:
                 raise Invalid(f"uses the index {index.text} outside any sum over it", index.start)
-            place.append(self._whole(index, point, MAX_TERMS + 1) - 1)
+            place.append(self._integer(index, point, MAX_TERMS + 1) - 1)
             if not 0 <= place[-1] < length:  # a slip, or another convention
                 shape = self.describe(array, point)
                 raise Unreadable(f"this index runs past the end of {shape}", node.start)
@@ -180,8 +182,8 @@ class Evaluator:
             return np.asarray(array[place[0], :, None])
         return float(array[place[0], place[1] if place[1:] else 0])
 
-    def _range(self, node: Node, point: Point) -> Value:
-        lowest, highest = (self._whole(limit, point, MAX_TERMS) for limit in node.args[:2])
+    def _sum_or_product(self, node: Node, point: Point) -> Value:
+        lowest, highest = (self._integer(limit, point, MAX_TERMS) for limit in node.args[:2])
         if lowest == 0 and node.args[2].find("entry", "row"):  # entries counted from 0
             lowest, highest = 1, highest + 1
         outer, indices = self._terms, range(lowest, highest + 1)
@@ -189,7 +191,7 @@ class Evaluator:
         if self._terms > MAX_TERMS:
             raise Unreadable(f"this has more than {MAX_TERMS} terms", node.start)
         name = node.text if node.text in point else f"_{node.text}"
-        values = [self._value(node.args[2], _changed(point, {name: float(i)})) for i in indices]
+        values = [self._value(node.args[2], _with_values(point, {name: float(i)})) for i in indices]
         self._terms = outer
         if not values:
             return float(node.kind == "prod")
@@ -202,7 +204,7 @@ class Evaluator:
             return self._value(body.substitute("symbol", given), point)
 
         def function(entry: float) -> float:
-            value = self._value(body, _changed(point, {parameters[0]: entry}))
+            value = self._value(body, _with_values(point, {parameters[0]: entry}))
             return algebra.number(value, "needs a number, and has {}")
 
         return algebra.entrywise(function, self._value(node.args[0], point))
@@ -211,8 +213,8 @@ class Evaluator:
         """Exact, since each random variable has only a few values."""
         known: dict[Node, Value] = point.get(_MEANS, {})
         if node.text or node not in known:
-            over = set(node.text.split()) or self._space.reached(*node.args, skipping=_MOMENTS)
-            weights, outcomes = probability.outcomes(point[probability.LAWS], over)
+            over = set(node.text.split()) or self._space.dependencies(*node.args, skipping=_MOMENTS)
+            weights, outcomes = probability.outcomes(point[probability.DISTRIBUTIONS], over)
             inside = [{**point, **outcome, _MEANS: known} for outcome in outcomes]
             samples = [[self._value(arg, at) for at in inside] for arg in node.args]
             if node.kind == "mean":
@@ -221,14 +223,14 @@ class Evaluator:
                 known[node] = probability.covariance(weights, samples[0], samples[-1])
         return known[node]
 
-    def _listed(self, events: Node, point: Point) -> Iterator[Node]:
+    def _expand_events(self, events: Node, point: Point) -> Iterator[Node]:
         """Yield an event for each variable, with z_t and z_{1:t} written out."""
         for event in events.args:
             (value,) = event.args
             if value.kind != "nth":
                 yield event
                 continue
-            ends = [self._whole(end, point, MAX_TERMS) for end in value.args]
+            ends = [self._integer(end, point, MAX_TERMS) for end in value.args]
             for index in range(ends[0], ends[-1] + 1):
                 name = f"{event.text}_{index}"
                 yield event.make("event", value.make("symbol", text=name), text=name)
@@ -237,20 +239,20 @@ class Evaluator:
         """The variable's axis in the joint table, and its value."""
         name, (value,) = event.text, event.args
         if name not in self._space.network:
-            raise Unknown(f"{name} is not a variable of the network", event.start)
+            raise UnknownName(f"{name} is not a variable of the network", event.start)
         if (number := algebra.number(self._value(value, point), "is {}")) not in probability.VALUES:
             raise Unreadable("a variable is 0 or 1 here", event.start)
         return list(self._space.network).index(name), int(number)
 
-    def _function(self, node: Node, point: Point) -> tuple[Callable[[Any], float], Any]:
+    def _as_function(self, node: Node, point: Point) -> tuple[Callable[[Any], float], Any]:
         """The node's argument as a function of its variable, and the variable's value."""
         name = node.text or self._variable
         if name not in point or name in self._sizes:
-            raise Unknown("it is not clear which variable this is taken over", node.start)
+            raise UnknownName("it is not clear which variable this is taken over", node.start)
         shape = np.shape(point[name])
 
         def function(flat: np.ndarray) -> float:
-            at = _changed(point, {name: flat.reshape(shape) if shape else float(flat[0])})
+            at = _with_values(point, {name: flat.reshape(shape) if shape else float(flat[0])})
             if not isinstance(value := self._value(node.args[0], at), float):
                 raise Unreadable("only a number can be differentiated or minimised", node.start)
             return -value if node.kind == "argmax" else value
@@ -258,14 +260,14 @@ class Evaluator:
         return function, np.array(point[name])
 
     def _gradient(self, node: Node, point: Point) -> Value:
-        f, at = self._function(node, point)
+        f, at = self._as_function(node, point)
         flat, steps = at.ravel(), 1e-4 * np.eye(at.size)
         slopes = np.array([f(flat + step) - f(flat - step) for step in steps]) / 2e-4
         return slopes.reshape(at.shape) if at.ndim else float(slopes[0])
 
     def _minimiser(self, node: Node, point: Point) -> Value:
         """Exact for a quadratic, from its values at sums of unit vectors."""
-        f, at = self._function(node, point)
+        f, at = self._as_function(node, point)
         units = np.eye(at.size)
         centre = f(0 * units[0])
         up, down = (np.array([f(sign * unit) for unit in units]) for sign in (1, -1))
@@ -280,7 +282,7 @@ class Evaluator:
         return best.reshape(at.shape) if at.ndim else float(best[0])
 
 
-def _changed(point: Point, values: Point) -> Point:
+def _with_values(point: Point, values: Point) -> Point:
     """Expectations that were known at the old point may not hold at the new."""
     changed = {**point, **values}
     changed.pop(_MEANS, None)

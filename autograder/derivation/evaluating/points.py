@@ -18,16 +18,16 @@ _VALUES = 3  # of the variable, at each
 _SIGNS = ((1, -1, 1, -1), (1, -1, -1, 1), (1, 1, -1, -1), (-1, 1, 1, 1), (-1, -1, -1, 1))
 
 
-def groups(space: Space, target: Node, variable: str, seed: int = 0) -> list[list[Point]]:
+def draw_groups(space: Space, target: Node, variable: str, seed: int = 0) -> list[list[Point]]:
     """Groups of points that differ only in the variable, and at which the target has a value."""
     rng = np.random.default_rng(seed)
     found: list[list[Point]] = []
-    for sizes in _sizes(space, rng):
-        point = _point(space, sizes, len(found), rng)
+    for sizes in _draw_sizes(space, rng):
+        point = _draw_point(space, sizes, len(found), rng)
         turns = range(len(found) + 1, len(found) + _VALUES) if variable in space.drawn else ()
         group = [
             point,
-            *({**point, variable: _value(space, variable, point, t, rng)} for t in turns),
+            *({**point, variable: _draw_value(space, variable, point, t, rng)} for t in turns),
         ]
         try:
             for each in group:
@@ -40,14 +40,14 @@ def groups(space: Space, target: Node, variable: str, seed: int = 0) -> list[lis
     raise Undefined("it has a value at too few points")
 
 
-def without_assumptions(space: Space, point: Point) -> Point:
+def with_complete_network(space: Space, point: Point) -> Point:
     """With a joint in which every variable depends on every other."""
     names = list(space.network)
     complete = {name: names[:at] for at, name in enumerate(names)}
     return {**point, probability.JOINT: probability.joint(complete, np.random.default_rng(0))}
 
 
-def _sizes(space: Space, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
+def _draw_sizes(space: Space, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
     """Yield sizes that differ from each other, in one order and then in the opposite one.
 
     The first three sets all differ, or a constant could pass for a formula in the sizes.
@@ -61,20 +61,24 @@ def _sizes(space: Space, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
                 yield dict(zip(names, order, strict=True))
 
 
-def _point(space: Space, point: dict[str, Any], turn: int, rng: np.random.Generator) -> Point:
+def _draw_point(space: Space, point: dict[str, Any], turn: int, rng: np.random.Generator) -> Point:
     point[CONSTANT] = rng.uniform(0.6, 1.9)
     for name in space.drawn:
-        point[name] = _value(space, name, point, turn, rng)
+        point[name] = _draw_value(space, name, point, turn, rng)
     point |= {name: float(rng.choice(probability.VALUES)) for name in space.network}
     point[probability.JOINT] = probability.joint(space.network, rng)
-    point[probability.LAWS] = []
+    point[probability.DISTRIBUTIONS] = []
     for names, moments in space.random.items():
-        point[probability.LAWS].append(law := _law(space, names, moments, point, rng))
-        point |= law.outcomes[0]
+        point[probability.DISTRIBUTIONS].append(
+            distribution := _distribution(space, names, moments, point, rng)
+        )
+        point |= distribution.outcomes[0]
     return point
 
 
-def _value(space: Space, name: str, point: Point, turn: int, rng: np.random.Generator) -> Value:
+def _draw_value(
+    space: Space, name: str, point: Point, turn: int, rng: np.random.Generator
+) -> Value:
     shape = [int(point[size]) for size in space.drawn[name]]
     domain = DOMAINS[space.domains.get(name, "real" if shape else "positive")]
     if shape:
@@ -86,14 +90,16 @@ def _value(space: Space, name: str, point: Point, turn: int, rng: np.random.Gene
     return float(domain(sign * rng.uniform(0.3, 1, 1))[0])
 
 
-def _law(
+def _distribution(
     space: Space, names: tuple[str, ...], moments: Moments, point: Point, rng: np.random.Generator
-) -> probability.Law:
+) -> probability.Distribution:
     """With enough outcomes that no entry follows from the others."""
     count = sum(np.size(point[name]) for name in names) + 2
     weights = rng.uniform(0.3, 1, count)
     weights /= weights.sum()
-    outcomes = [{name: _value(space, name, point, t, rng) for name in names} for t in range(count)]
+    outcomes = [
+        {name: _draw_value(space, name, point, t, rng) for name in names} for t in range(count)
+    ]
     if moments != Moments():
         name, value = names[0], Evaluator(space).value
         samples = np.array([np.ravel(outcome[name]) for outcome in outcomes])
@@ -105,4 +111,4 @@ def _law(
             samples = probability.standardised(samples, weights) @ root.T
         samples += centre - weights @ samples
         outcomes = [{name: row[:, None] if space.drawn[name] else float(row[0])} for row in samples]
-    return probability.Law(weights.tolist(), outcomes)
+    return probability.Distribution(weights.tolist(), outcomes)

@@ -12,11 +12,11 @@ from autograder.derivation.errors import Undefined
 from autograder.derivation.evaluating import algebra
 from autograder.derivation.evaluating.algebra import Value
 
-LAWS, JOINT = "laws", "joint"  # keys of a point
+DISTRIBUTIONS, JOINT = "laws", "joint"  # keys of a point
 VALUES = (0.0, 1.0)  # of a network's variable
 
 
-class Law(NamedTuple):
+class Distribution(NamedTuple):
     """Of variables that may depend on each other, and on no others."""
 
     weights: list[float]
@@ -30,11 +30,15 @@ def standardised(samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.linalg.solve(spread, centred.T).T
 
 
-def outcomes(laws: Sequence[Law], names: Set[str]) -> Law:
+def outcomes(distributions: Sequence[Distribution], names: Set[str]) -> Distribution:
     """Every combination of the outcomes of those laws that govern one of `names`."""
-    involved = [zip(*law, strict=True) for law in laws if names & law.outcomes[0].keys()]
+    involved = [
+        zip(*distribution, strict=True)
+        for distribution in distributions
+        if names & distribution.outcomes[0].keys()
+    ]
     combined = list(product(*involved))
-    return Law(
+    return Distribution(
         [math.prod(weight for weight, _ in each) for each in combined],
         [{name: v for _, values in each for name, v in values.items()} for each in combined],
     )

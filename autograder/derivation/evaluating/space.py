@@ -33,7 +33,7 @@ class Space:
     defined: dict[str, Node] = field(default_factory=dict)
     functions: dict[str, DeclaredFunction] = field(default_factory=dict)
 
-    def reached(self, *trees: Node, skipping: Collection[str] = ()) -> set[str]:
+    def dependencies(self, *trees: Node, skipping: Collection[str] = ()) -> set[str]:
         """The symbols in the trees and in what those are defined by.
 
         Nodes of a kind in `skipping` are left out, unless they name the symbols they are over.

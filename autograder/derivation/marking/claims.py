@@ -8,13 +8,13 @@ from typing import Literal
 
 import numpy as np
 
-from autograder.derivation.errors import Invalid, Problem, Unreadable
+from autograder.derivation.errors import FormulaError, Invalid, Unreadable
 from autograder.derivation.marking.findings import Slip, StepFinding
-from autograder.derivation.marking.form import is_shown, unfinished
+from autograder.derivation.marking.form import shows_required, unfinished_reason
 from autograder.derivation.marking.sides import (
     OPTIMA,
     Side,
-    presented,
+    presented_formulas,
     without_constants,
 )
 from autograder.derivation.marking.slips import find_slip
@@ -24,38 +24,38 @@ from autograder.derivation.tree import Node
 _State = Literal["matches", "true", "false", "unread", "name"]
 
 
-class Claims:
+class ClaimChecker:
     def __init__(self, targets: Sequence[Target]) -> None:
         """An answer must match the first target, and other links may match any."""
         self._targets, self._target, self._goal = targets, targets[0], targets[0].goal
 
     @cached_property
-    def _searched(self) -> Target:
+    def _slip_target(self) -> Target:
         """With an allowance of its own, so that a long search for a slip spoils nothing else."""
         return Target(self._target.derivation, self._goal, self._target.tree)
 
     def is_set_to_zero(self, sides: Sequence[Side]) -> bool:
         """As a gradient is, on the way to the next step."""
         goal, zeros = self._goal, sum(side.is_zero for side in sides)
-        is_open = goal.relation == "equal" and not (goal.notation.unknown or goal.shows)
+        is_open = goal.relation == "equal" and not (goal.notation.solves_for or goal.shows)
         return is_open and 0 < zeros < len(sides) and bool(np.any(self._target.example))
 
     def any_matches(self, sides: Sequence[Side]) -> bool:
         return any(self._state(side, 1) == "matches" and self._is_answer(side) for side in sides)
 
     def _is_answer(self, side: Side) -> bool:
-        return side.tree is not None and not unfinished(side.tree, self._target)
+        return side.tree is not None and not unfinished_reason(side.tree, self._target)
 
     def _state(self, side: Side, scale: float, *, is_loose: bool = False) -> _State:
         """Leaves in `side` the reading that counted, or the problem."""
         problems, valid = [side.problem] if side.problem and not side.trees else [], []
-        readings = presented(side.trees, self._goal)
+        readings = presented_formulas(side.trees, self._goal)
         if readings[1:]:
-            readings.sort(key=lambda tree: bool(unfinished(tree, self._target)))
+            readings.sort(key=lambda tree: bool(unfinished_reason(tree, self._target)))
         for tree in readings:
             try:
                 shown, matched = self._compare(tree, scale)
-            except Problem as problem:
+            except FormulaError as problem:
                 problems.append(problem)
                 continue
             side.tree, side.problem = shown, None
@@ -69,9 +69,9 @@ class Claims:
             return "name" if side.is_name else "unread"
         signs = [scale]
         if side.trees[0].kind in OPTIMA and self._goal.relation != "same_objective":
-            is_loose, signs = not self._goal.notation.unknown, [1, -1]
+            is_loose, signs = not self._goal.notation.solves_for, [1, -1]
         for tree in valid if is_loose else ():
-            with suppress(Problem):
+            with suppress(FormulaError):
                 if any(self._target.is_proportional(_scaled(tree, sign)) for sign in signs):
                     return "true"
         return "false"
@@ -84,7 +84,7 @@ class Claims:
                 with suppress(Invalid):  # at other sizes it may turn out to be unreadable
                     self._target.evaluator.value(tree, group[0])
             return tree, matched
-        except Problem:
+        except FormulaError:
             if self._goal.relation == "equal":
                 raise
             space = self._target.derivation.space
@@ -96,7 +96,7 @@ class Claims:
                 raise
             return rest.make("add", rest, tree.make("constant")), matched
 
-    def judged(self, found: StepFinding, sides: Sequence[Side], scale: float = 1) -> StepFinding:
+    def judge(self, found: StepFinding, sides: Sequence[Side], scale: float = 1) -> StepFinding:
         """Judges sides that are each said to be `scale` times the target."""
         states: dict[Side, _State] = {}
         for side in sides:
@@ -117,16 +117,16 @@ class Claims:
         found = replace(found, claimed=sides, scale=scale)
         unread = [side for side in sides[end:] if states[side] == "unread"]
         if unread:
-            return replace(found, kind="unread", culprit=unread[0])
+            return replace(found, kind="unread", at_fault=unread[0])
         if false := [side for side in sides if states[side] == "false"]:
-            return self._refuted(found, false, sides[end:], scale)
+            return self._refute(found, false, sides[end:], scale)
         if not answers:
-            reason = unfinished(sides[-1].tree, self._target) if sides[-1].tree else ""
+            reason = unfinished_reason(sides[-1].tree, self._target) if sides[-1].tree else ""
             reason = f"is true, but {reason}" if reason else "leaves a factor open"
-            return replace(found, kind="true", culprit=sides[-1], reason=reason)
-        return self._accepted(found, answers[-1], sides, scale)
+            return replace(found, kind="true", at_fault=sides[-1], reason=reason)
+        return self._accept(found, answers[-1], sides, scale)
 
-    def _refuted(
+    def _refute(
         self, found: StepFinding, false: Sequence[Side], last: Sequence[Side], scale: float
     ) -> StepFinding:
         """Before the last link, a false one counts only if the slip in it can be named."""
@@ -137,7 +137,7 @@ class Claims:
             if side.tree:
                 others = [each.tree for each in found.sides if each.tree and each is not side]
                 working = others if side in last else None
-                slip = find_slip(_scaled(side.tree, scale), self._searched, working)
+                slip = find_slip(_scaled(side.tree, scale), self._slip_target, working)
             name = slip.name if slip else None
             by_name = any(tree.find("named", "normal") for tree in side.trees[:1])
             if name == "sign" or ((name or side in last) and not by_name):
@@ -145,22 +145,22 @@ class Claims:
                     hint = "The shapes do not fit. Write the size under each factor."
                     slip = Slip(side.problem.mistake, hint)
                 reason = str(side.problem or "is not right")
-                return replace(found, kind="wrong", culprit=side, reason=reason, slip=slip)
+                return replace(found, kind="wrong", at_fault=side, reason=reason, slip=slip)
         reason = "has a link that does not seem to equal the others"
-        return replace(found, kind="unsure", culprit=false[0], reason=reason)
+        return replace(found, kind="unsure", at_fault=false[0], reason=reason)
 
-    def _accepted(
+    def _accept(
         self, found: StepFinding, answer: Side, sides: Sequence[Side], scale: float
     ) -> StepFinding:
         trees = [side.tree for side in found.sides if side.tree]
         if self._goal.shows and (unread := next((side for side in sides if side.problem), None)):
-            return replace(found, kind="unread", culprit=unread)  # in a proof, every link counts
-        if not is_shown(trees, self._target):
+            return replace(found, kind="unread", at_fault=unread)  # in a proof, every link counts
+        if not shows_required(trees, self._target):
             reason = "is true, but does not seem to show all that the step asks for"
-            return replace(found, kind="true", culprit=answer, reason=reason)
+            return replace(found, kind="true", at_fault=answer, reason=reason)
         if answer.tree and (name := self._target.assumed_positive(_scaled(answer.tree, scale))):
             reason = f"is right only if {name} is positive"
-            return replace(found, kind="unsure", culprit=answer, reason=reason)
+            return replace(found, kind="unsure", at_fault=answer, reason=reason)
         return replace(found, kind="right", claimed=[answer])
 
 

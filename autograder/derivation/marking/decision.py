@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from autograder.derivation.errors import Problem, Unknown
+from autograder.derivation.errors import FormulaError, UnknownName
 from autograder.derivation.marking.equations import values_at
 from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
 from autograder.derivation.marking.sides import Side
@@ -51,7 +51,7 @@ def decide(findings: Sequence[StepFinding], words: str, target: Target) -> Decis
     offers = [each for each in findings if _is_offer(each)]
     if not offers:
         said = [each for each in findings if each.kind != "remark"] or [
-            replace(each, kind="unread", culprit=side)
+            replace(each, kind="unread", at_fault=side)
             for each in findings
             for side in each.sides[1:]
             if side.problem
@@ -150,7 +150,7 @@ def _is_part(part: Side, whole: Side, target: Target) -> bool:
         return False
     points = [group[:1] for group in target.groups]
     for node in whole.tree.walk():
-        with suppress(Problem):
+        with suppress(FormulaError):
             pair = (values_at(tree, points, target) for tree in (node, part.tree))
             if all(map(are_equal, *pair)):
                 return True
@@ -188,14 +188,14 @@ def _doubt_of_wrong(
         return Decision("person", answer, "is off by a factor that its words may explain")
     place = findings.index(answer)
     for at, other in enumerate(findings):
-        chain, problem = other.chain, other.culprit and other.culprit.problem
+        chain, problem = other.chain, other.at_fault and other.at_fault.problem
         if _are_rivals(answer, other, at - place):
             return Decision("person", other, _SEVERAL)
         if other is answer:
             if unread := next((side for side in other.sides if not side.trees), None):
-                return Decision("person", replace(other, kind="unread", culprit=unread))
+                return Decision("person", replace(other, kind="unread", at_fault=unread))
         elif other.kind == "unread":
-            if not isinstance(problem, Unknown) or (at > place and not chain.is_mention):
+            if not isinstance(problem, UnknownName) or (at > place and not chain.is_mention):
                 return Decision("person", other)
         elif other.kind == "unsure" or (other.kind == "false" and chain.aside):
             return Decision("person", other)
@@ -210,11 +210,11 @@ def _is_excused(answer: StepFinding, words: str, target: Target) -> bool:
     """As "dividing by 2" excuses half of the answer, and "the penalty" its negative."""
     if not (tree := answer.offered):
         return False
-    with suppress(Problem):
+    with suppress(FormulaError):
         if (
             _RESCALING.search(words)
             and target.is_proportional(tree)
-            and not target.goal.notation.unknown
+            and not target.goal.notation.solves_for
         ):
             return True
         negated = tree.make("negate", tree)

@@ -9,7 +9,7 @@ from autograder.derivation.errors import Unreadable
 from autograder.derivation.marking.decision import Decision
 from autograder.derivation.marking.findings import StepFinding
 from autograder.derivation.marking.sides import Side
-from autograder.derivation.reading.printing import latex, quote
+from autograder.derivation.reading.printing import quote, to_latex
 from autograder.results import Reading, Working
 
 _LONE_DISPLAY = re.compile(r"\s*\$\$\s*+([^$]*[^$\s])\s*\$\$\s*")
@@ -24,26 +24,28 @@ def as_typed(cell: str, caret: int | None = None) -> Working:
     )
 
 
-def working(cell: str, findings: Sequence[StepFinding], decision: Decision, value: str) -> Working:
+def with_readings(
+    cell: str, findings: Sequence[StepFinding], decision: Decision, value: str
+) -> Working:
     answer = decision.finding
-    culprit = answer.culprit if answer and decision.outcome != "right" else None
+    at_fault = answer.at_fault if answer and decision.outcome != "right" else None
     is_unread = answer and answer.kind == "unread" and not decision.reason
     typed = as_typed(
-        cell, culprit.problem.at if is_unread and culprit and culprit.problem else None
+        cell, at_fault.problem.at if is_unread and at_fault and at_fault.problem else None
     )
     readings = [
-        _reading(cell, side, is_first=not at, at_fault=side is culprit)
+        _reading(cell, side, is_first=not at, at_fault=side is at_fault)
         for finding in findings
         if finding is answer or not finding.chain.is_mention
         for at, side in enumerate(finding.sides)
     ]
     sides = answer.sides if answer else []
-    wrong = sides.index(culprit) if decision.outcome == "wrong" and culprit in sides else None
-    links = [_typed(cell, side) for side in sides]
+    wrong = sides.index(at_fault) if decision.outcome == "wrong" and at_fault in sides else None
+    links = [_typed_link(cell, side) for side in sides]
     return replace(typed, links=links, wrong_link=wrong, readings=readings, value=value)
 
 
-def _typed(cell: str, side: Side) -> str:
+def _typed_link(cell: str, side: Side) -> str:
     link = side.link
     return quote(cell, link.tokens[0].start, link.end) if link.tokens else ""
 
@@ -57,4 +59,6 @@ def _reading(cell: str, side: Side, *, is_first: bool, at_fault: bool) -> Readin
     elif problem:
         note = f"This {problem}."
     sign = "" if is_first else side.link.relation
-    return Reading(_typed(cell, side), latex(tree, cell) if tree else "", sign, note, at_fault)
+    return Reading(
+        _typed_link(cell, side), to_latex(tree, cell) if tree else "", sign, note, at_fault
+    )

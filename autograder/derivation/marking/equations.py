@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise, product
 
-from autograder.derivation.errors import Invalid, Problem, Unreadable
+from autograder.derivation.errors import FormulaError, Invalid, Unreadable
 from autograder.derivation.evaluating.algebra import Value
 from autograder.derivation.evaluating.space import Point
 from autograder.derivation.marking.sides import Side
-from autograder.derivation.marking.target import Target, are_alike, are_equal, is_fixed
+from autograder.derivation.marking.target import Target, are_equal, are_same_objective, is_constant
 from autograder.derivation.tree import Node
 
 Groups = Sequence[Sequence[Point]]
 
 
-def first_false(sides: Sequence[Side], target: Target) -> Side | None:
+def first_false_side(sides: Sequence[Side], target: Target) -> Side | None:
     """The side that cannot equal the one before it, however the two are read.
 
     A line may hold everywhere or only at a solution, and may drop a factor or a constant. A side
@@ -24,17 +24,17 @@ def first_false(sides: Sequence[Side], target: Target) -> Side | None:
     if invalid := next((side for side in sides if isinstance(side.problem, Invalid)), None):
         return invalid
     for left, right in pairwise(valued):
-        if not any(_agree(left, right, groups, target) for groups in _places(target)):
+        if not any(_agree(left, right, groups, target) for groups in _candidate_groups(target)):
             return right
     return None
 
 
-def _places(target: Target) -> Iterator[Groups]:
+def _candidate_groups(target: Target) -> Iterator[Groups]:
     yield target.goal.groups
     yield target.groups
     for goal in target.derivation.goals.values():
-        if goal.notation.unknown and goal is not target.goal:
-            with suppress(Problem):
+        if goal.notation.solves_for and goal is not target.goal:
+            with suppress(FormulaError):
                 yield Target(target.derivation, goal, goal.target).groups
 
 
@@ -46,7 +46,7 @@ def has_value(side: Side, target: Target) -> bool:
             values_at(tree, [target.groups[0][:1]], target)
             with suppress(Invalid):  # at other sizes it may turn out to be unreadable
                 values_at(tree, [group[:1] for group in target.groups[1:2]], target)
-        except Problem as problem:
+        except FormulaError as problem:
             problems.append(problem)
         else:
             side.tree, side.problem = tree, None
@@ -69,15 +69,15 @@ def values_at(tree: Node, groups: Groups, target: Target) -> list[list[Value]]:
 def _agree(left: Side, right: Side, groups: Groups, target: Target) -> bool:
     def readings(side: Side) -> Iterator[tuple[Node, list[list[Value]]]]:
         for tree in side.trees:
-            with suppress(Problem):
+            with suppress(FormulaError):
                 yield tree, values_at(tree, groups, target)
 
     for (first, a), (second, b) in product(readings(left), readings(right)):
         is_open = first.find("constant") or second.find("constant")  # as in "where C = ..."
         if (
             all(map(are_equal, a, b))
-            or all(map(are_alike, a, b))
-            or (is_open and all(len(each) > 1 and is_fixed(each) for each in (*a, *b)))
+            or all(map(are_same_objective, a, b))
+            or (is_open and all(len(each) > 1 and is_constant(each) for each in (*a, *b)))
         ):
             left.tree, right.tree = first, second
             return True

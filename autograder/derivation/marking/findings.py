@@ -32,7 +32,7 @@ class StepFinding:
     chain: Chain
     sides: list[Side]
     kind: Kind = "remark"
-    culprit: Side | None = None
+    at_fault: Side | None = None
     reason: str = ""  # reads on from "This"
     is_sure: bool = False  # the statement is about the target, and not just presumed to be
     is_rival: bool = False  # it is not the target, but could be meant as it under another name

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from autograder.derivation.errors import Problem
+from autograder.derivation.errors import FormulaError
 from autograder.derivation.evaluating.algebra import Value
-from autograder.derivation.evaluating.points import without_assumptions
-from autograder.derivation.marking.sides import LEFT_UNDONE
+from autograder.derivation.evaluating.points import with_complete_network
+from autograder.derivation.marking.sides import UNEVALUATED
 from autograder.derivation.marking.target import Target, are_equal
 from autograder.derivation.tree import Node
 
@@ -15,12 +15,12 @@ NAMED_KINDS = ("call", "mean", "variance", "covariance", "probability")  # each 
 PRODUCTS = ("multiply", "dot")
 
 
-def unfinished(tree: Node, target: Target) -> str:
+def unfinished_reason(tree: Node, target: Target) -> str:
     """Return why a formula, true or not, is no answer to the step, or else nothing."""
     if forbidden := tree.symbols() & target.goal.forbidden:
         return f"uses {min(forbidden)}, which this step's answer may not"
-    if undone := tree.find(*LEFT_UNDONE):
-        return f"still holds {LEFT_UNDONE[undone[0].kind]}"
+    if undone := tree.find(*UNEVALUATED):
+        return f"still holds {UNEVALUATED[undone[0].kind]}"
     if any(_stands_for_answer(node, target) for node in tree.find("symbol", *NAMED_KINDS)):
         return "still holds the quantity that it is to work out"
     return ""
@@ -34,19 +34,19 @@ def _stands_for_answer(name: Node, target: Target) -> bool:
     goal = target.goal
     whole = next(flatten(goal.target, ("group",)))
     if name.kind == "symbol":
-        is_other = goal.notation.unknown[:1] not in ("", name.text[0])  # as x̄ is, for μ
+        is_other = goal.notation.solves_for[:1] not in ("", name.text[0])  # as x̄ is, for μ
         is_defined = name.text in target.derivation.space.defined
         is_allowed = is_other or not is_defined or name.text in whole.symbols()
     elif name.kind == "call":
         is_allowed = name.text in {call.text for call in whole.find("call")}
     else:
         is_allowed = name.kind == whole.kind and name.symbols() == whole.symbols()
-    with suppress(Problem):
+    with suppress(FormulaError):
         return not is_allowed and target.matches(name)
     return False
 
 
-def is_shown(trees: Sequence[Node], target: Target) -> bool:
+def shows_required(trees: Sequence[Node], target: Target) -> bool:
     """Whether the links of a chain hold each formula that the step must show."""
     return all(_holds(trees, formula, target) for formula in target.goal.shows)
 
@@ -56,12 +56,12 @@ def _holds(trees: Sequence[Node], formula: Node, target: Target) -> bool:
 
     They are compared without the network's assumptions, so that P(c | a, b) is not P(c | b).
     """
-    points = [without_assumptions(target.derivation.space, group[0]) for group in target.groups]
+    points = [with_complete_network(target.derivation.space, group[0]) for group in target.groups]
 
     def values(tree: Node) -> Iterator[list[Value]]:
         free = tree.free_indices()
         for indices in [{f"_{free[0]}": float(i)} for i in _INDICES] if free else [{}]:
-            with suppress(Problem):
+            with suppress(FormulaError):
                 yield [target.evaluator.value(tree, {**point, **indices}) for point in points]
 
     terms = list(flatten(formula, ("add", "negate", "group")))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from autograder.derivation.declaration import Derivation
-from autograder.derivation.errors import Problem
+from autograder.derivation.errors import FormulaError
 from autograder.derivation.marking.target import Target, are_equal
-from autograder.derivation.reading.printing import latex
+from autograder.derivation.reading.printing import to_latex
 from autograder.derivation.tree import Node
 
 
@@ -20,9 +20,9 @@ def step_mutants(derivation: Derivation, tag: str) -> dict[str, str]:
     opening = f"{step.alternatives[0]} = " if step.shows and step.alternatives else ""
     found = {}
     for old, new, whole in _changes(target):
-        before, after = (latex(each, step.target) if each else "nothing" for each in (old, new))
-        found[latex(whole, step.target)] = f"{before} -> {after}"
-    found.pop(latex(goal.target, step.target), None)
+        before, after = (to_latex(each, step.target) if each else "nothing" for each in (old, new))
+        found[to_latex(whole, step.target)] = f"{before} -> {after}"
+    found.pop(to_latex(goal.target, step.target), None)
     mutants = {name: opening + formula for formula, name in found.items()}
     right = rf"\text{{Right}} = {opening}{step.target}"
     other = rf"\text{{Other}} = {next(iter(found))}"
@@ -59,17 +59,17 @@ def _changes(target: Target) -> Iterator[tuple[Node, Node | None, Node]]:
 
 def _is_ignored(term: Node, others: list[Node], whole: Node, target: Target) -> bool:
     """Whether the relation is meant to overlook the change: to a constant, or of overall scale."""
-    reached, variable = target.derivation.space.reached, target.goal.variable
+    dependencies, variable = target.derivation.space.dependencies, target.goal.variable
     if target.relation == "equal":
         return False
-    is_alone = target.relation == "same_objective" and variable not in reached(*others)
-    with suppress(Problem):
-        return (is_alone or variable not in reached(term)) and target.matches(whole)
+    is_alone = target.relation == "same_objective" and variable not in dependencies(*others)
+    with suppress(FormulaError):
+        return (is_alone or variable not in dependencies(term)) and target.matches(whole)
     return False
 
 
 def _is_symmetric(transpose: Node, target: Target) -> bool:
-    with suppress(Problem):
+    with suppress(FormulaError):
         point = target.groups[0][0]
         return are_equal(
             *([target.evaluator.value(t, point)] for t in (transpose, *transpose.args))

@@ -6,13 +6,13 @@ from contextlib import suppress
 from functools import lru_cache
 
 from autograder.derivation.declaration import Derivation
-from autograder.derivation.errors import Problem, Unreadable
+from autograder.derivation.errors import FormulaError, Unreadable
 from autograder.derivation.marking.equations import values_at
 from autograder.derivation.marking.findings import StepFinding
 from autograder.derivation.marking.form import NAMED_KINDS, PRODUCTS, flatten
 from autograder.derivation.marking.sides import read_side
 from autograder.derivation.marking.target import Target, are_equal
-from autograder.derivation.reading.chain import Chain, statements
+from autograder.derivation.reading.chain import Chain, read_chains
 from autograder.derivation.reading.markdown import macros_in
 from autograder.derivation.tree import Node
 
@@ -31,7 +31,7 @@ def printed_formulas(derivation: Derivation, tag: str, question: tuple[str, ...]
         for link in chain.links:
             for tree in read_side(link, goal.notation, goal).trees:
                 is_mention = link is chain.links[0] and tree.kind not in NAMED_KINDS
-                if not (is_mention and _spelling(tree) == _spelling(goal.target)):
+                if not (is_mention and _canonical_form(tree) == _canonical_form(goal.target)):
                     found.append(tree)
     return found
 
@@ -40,13 +40,13 @@ def _printed_statements(question: tuple[str, ...]) -> Iterator[Chain]:
     macros = macros_in(question)
     for cell in question:
         with suppress(Unreadable):
-            yield from statements(cell, macros)
+            yield from read_chains(cell, macros)
 
 
 def restates(findings: Sequence[StepFinding], printed: Sequence[Node], target: Target) -> bool:
     """Whether a cell with a right answer has only copies of `printed` formulas, or says a = a."""
     for finding in findings:
-        trees = _work(finding, target.goal.notation.unknown)
+        trees = _working_trees(finding, target.goal.notation.solves_for)
         left = finding.sides[0].tree
         is_tautology = left and trees[1:] and all(_is_copy(tree, left, target) for tree in trees)
         is_copied = all(any(_is_copy(tree, each, target) for each in printed) for tree in trees)
@@ -55,14 +55,14 @@ def restates(findings: Sequence[StepFinding], printed: Sequence[Node], target: T
     return True
 
 
-def _work(finding: StepFinding, unknown: str) -> list[Node]:
+def _working_trees(finding: StepFinding, solves_for: str) -> list[Node]:
     """Return the links that lead to an answer, or those of a true equation in the unknown."""
     if finding.kind == "right":
         sides = finding.sides[: finding.sides.index(finding.claimed[0]) + 1]
         return [side.tree for side in sides if side.tree and side.is_confirmed]
     trees = [side.tree for side in finding.sides if side.tree]
     is_equation = finding.kind == "true" and not finding.claimed
-    return trees if is_equation and any(unknown in tree.symbols() for tree in trees) else []
+    return trees if is_equation and any(solves_for in tree.symbols() for tree in trees) else []
 
 
 def _is_copy(tree: Node, original: Node, target: Target) -> bool:
@@ -73,9 +73,9 @@ def _is_copy(tree: Node, original: Node, target: Target) -> bool:
     if (contents := _contents(tree)) != _contents(original):
         return False
     if contents == _contents(target.goal.target):
-        return _spelling(tree) == _spelling(original)
+        return _canonical_form(tree) == _canonical_form(original)
     points = [group[:1] for group in target.goal.groups]
-    with suppress(Problem):
+    with suppress(FormulaError):
         return all(map(are_equal, *(values_at(each, points, target) for each in (tree, original))))
     return False
 
@@ -84,15 +84,15 @@ def _contents(tree: Node) -> Counter[str]:
     return Counter(_label(node) for node in tree.walk() if node.kind not in _ARITHMETIC)
 
 
-def _spelling(tree: Node) -> str:
+def _canonical_form(tree: Node) -> str:
     """Return a text that is the same whatever the brackets and the order of terms and factors."""
     if tree.kind == "group":
-        return _spelling(tree.args[0])
+        return _canonical_form(tree.args[0])
     for joins in (("add",), PRODUCTS, ("events",)):
         if tree.kind in joins:
-            parts = sorted(map(_spelling, flatten(tree, (*joins, "group"))))
+            parts = sorted(map(_canonical_form, flatten(tree, (*joins, "group"))))
             return f"{joins[0]}({' '.join(parts)})"
-    return f"{_label(tree)}({' '.join(map(_spelling, tree.args))})"
+    return f"{_label(tree)}({' '.join(map(_canonical_form, tree.args))})"
 
 
 def _label(node: Node) -> str:

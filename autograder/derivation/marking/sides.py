@@ -5,16 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from autograder.derivation.declaration import Goal
-from autograder.derivation.errors import MAX_READINGS, Problem, Unknown, Unreadable
+from autograder.derivation.errors import MAX_READINGS, FormulaError, UnknownName, Unreadable
 from autograder.derivation.evaluating.space import Space
 from autograder.derivation.reading.chain import Link
 from autograder.derivation.reading.notation import Notation
-from autograder.derivation.reading.semantics import meaning
+from autograder.derivation.reading.semantics import interpret
 from autograder.derivation.tree import Node
 
 OPTIMA = ("argmin", "argmax")
 _MAX_LABEL = 40  # tokens
-LEFT_UNDONE = {
+UNEVALUATED = {
     "gradient": "a derivative",
     **dict.fromkeys(OPTIMA, "an optimisation"),
     "named": "a name in place of a formula",
@@ -27,7 +27,7 @@ class Side:
     link: Link
     trees: list[Node] = field(default_factory=list)  # every reading, the likeliest first
     label: Node | None = None  # with a "hole" for the name in it, as in 2σ² J(w)
-    problem: Problem | None = None
+    problem: FormulaError | None = None
     tree: Node | None = None  # the reading that counted
     is_confirmed: bool = False  # to be what its statement claims
 
@@ -38,7 +38,7 @@ class Side:
     @property
     def is_only_named(self) -> bool:
         """Whether it turned out to be a label with no value of its own."""
-        has_none = not self.tree and (isinstance(self.problem, Unknown) or not self.problem)
+        has_none = not self.tree and (isinstance(self.problem, UnknownName) or not self.problem)
         return has_none and self.label is not None
 
     @property
@@ -57,7 +57,7 @@ class Side:
 
 def read_side(link: Link, notation: Notation, goal: Goal) -> Side:
     try:
-        tree = meaning(link.syntax, notation)
+        tree = interpret(link.syntax, notation)
         trees = tree.readings(MAX_READINGS + 1)
     except Unreadable as problem:
         return Side(link, problem=problem)
@@ -76,7 +76,7 @@ def read_side(link: Link, notation: Notation, goal: Goal) -> Side:
         has_estimate = tree.size < 6 and not tree.symbols().isdisjoint(notation.estimated)
         if notation.local or has_estimate or any(map(notation.declared, names)):
             with suppress(Unreadable):
-                tree = meaning(link.syntax, replace(notation, local={}, is_lenient=False))
+                tree = interpret(link.syntax, replace(notation, local={}, is_lenient=False))
         side.label = _with_hole(tree.readings(1)[0], notation)
     return side
 
@@ -109,13 +109,13 @@ def _with_hole(tree: Node, notation: Notation) -> Node | None:
     return tree.with_args(*tree.args[:place], inner, *tree.args[place + 1 :]) if inner else None
 
 
-def presented(trees: Sequence[Node], goal: Goal) -> list[Node]:
+def presented_formulas(trees: Sequence[Node], goal: Goal) -> list[Node]:
     """What "argmin of J" presents is J, unless the step asks for the minimiser itself."""
     return [each for tree in trees for each in _presented(tree, goal)]
 
 
 def _presented(tree: Node, goal: Goal) -> list[Node]:
-    if tree.kind not in OPTIMA or goal.notation.unknown:
+    if tree.kind not in OPTIMA or goal.notation.solves_for:
         return [tree]
     bodies = [body := tree.args[0]]
     if goal.relation != "same_objective" or tree.kind == "argmin":
@@ -131,7 +131,7 @@ def without_constants(tree: Node, variable: str, space: Space) -> tuple[Node, li
 
     def varies(node: Node) -> bool:
         vague = (each.text.partition("_")[0] for each in node.find("unknown"))
-        return variable in space.reached(node) or any(n[1:] or not n.isalpha() for n in vague)
+        return variable in space.dependencies(node) or any(n[1:] or not n.isalpha() for n in vague)
 
     def pruned(node: Node) -> Node:
         args = node.args

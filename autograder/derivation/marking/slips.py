@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, combinations, islice, permutations
 
-from autograder.derivation.errors import Problem
+from autograder.derivation.errors import FormulaError
 from autograder.derivation.marking.equations import values_at
 from autograder.derivation.marking.findings import Slip
-from autograder.derivation.marking.form import is_shown, unfinished
+from autograder.derivation.marking.form import shows_required, unfinished_reason
 from autograder.derivation.marking.target import Target, are_equal
 from autograder.derivation.reading.notation import Notation
 from autograder.derivation.tree import Node
@@ -26,17 +26,17 @@ def find_slip(tree: Node, target: Target, working: Sequence[Node] | None) -> Sli
     """
     repairs = islice(_repairs(tree, target.goal.notation), _MAX_REPAIRS)
     for slip, repaired in chain(_rescalings(tree, target), repairs):
-        with suppress(Problem):
+        with suppress(FormulaError):
             if (
                 target.matches(repaired)
-                and unfinished(repaired, target) in ("", unfinished(tree, target))
+                and unfinished_reason(repaired, target) in ("", unfinished_reason(tree, target))
                 and _cancelling(repaired, target) <= _cancelling(tree, target)
-                and (working is None or is_shown([*working, repaired], target))
+                and (working is None or shows_required([*working, repaired], target))
             ):
                 return slip
-    for slip, damaged in _omissions(target.tree, target.derivation.space.reached(tree)):
-        with suppress(Problem):
-            if target.of(damaged).matches(tree):
+    for slip, damaged in _omissions(target.tree, target.derivation.space.dependencies(tree)):
+        with suppress(FormulaError):
+            if target.with_tree(damaged).matches(tree):
                 return slip
     return Slip(None, "")
 
@@ -45,13 +45,13 @@ def _cancelling(tree: Node, target: Target) -> int:
     """Count the sums in it that come to zero, as a - a does."""
     count, points = 0, [group[:1] for group in target.groups]
     for total in tree.find("add"):
-        with suppress(Problem):
+        with suppress(FormulaError):
             count += all(are_equal(each, [0.0]) for each in values_at(total, points, target))
     return count
 
 
 def _rescalings(tree: Node, target: Target) -> Iterator[tuple[Slip, Node]]:
-    with suppress(Problem):
+    with suppress(FormulaError):
         if factor := target.factor(tree):
             slip = Slip("constant_factor", f"It is {factor:.4g} times what it should be.")
             if factor < 0 and (target.relation == "same_objective" or abs(factor + 1) < 1e-6):

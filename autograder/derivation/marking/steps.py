@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from autograder.derivation.declaration import Derivation
-from autograder.derivation.errors import Problem, Unreadable
+from autograder.derivation.errors import FormulaError, Unreadable
 from autograder.derivation.marking.decision import Decision, decide
-from autograder.derivation.marking.display import as_typed, working
+from autograder.derivation.marking.display import as_typed, with_readings
 from autograder.derivation.marking.examiner import Examiner
 from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
-from autograder.derivation.marking.group_key import likeness
+from autograder.derivation.marking.group_key import answer_group_key
 from autograder.derivation.marking.restatements import printed_formulas, restates
 from autograder.derivation.marking.target import Target
-from autograder.derivation.reading.chain import Chain, statements
-from autograder.derivation.reading.definitions import with_definitions
+from autograder.derivation.reading.chain import Chain, read_chains
+from autograder.derivation.reading.definitions import read_definitions
 from autograder.derivation.reading.lexer import Macros
-from autograder.derivation.reading.markdown import PICTURE, plain_tag, visible
+from autograder.derivation.reading.markdown import PICTURE, normalise_tag, visible_text
 from autograder.derivation.tree import Node
 from autograder.results import Working
 
@@ -49,7 +49,7 @@ def mark_step(
     try:
         return _mark(_Answer(derivation, tag, cells, macros or {}, printed))
     except Unreadable as problem:
-        return StepMark("person", as_typed(cells[tag], problem.at), _unread(problem))
+        return StepMark("person", as_typed(cells[tag], problem.at), _unread_message(problem))
 
 
 class _Answer:
@@ -66,45 +66,47 @@ class _Answer:
         self._printed = printed
         self._derivation, self._cells, self._macros = derivation, cells, macros
         self.cell, goal = cells[tag], derivation.goals[tag]
-        self.true = Target(derivation, goal, goal.target)
-        chains = statements(self.cell, macros)
-        replaceable = (goal.forbidden & derivation.space.defined.keys()) - {goal.notation.unknown}
-        self._notation, self._definitions = with_definitions(chains, goal.notation, replaceable)
-        others = set(map(plain_tag, derivation.steps)) - {plain_tag(tag)}
-        self._chains, start, end = _own(chains, plain_tag(tag), others)
+        self.true_target = Target(derivation, goal, goal.target)
+        chains = read_chains(self.cell, macros)
+        replaceable = (goal.forbidden & derivation.space.defined.keys()) - {
+            goal.notation.solves_for
+        }
+        self._notation, self._definitions = read_definitions(chains, goal.notation, replaceable)
+        others = set(map(normalise_tag, derivation.steps)) - {normalise_tag(tag)}
+        self._chains, start, end = _own_chains(chains, normalise_tag(tag), others)
         self._is_misplaced = all(chain.tag and chain.tag.text in others for chain in self._chains)
-        self._words = visible(self.cell[start:end])
+        self._words = visible_text(self.cell[start:end])
 
-    def judged(self, *targets: Target) -> tuple[list[StepFinding], Decision]:
-        examiner = Examiner(self._notation, [*targets, self.true])
-        findings = list(map(examiner.finding, self._chains))
-        self.true.evaluator.check_allowance()  # past it, a true line may have seemed false
+    def judge(self, *targets: Target) -> tuple[list[StepFinding], Decision]:
+        examiner = Examiner(self._notation, [*targets, self.true_target])
+        findings = list(map(examiner.examine, self._chains))
+        self.true_target.evaluator.check_budget()  # past it, a true line may have seemed false
         for at, finding in enumerate(findings):
             chain = finding.chain
             is_offered = finding.kind in ("right", "true") or (chain.tag and not chain.aside)
             if chain in self._definitions and not is_offered:
                 findings[at] = replace(finding, kind="remark", is_definition=True)
-        decision = decide(findings, self._words, [*targets, self.true][0])
+        decision = decide(findings, self._words, [*targets, self.true_target][0])
         if decision.outcome == "wrong" and self._is_misplaced:
             decision = Decision("person", decision.finding, "has the tag of another step")
-        if decision.outcome == "right" and restates(findings, self._printed, self.true):
+        if decision.outcome == "right" and restates(findings, self._printed, self.true_target):
             decision = Decision("person", decision.finding, "seems only to restate the question")
         return findings, decision
 
-    def shown(self, findings: Sequence[StepFinding], decision: Decision) -> Working:
-        value = likeness(findings, decision, self._words, self.true)
-        return working(self.cell, findings, decision, value)
+    def display(self, findings: Sequence[StepFinding], decision: Decision) -> Working:
+        value = answer_group_key(findings, decision, self._words, self.true_target)
+        return with_readings(self.cell, findings, decision, value)
 
-    def earlier(self, tag: str) -> tuple[Node | None, bool]:
+    def earlier_slip(self, tag: str) -> tuple[Node | None, bool]:
         """The slip in an earlier step, if it is a real attempt; and whether it was understood."""
         if tag not in self._cells:
             return None, True
         try:
             answer = _Answer(self._derivation, tag, self._cells, self._macros)
-            _, (outcome, finding, _) = answer.judged()
+            _, (outcome, finding, _) = answer.judge()
         except Unreadable:
             return None, False
-        goal = answer.true.goal
+        goal = answer.true_target.goal
         arrays = {name for name in goal.target.symbols() if goal.notation.shapes[name]}
         slip = finding.offered if finding and outcome != "right" else None
         is_plain = finding.kind == "true" if finding else not PICTURE.search(answer.cell)
@@ -112,7 +114,7 @@ class _Answer:
         return slip if slip and arrays <= slip.symbols() else None, is_understood
 
 
-def _own(
+def _own_chains(
     chains: Sequence[Chain], tag: str, others: set[str]
 ) -> tuple[list[Chain], int, int | None]:
     """Of a cell that holds other steps too, this one's statements and where they lie."""
@@ -132,20 +134,20 @@ def _own(
 
 
 def _mark(answer: _Answer) -> StepMark:
-    findings, decision = answer.judged()
+    findings, decision = answer.judge()
     has_slip = any(each.kind in ("wrong", "false", "unsure") for each in findings)
     if decision.outcome != "right" and has_slip:
-        formulas = answer.true.goal.follows
+        formulas = answer.true_target.goal.follows
         tags = dict.fromkeys(node.text for tree in formulas for node in tree.find("reference"))
-        earlier = {tag: answer.earlier(tag) for tag in tags}
+        earlier = {tag: answer.earlier_slip(tag) for tag in tags}
         slips = {tag: slip for tag, (slip, _) in earlier.items() if slip}
-        for target, sources in _follow_targets(answer.true, slips):
-            if (followed := answer.judged(target))[1].outcome == "right":
+        for target, sources in _follow_through_targets(answer.true_target, slips):
+            if (followed := answer.judge(target))[1].outcome == "right":
                 message = (
                     f"This follows rightly from your `{'` and `'.join(sources)}`, so it earns "
                     "its marks. It carries that slip with it."
                 )
-                return StepMark("follows", answer.shown(*followed), message)
+                return StepMark("follows", answer.display(*followed), message)
         unclear = next((tag for tag, (_, is_clear) in earlier.items() if not is_clear), None)
         if (
             unclear
@@ -155,43 +157,45 @@ def _mark(answer: _Answer) -> StepMark:
         ):
             reason = f"may follow from your `{unclear}`, which could not be decided"
             decision = Decision("person", decision.finding, reason)
-    shown = answer.shown(findings, decision)
+    shown = answer.display(findings, decision)
     if decision.outcome == "right":
         return StepMark("right", shown)
     if decision.outcome == "person" or not decision.finding:
-        return StepMark("person", shown, _referral(answer.cell, decision))
-    return StepMark("wrong", shown, _refusal(decision.finding), *decision.finding.slip or ())
+        return StepMark("person", shown, _referral_message(answer.cell, decision))
+    return StepMark("wrong", shown, _wrong_message(decision.finding), *decision.finding.slip or ())
 
 
-def _follow_targets(true: Target, slips: Mapping[str, Node]) -> Iterator[tuple[Target, list[str]]]:
+def _follow_through_targets(
+    true_target: Target, slips: Mapping[str, Node]
+) -> Iterator[tuple[Target, list[str]]]:
     """What the step comes to if the student's own earlier answers are taken as given."""
-    given = {tag: goal.target for tag, goal in true.derivation.goals.items()} | dict(slips)
-    for formula in true.goal.follows:
+    given = {tag: goal.target for tag, goal in true_target.derivation.goals.items()} | dict(slips)
+    for formula in true_target.goal.follows:
         sources = dict.fromkeys(n.text for n in formula.find("reference") if n.text in slips)
-        with suppress(Problem):
+        with suppress(FormulaError):
             if sources:
-                yield true.of(formula.substitute("reference", given)), list(sources)
+                yield true_target.with_tree(formula.substitute("reference", given)), list(sources)
 
 
-def _unread(problem: Problem) -> str:
+def _unread_message(problem: FormulaError) -> str:
     return f"This could not be read: {problem}. {_REFERRAL}"
 
 
-def _referral(cell: str, decision: Decision) -> str:
+def _referral_message(cell: str, decision: Decision) -> str:
     finding = decision.finding
     if not finding:
         what = (
             "This holds a picture or a link" if PICTURE.search(cell) else "No answer was found here"
         )
         return f"{what}. {_REFERRAL}"
-    if not decision.reason and finding.kind == "unread" and finding.culprit:
-        return _unread(finding.culprit.problem or Problem("it is not understood"))
+    if not decision.reason and finding.kind == "unread" and finding.at_fault:
+        return _unread_message(finding.at_fault.problem or FormulaError("it is not understood"))
     reason = decision.reason or (UNCONFIRMED if finding.kind == "false" else finding.reason)
     return f"This {reason}. {_REFERRAL}"
 
 
-def _refusal(finding: StepFinding) -> str:
-    at = finding.sides.index(finding.culprit) if finding.culprit in finding.sides else 0
+def _wrong_message(finding: StepFinding) -> str:
+    at = finding.sides.index(finding.at_fault) if finding.at_fault in finding.sides else 0
     if finding.kind == "false":
         return f"This equation {finding.reason}."
     if len(finding.sides) <= 2 or not at:

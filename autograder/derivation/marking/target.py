@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from autograder.derivation.declaration import Derivation, Goal, Relation
-from autograder.derivation.errors import Misfit, Problem, Undefined
+from autograder.derivation.errors import FormulaError, ShapeMismatch, Undefined
 from autograder.derivation.evaluating import algebra
 from autograder.derivation.evaluating.algebra import Identity, Value
 from autograder.derivation.evaluating.evaluation import Evaluator
@@ -37,7 +37,7 @@ class Target:
                 )
                 self._values.append(values)
                 pairs = zip(points, values, strict=True)
-                self.groups.append([{**at, goal.notation.unknown: value} for at, value in pairs])
+                self.groups.append([{**at, goal.notation.solves_for: value} for at, value in pairs])
         if not self.groups:
             raise Undefined("has no value")
 
@@ -45,7 +45,7 @@ class Target:
     def example(self) -> Value:
         return self._values[0][0]
 
-    def of(self, tree: Node) -> "Target":
+    def with_tree(self, tree: Node) -> "Target":
         """Another target for the step, which shares this one's allowance of operations."""
         return Target(self.derivation, self.goal, tree, self.evaluator)
 
@@ -53,7 +53,7 @@ class Target:
         """Raises what evaluating `tree` raises, and Misfit if it has another shape."""
         count = 2 if self.relation == "up_to_constant" else None  # only a factor needs a third
         return all(
-            holds(self.relation, self._checked(tree, group[:count], needed[0]), needed[:count])
+            _holds(self.relation, self._checked(tree, group[:count], needed[0]), needed[:count])
             for group, needed in zip(self.groups, self._values, strict=True)
         )
 
@@ -69,11 +69,11 @@ class Target:
         """A scalar with no declared domain whose sign decides whether `tree` matches."""
         space, value = self.derivation.space, self.evaluator.value
         for name, axes in space.drawn.items():
-            if not axes and name not in (*space.domains, self.goal.notation.unknown):
+            if not axes and name not in (*space.domains, self.goal.notation.solves_for):
                 group = [{**at, name: -at[name]} for at in self.groups[0]]
-                with suppress(Problem):
+                with suppress(FormulaError):
                     needed = [value(self.tree, at) for at in group]
-                    if not holds(self.relation, self._checked(tree, group, needed[0]), needed):
+                    if not _holds(self.relation, self._checked(tree, group, needed[0]), needed):
                         return name
         return ""
 
@@ -89,18 +89,18 @@ class Target:
         return first if same else None
 
     def _checked(self, tree: Node, group: Sequence[Point], like: Value) -> list[Value]:
-        values = [algebra.sized(self.evaluator.value(tree, point), like) for point in group]
+        values = [algebra.size_identity(self.evaluator.value(tree, point), like) for point in group]
         if isinstance(values[0], float) and isinstance(like, float):
             return values
         if isinstance(values[0], Identity) != isinstance(like, Identity) or np.shape(
             values[0]
         ) != np.shape(like):
             got, needed = (self.evaluator.describe(each, group[0]) for each in (values[0], like))
-            raise Misfit(f"is {got}, where {needed} is needed", tree.start)
+            raise ShapeMismatch(f"is {got}, where {needed} is needed", tree.start)
         return values
 
 
-def holds(relation: Relation, got: Sequence[Value], needed: Sequence[Value]) -> bool:
+def _holds(relation: Relation, got: Sequence[Value], needed: Sequence[Value]) -> bool:
     a, b = _varying(relation, got), _varying(relation, needed)
     if relation == "same_objective":
         return (_ratio(a, b) or 0) > 0 and np.abs(a).max() > 1e-12 * np.abs(np.array(got)).max()
@@ -109,18 +109,20 @@ def holds(relation: Relation, got: Sequence[Value], needed: Sequence[Value]) -> 
 
 def are_equal(a: Sequence[Value], b: Sequence[Value]) -> bool:
     """Whatever their shapes. A zero has any."""
-    left, right = (np.array(list(map(algebra.sized, *pair))) for pair in ((a, b), (b, a)))
+    left, right = (np.array(list(map(algebra.size_identity, *pair))) for pair in ((a, b), (b, a)))
     if not (left.any() and right.any()):
         return bool(np.abs(left).max() + np.abs(right).max() < _TOLERANCE)
     return left.shape == right.shape and np.allclose(left, right, _TOLERANCE, 1e-8)
 
 
-def are_alike(a: Sequence[Value], b: Sequence[Value]) -> bool:
+def are_same_objective(a: Sequence[Value], b: Sequence[Value]) -> bool:
     """Whether both vary, and differ only by a positive factor and a constant."""
-    return not is_fixed(b) and np.shape(a[0]) == np.shape(b[0]) and holds("same_objective", a, b)
+    return (
+        not is_constant(b) and np.shape(a[0]) == np.shape(b[0]) and _holds("same_objective", a, b)
+    )
 
 
-def is_fixed(values: Sequence[Value]) -> bool:
+def is_constant(values: Sequence[Value]) -> bool:
     return len(values) < 2 or are_equal(values[1:], values[:-1])
 
 

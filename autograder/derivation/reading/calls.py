@@ -8,11 +8,11 @@ from autograder.derivation.reading.notation import (
     Notation,
     Signature,
     factors,
-    letter,
+    full_name,
     letters,
-    spelt,
-    split,
-    suffix,
+    script_suffix,
+    sole_letter,
+    split_scripts,
 )
 from autograder.derivation.tree import Node, spanning
 
@@ -26,7 +26,7 @@ def signature(name: str, brackets: Node, notation: Notation) -> tuple[Signature,
     bar = next((i for i, item in enumerate(brackets.args) if item.text == "|"), len(brackets.args))
     head, given = brackets.args[:bar], brackets.args[bar + 1 :]
     scripts = [script for item in head for script in item.find("subscript", "superscript")]
-    indices = {suffix(script).strip("_^()") for script in scripts}
+    indices = {script_suffix(script).strip("_^()") for script in scripts}
     if not _are_symbols(head) or len(indices) > 1 or not all(map(str.isalpha, indices)):
         return None
     index = "".join(indices)
@@ -49,7 +49,7 @@ def _letters_and_data(items: Sequence[Node]) -> list[str]:
 
 
 def _are_symbols(items: Sequence[Node]) -> bool:
-    return all(len(only := factors(item)) == 1 and spelt(only[0]) for item in items[::2])
+    return all(len(only := factors(item)) == 1 and full_name(only[0]) for item in items[::2])
 
 
 def local_signature(unknown: Node) -> Signature:
@@ -60,7 +60,7 @@ def local_signature(unknown: Node) -> Signature:
     return Signature("p", indexed, frozenset(unknown.symbols()))
 
 
-def abbreviated(unknown: Node, notation: Notation) -> Node:
+def expand_definition(unknown: Node, notation: Notation) -> Node:
     """What the student has said that the name stands for; failing that, the name."""
     key = local_signature(unknown)
     index = next((nth.args[0] for nth in unknown.find("nth")), None)
@@ -71,7 +71,7 @@ def abbreviated(unknown: Node, notation: Notation) -> Node:
     return unknown
 
 
-class Calls:
+class CallReader:
     def __init__(self, read: Read, notation: Notation) -> None:
         self._read, self._notation = read, notation
         self._known = {*notation.rows, *notation.functions, *"IeE"}
@@ -81,7 +81,7 @@ class Calls:
         """The factors of a product, with each name joined to its brackets."""
         joined: list[Node] = []
         for item in map(self._as_operator, self._with_words(items)):
-            brackets, scripts = split(item)
+            brackets, scripts = split_scripts(item)
             call = None
             if joined and brackets.kind == "brackets" and brackets.text != "⟨":
                 call = self._call(joined[-1], brackets)
@@ -95,10 +95,10 @@ class Calls:
         """Letters that touch, two of them undeclared, are one name such as RSS."""
         run: list[Node] = []
         for item in (*items, None):
-            base = split(item)[0] if item else None
+            base = split_scripts(item)[0] if item else None
             is_latin = base and base.kind == "letter" and base.text.isascii() and not base.text[1:]
             if run and not (is_latin and base and run[-1].kind == "letter" and _touch(run, base)):
-                name = "".join(split(each)[0].text for each in run)
+                name = "".join(split_scripts(each)[0].text for each in run)
                 if (
                     run[1:]
                     and sum(c not in self._known and not self._notation.declared(c) for c in name)
@@ -106,7 +106,7 @@ class Calls:
                 ):
                     word, scripts = (
                         spanning("word", *run).make("word", text=name),
-                        split(run[-1])[1],
+                        split_scripts(run[-1])[1],
                     )
                     run = [spanning("scripted", word, *scripts) if scripts else word]
                 yield from run
@@ -118,7 +118,7 @@ class Calls:
 
     def _as_operator(self, item: Node) -> Node:
         """E and Var where anything is random, and Σ where it is no symbol."""
-        base, scripts = split(item)
+        base, scripts = split_scripts(item)
         name, notation = base.text if base.kind == "letter" else "", self._notation
         if name == "Σ" and not any(symbol[0] == "Σ" for symbol in notation.shapes):
             below = [script for script in scripts if script.kind == "subscript"]
@@ -132,7 +132,7 @@ class Calls:
 
     def _call(self, name: Node, brackets: Node) -> Node | None:
         whole, notation = spanning("unknown", name, brackets), self._notation
-        base = split(name)[0]
+        base = split_scripts(name)[0]
         if name.kind == "reference" and brackets.find("relation"):
             pairs = zip(brackets.args[::4], brackets.args[2::4], strict=False)
             changes = [
@@ -157,9 +157,9 @@ class Calls:
         return self._of_symbols(whole, name, brackets) if base.text not in notation.rows else None
 
     def _function(self, whole: Node, name: Node, brackets: Node) -> Node | None:
-        base, scripts = split(name)
+        base, scripts = split_scripts(name)
         functions = self._notation.functions
-        called = spelt(name) if spelt(name) in functions else base.text.strip()
+        called = full_name(name) if full_name(name) in functions else base.text.strip()
         count = functions.get(called) or _BUILT_IN.get(called)
         if count is None or (called == "Cov" and not self._notation.random):
             return None
@@ -168,7 +168,9 @@ class Calls:
             arguments *= 2
         if len(arguments) != count or any(sign.text != "," for sign in brackets.args[1::2]):
             raise Unreadable(f"{called} takes {count} argument{'s' * (count > 1)}", name.start)
-        if called != spelt(name) and any(suffix(script).startswith("^(") for script in scripts):
+        if called != full_name(name) and any(
+            script_suffix(script).startswith("^(") for script in scripts
+        ):
             raise Unreadable("this may be a power or a derivative", name.start)
         minus_one = whole.make("negate", whole.make("number", text="1"))
         match called:
@@ -180,7 +182,9 @@ class Calls:
             case _:
                 kind = {"pinv": "pseudoinverse", "eye": "identity", "Cov": "covariance"}[called]
                 call = whole.make(kind, *arguments)
-        return spanning("scripted", call, *scripts) if scripts and called != spelt(name) else call
+        return (
+            spanning("scripted", call, *scripts) if scripts and called != full_name(name) else call
+        )
 
     def _named(self, whole: Node, name: str, brackets: Node) -> Node | None:
         """One of the author's names, which may be given more symbols than the author lists."""
@@ -206,26 +210,30 @@ class Calls:
         symbols = [whole.make("symbol", text=s) for s in map(notation.declared, inside) if s]
         has_arrays = any(notation.shapes[symbol.text] for symbol in symbols)
         value = self._read(name)
-        if spelt(name).endswith("'") and not notation.declared(spelt(name)[:-1]):  # f'(w)
-            value = name.make("unknown", text=spelt(name))
+        if full_name(name).endswith("'") and not notation.declared(full_name(name)[:-1]):  # f'(w)
+            value = name.make("unknown", text=full_name(name))
         if value.kind == "constant" and (len(brackets.args) > 1 or not has_arrays):
             return whole.make("constant")
-        if value.kind == "symbol" and value.text == notation.unknown and spelt(name) != value.text:
+        if (
+            value.kind == "symbol"
+            and value.text == notation.solves_for
+            and full_name(name) != value.text
+        ):
             return whole.make("symbol", text=value.text)
-        if value.kind == "group" and split(name)[1]:  # the student's own E_D
+        if value.kind == "group" and split_scripts(name)[1]:  # the student's own E_D
             return value
-        if value.symbols() and spelt(name)[0] not in notation.taken and value.kind != "group":
+        if value.symbols() and full_name(name)[0] not in notation.taken and value.kind != "group":
             is_argument = notation.random and inside and not symbols
             return value if is_argument and not brackets.find("number")[1:] else None
         if value.kind not in ("unknown", "constant", "group") and not (
             name.text == "π" and has_arrays
         ):
             return None
-        scripts = [*split(name)[1], *brackets.find("subscript", "superscript")]
+        scripts = [*split_scripts(name)[1], *brackets.find("subscript", "superscript")]
         indices = [node for s in scripts for node in s.find("letter") if node.text in INDICES]
         nth = [whole.make("nth", self._read(index)) for index in indices[:1]]
-        text = value.text if value.kind == "unknown" else split(name)[0].text
-        return abbreviated(whole.make("unknown", *symbols, *nth, text=text), notation)
+        text = value.text if value.kind == "unknown" else split_scripts(name)[0].text
+        return expand_definition(whole.make("unknown", *symbols, *nth, text=text), notation)
 
     def _probability(self, whole: Node, brackets: Node) -> Node:
         sides: list[list[Node]] = [[]]
@@ -240,7 +248,7 @@ class Calls:
             elif sign.text != ",":
                 raise Unreadable("this sign is not understood in a probability", sign.start)
             sides[-1].append(item)
-            if letter(item) != "…":
+            if sole_letter(item) != "…":
                 sides[-1][-1:] = self.events([item])
         return whole.make("probability", *(whole.make("events", *self._filled(s)) for s in sides))
 
@@ -265,7 +273,7 @@ class Calls:
         found: list[Node] = []
         for item in items:
             only = factors(item)
-            name = spelt(only[0]) if len(only) == 1 else ""
+            name = full_name(only[0]) if len(only) == 1 else ""
             if [each.kind for each in only] == ["letter", "number"]:  # z1
                 name = "_".join(each.text for each in only)
             base, _, index = name.partition("_")

@@ -6,9 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from autograder.derivation.errors import MAX_CELL, MAX_LINKS, Unreadable
-from autograder.derivation.reading import vocabulary as words
-from autograder.derivation.reading.lexer import Macros, pieces
-from autograder.derivation.reading.markdown import Passage, passages, plain_tag, unquoted
+from autograder.derivation.reading import vocabulary
+from autograder.derivation.reading.lexer import Macros, lex
+from autograder.derivation.reading.markdown import (
+    Passage,
+    normalise_tag,
+    passages,
+    without_blockquotes,
+)
 from autograder.derivation.reading.parser import parse
 from autograder.derivation.reading.tokens import CLOSES, OPENS, Token, ends_operand, tokenize
 from autograder.derivation.tree import Node
@@ -69,15 +74,15 @@ class _Phrase:
         return " ".join(token.text for token in self.after if token.kind == "PROSE")[-200:]
 
 
-def formula(latex: str) -> Node:
+def parse_formula(latex: str) -> Node:
     """The syntax of an author's formula."""
-    return parse(tokenize(pieces(latex, 0, len(latex), {})))
+    return parse(tokenize(lex(latex, 0, len(latex), {})))
 
 
-def statements(cell: str, macros: Macros) -> list[Chain]:
+def read_chains(cell: str, macros: Macros) -> list[Chain]:
     if len(cell) > MAX_CELL:
         raise Unreadable(f"it is longer than {MAX_CELL} characters", MAX_CELL)
-    cell, macros = unquoted(cell), dict(macros)
+    cell, macros = without_blockquotes(cell), dict(macros)
     found: list[Chain] = []
     breaks: list[Token] = []
     current: Chain | None = None  # the statement that was last started or continued
@@ -108,14 +113,14 @@ def _ending_in_words(phrase: _Phrase) -> list[Token]:
     return [
         token.like("UNKNOWN", "the words after it seem to be a part of it")
         for token in phrase.after[:1]
-        if token.kind == "PROSE" and words.ARITHMETIC.match(token.text)
-        if not words.CONSTANT.match(token.text)
+        if token.kind == "PROSE" and vocabulary.ARITHMETIC.match(token.text)
+        if not vocabulary.CONSTANT.match(token.text)
     ]
 
 
 def _tagged(chains: list[Chain], tag: Token) -> list[Chain]:
     for chain in chains:
-        chain.tag = tag.like("TAG", plain_tag(tag.text))
+        chain.tag = tag.like("TAG", normalise_tag(tag.text))
     return []
 
 
@@ -128,7 +133,7 @@ def _tokens(cell: str, passage: Passage, macros: Macros) -> list[Token]:
     try:
         if kind == "bare" and cell.startswith("- ", start):
             raise Unreadable("this may be a bullet or a minus sign", start)
-        tokens = tokenize(pieces(cell, start, end, macros, prose=kind == "bare"))
+        tokens = tokenize(lex(cell, start, end, macros, prose=kind == "bare"))
     except Unreadable as problem:
         # One link that covers the whole formula, and holds the problem.
         tokens = [Token("WHOLE", "", start, end), Token("UNKNOWN", str(problem), problem.at, end)]
@@ -171,7 +176,7 @@ def _is_remark(tokens: list[Token], opened: int, closed: int, inside: list[Token
         return is_apart and all(
             t.kind in (*_BREAKS, "TAG") for t in tokens[closed + 1 : closed + 2]
         )
-    is_words = inside[0].kind == "WORD" and not words.CONSTANT.match(inside[0].text)
+    is_words = inside[0].kind == "WORD" and not vocabulary.CONSTANT.match(inside[0].text)
     if is_words and " " in inside[0].text.strip() and ends_operand(before):
         return before.end < tokens[opened].start
     return before.kind in _BREAKS and (is_words or bool(kinds & {"RELATION", "CONDITION"}))
@@ -218,7 +223,7 @@ def _is_comment(tokens: list[Token], index: int) -> bool:
         return tokens[index - 1].kind == "COLUMN" or not is_name
     if after.kind in ("RELATION", "SUBSCRIPT", "SUPERSCRIPT"):
         return False
-    is_name = text.isalpha() or bool(words.CONSTANT.fullmatch(text.strip(" .")))
+    is_name = text.isalpha() or bool(vocabulary.CONSTANT.fullmatch(text.strip(" .")))
     return not (is_name and after.kind in (*_BETWEEN_OPERANDS, "OPEN"))
 
 
@@ -235,7 +240,7 @@ def _attach(phrase: _Phrase, found: list[Chain], current: Chain | None) -> Chain
         return None
     is_guessed = False
     if last and tokens[0].kind == "RELATION":
-        chain = _resumed(phrase, found, last)
+        chain = _resumed_chain(phrase, found, last)
         others = [each for each in found if each is not chain and not each.is_mention]
         is_guessed = phrase.follows("PROSE") and (phrase.inline or bool(others))
     elif last and last.is_mention and last.aside and _NAMING.fullmatch(phrase.lead):
@@ -244,7 +249,7 @@ def _attach(phrase: _Phrase, found: list[Chain], current: Chain | None) -> Chain
     elif last and _continues(phrase, last):
         chain = last
     else:
-        found.append(chain := _started(phrase, last))
+        found.append(chain := _new_chain(phrase, last))
     for index, token in enumerate(tokens):
         if index not in phrase.relations:
             chain.links[-1].tokens.append(token)
@@ -254,7 +259,7 @@ def _attach(phrase: _Phrase, found: list[Chain], current: Chain | None) -> Chain
     return chain
 
 
-def _resumed(phrase: _Phrase, found: list[Chain], last: Chain) -> Chain:
+def _resumed_chain(phrase: _Phrase, found: list[Chain], last: Chain) -> Chain:
     """The statement that a phrase goes on with, if it begins with a sign such as =."""
     if not phrase.follows("PROSE", "ROW") and (phrase.inline or last.in_sentence):
         return last
@@ -266,7 +271,7 @@ def _resumed(phrase: _Phrase, found: list[Chain], last: Chain) -> Chain:
     return (chains or found)[-1]
 
 
-def _started(phrase: _Phrase, last: Chain | None) -> Chain:
+def _new_chain(phrase: _Phrase, last: Chain | None) -> Chain:
     lead = phrase.lead
     is_object = lead.rstrip().endswith(" of")  # as in "the mean of $a = 0$"
     chain = Chain([Link(phrase.tokens[0].start, is_guessed=is_object)], lead)
@@ -276,9 +281,9 @@ def _started(phrase: _Phrase, last: Chain | None) -> Chain:
     if re.fullmatch(r"\W*and\W*", lead):
         chain.aside = bool(last and last.aside)
     elif not phrase.follows("IMPLIES"):
-        chain.aside = side_by_side or bool(words.ASIDE.match(clause))
+        chain.aside = side_by_side or bool(vocabulary.ASIDE.match(clause))
     is_symbol = [token.kind for token in phrase.tokens] == ["LETTER"]
-    chain.rival = bool(last and words.RIVAL.search(lead)) and not is_symbol
+    chain.rival = bool(last and vocabulary.RIVAL.search(lead)) and not is_symbol
     is_whole = last and not last.is_mention and not any(t.text == "|" for t in phrase.after)
     chain.rival |= bool(is_whole and side_by_side and not phrase.relations)
     return chain
@@ -291,7 +296,9 @@ def _continues(phrase: _Phrase, chain: Chain) -> bool:
         return False
     if not link.tokens or link.tokens[-1].kind in (*_BETWEEN_OPERANDS, "OPERATOR"):
         return True
-    if phrase.follows("PROSE") and (phrase.follows("FORMULA") or words.THEN.match(phrase.lead)):
+    if phrase.follows("PROSE") and (
+        phrase.follows("FORMULA") or vocabulary.THEN.match(phrase.lead)
+    ):
         return first.text == "+" and not chain.is_mention
     if first.kind in ("SIGN", "TIMES", "SLASH"):
         starts_label = first.text == "-" and phrase.relations and not phrase.follows("COLUMN")
@@ -311,7 +318,7 @@ def _is_filler(phrase: _Phrase) -> bool:
     first, tokens = phrase.tokens[0], phrase.tokens
     if first.text in ("argmin", "argmax") and phrase.follows("IMPLIES"):
         return len(tokens) == 1 or (tokens[-1].kind == "END" and len(tokens) == 5)
-    if len(tokens) > 1 or words.RIVAL.search(phrase.lead):
+    if len(tokens) > 1 or vocabulary.RIVAL.search(phrase.lead):
         return False
     if first.kind == "NUMBER":
         return phrase.lead == "where"

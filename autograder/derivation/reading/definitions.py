@@ -8,14 +8,14 @@ from autograder.derivation.errors import Unreadable
 from autograder.derivation.reading.calls import local_signature
 from autograder.derivation.reading.chain import Chain, Link
 from autograder.derivation.reading.notation import Abbreviation, Notation, Signature
-from autograder.derivation.reading.semantics import meaning
+from autograder.derivation.reading.semantics import interpret
 from autograder.derivation.tree import Node, either
 
 _FREE = {"e", "C", "c"}  # letters with a meaning that gives way to the student's
 _DEPTH = 3  # of definitions in terms of others
 
 
-def with_definitions(
+def read_definitions(
     chains: Sequence[Chain], notation: Notation, replaceable: Set[str]
 ) -> tuple[Notation, set[Chain]]:
     """Also the statements that define a name which another one uses.
@@ -61,7 +61,7 @@ def with_definitions(
 
 def _read(link: Link, notation: Notation) -> Iterator[Node]:
     with suppress(Unreadable):
-        yield meaning(link.syntax, notation)
+        yield interpret(link.syntax, notation)
 
 
 def _head(chain: Chain, notation: Notation) -> tuple[Link, Node] | None:

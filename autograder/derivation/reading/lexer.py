@@ -9,17 +9,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from autograder.derivation.errors import MAX_CHARACTERS, Unreadable
-from autograder.derivation.reading import vocabulary as words
+from autograder.derivation.reading import vocabulary
 
 
-class Piece(NamedTuple):
+class Lexeme(NamedTuple):
     text: str
     typed: str  # with the white space before it
     start: int
     end: int
 
 
-Macros = dict[str, tuple[int, list[Piece]]]  # the number of arguments, and the body
+Macros = dict[str, tuple[int, list[Lexeme]]]  # the number of arguments, and the body
 
 _NAME = r"""(?: det | arg\s?min | arg\s?max | min | max | const(?:ants?)? | sqrt | sum | prod | pi
               | sigma | tau | lambda_? | lam | mu | Var | Cov | tanh | sigmoid | softmax | diag
@@ -52,32 +52,32 @@ _RESPELT = {
     ".T": ["^", "T"],
     ".dot": ["@"],
 }
-_ACCENTS = {mark: command for command, mark in words.ACCENTS.items()}
+_ACCENTS = {mark: command for command, mark in vocabulary.ACCENTS.items()}
 _DEFINERS = ("\\newcommand", "\\renewcommand", "\\providecommand", "\\def", "\\DeclareMathOperator")
 DEFINITION = re.compile("|".join(map(re.escape, _DEFINERS)))
 
 
-def pieces(text: str, start: int, end: int, macros: Macros, *, prose: bool = False) -> list[Piece]:
+def lex(text: str, start: int, end: int, macros: Macros, *, prose: bool = False) -> list[Lexeme]:
     """Adds what the formula defines to `macros`. In `prose`, words are not products of letters."""
     if end - start > MAX_CHARACTERS:
         raise Unreadable(f"it is longer than {MAX_CHARACTERS} characters", start + MAX_CHARACTERS)
-    pending = list(_cut(text, start, end, _IN_PROSE if prose else _IN_FORMULA))[::-1]
-    done: list[Piece] = []
+    pending = list(_scan(text, start, end, _IN_PROSE if prose else _IN_FORMULA))[::-1]
+    done: list[Lexeme] = []
     room = MAX_CHARACTERS
     while pending:
-        piece = pending.pop()
-        if piece.text in _DEFINERS:
-            _define(piece, pending, macros)
-        elif piece.text in macros:
-            written = _call(piece, pending, macros, room)
-            room -= max(len(written), len(macros[piece.text][1]), 1)
+        lexeme = pending.pop()
+        if lexeme.text in _DEFINERS:
+            _define_macro(lexeme, pending, macros)
+        elif lexeme.text in macros:
+            written = _expand_macro(lexeme, pending, macros, room)
+            room -= max(len(written), len(macros[lexeme.text][1]), 1)
             pending += reversed(written)
         else:
-            done.append(piece)
+            done.append(lexeme)
     return done
 
 
-def _cut(text: str, start: int, end: int, pattern: re.Pattern[str]) -> Iterator[Piece]:
+def _scan(text: str, start: int, end: int, pattern: re.Pattern[str]) -> Iterator[Lexeme]:
     space = ""
     for match in pattern.finditer(text, start, end):
         if match.lastgroup == "skip":
@@ -85,10 +85,10 @@ def _cut(text: str, start: int, end: int, pattern: re.Pattern[str]) -> Iterator[
         elif match.lastgroup == "words":
             shown = f"{space}{match[0]}{' ' * text.startswith(' ', match.end())}"
             for part, typed in (("\\text", ""), ("{", ""), (match[0], shown), ("}", "")):
-                yield Piece(part, typed, *match.span())
+                yield Lexeme(part, typed, *match.span())
         else:
             for at, part in enumerate(_spelling(match[0], match.lastgroup)):
-                yield Piece(part, "" if at else space + match[0], *match.span())
+                yield Lexeme(part, "" if at else space + match[0], *match.span())
             space = ""
 
 
@@ -101,7 +101,7 @@ def _spelling(text: str, group: str | None) -> list[str]:
         text = "\\" + "".join(text.split()).strip("_\\")
     if text in _RESPELT:
         return _RESPELT[text]
-    if text.isascii() or text in words.TOKENS or text[0] == "\\":
+    if text.isascii() or text in vocabulary.TOKENS or text[0] == "\\":
         return [text]
     plain = unicodedata.normalize("NFKD", text)
     if plain[1:] in _ACCENTS:
@@ -109,8 +109,8 @@ def _spelling(text: str, group: str | None) -> list[str]:
     return ["(", *plain, ")"] if "⁄" in plain else list(unicodedata.normalize("NFKC", text))
 
 
-def _argument(command: Piece, pending: list[Piece]) -> list[Piece]:
-    taken: list[Piece] = []
+def _argument(command: Lexeme, pending: list[Lexeme]) -> list[Lexeme]:
+    taken: list[Lexeme] = []
     depth = 0
     while pending:
         taken.append(pending.pop())
@@ -120,37 +120,37 @@ def _argument(command: Piece, pending: list[Piece]) -> list[Piece]:
     raise Unreadable(f"something is missing after {command.text}", command.start)
 
 
-def _unbraced(argument: list[Piece]) -> list[Piece]:
+def _unbraced(argument: list[Lexeme]) -> list[Lexeme]:
     return argument[1:-1] if argument[1:] else argument
 
 
-def _define(definer: Piece, pending: list[Piece], macros: Macros) -> None:
+def _define_macro(definer: Lexeme, pending: list[Lexeme], macros: Macros) -> None:
     if pending and pending[-1].text == "*":
         pending.pop()
-    name = "".join(piece.text for piece in _unbraced(_argument(definer, pending)))
+    name = "".join(lexeme.text for lexeme in _unbraced(_argument(definer, pending)))
     between = ""  # "[2]" or "#1#2"
     while pending and pending[-1].text != "{":
         between += pending.pop().text
     body = _unbraced(_argument(definer, pending))
     if definer.text == "\\DeclareMathOperator":
-        command, opener, closer = (Piece(text, text, 0, 0) for text in ("\\operatorname", *"{}"))
+        command, opener, closer = (Lexeme(text, text, 0, 0) for text in ("\\operatorname", *"{}"))
         body = [command, opener, *body, closer]
     if name.startswith("\\") and re.fullmatch(r"(\[[0-9]\])?|(#[1-9])*", between):
         macros[name] = int(between[1]) if "[" in between else between.count("#"), body
 
 
-def _call(name: Piece, pending: list[Piece], macros: Macros, room: int) -> list[Piece]:
+def _expand_macro(name: Lexeme, pending: list[Lexeme], macros: Macros, room: int) -> list[Lexeme]:
     """The macro's body, which stands for the text of the whole call. At most `room` pieces."""
     count, body = macros[name.text]
     taken = [_argument(name, pending) for _ in range(count)]
     arguments = {str(number): _unbraced(each) for number, each in enumerate(taken, 1)}
     end = max([name.end, *(each[-1].end for each in taken)])
-    written: list[Piece] = []
-    for before, piece in zip([name, *body], body, strict=False):
-        if piece.text != "#":
-            written += arguments.get(piece.text, [piece]) if before.text == "#" else [piece]
+    written: list[Lexeme] = []
+    for before, lexeme in zip([name, *body], body, strict=False):
+        if lexeme.text != "#":
+            written += arguments.get(lexeme.text, [lexeme]) if before.text == "#" else [lexeme]
         if len(written) >= room:
             break
     if len(written) >= room:
         raise Unreadable("its macros are too long, or never end", name.start)
-    return [piece._replace(start=name.start, end=end) for piece in written]
+    return [lexeme._replace(start=name.start, end=end) for lexeme in written]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from autograder.derivation.errors import MAX_CELL, Unreadable
-from autograder.derivation.reading.lexer import DEFINITION, Macros, pieces
+from autograder.derivation.reading.lexer import DEFINITION, Macros, lex
 
 _TAG = re.compile(r"\\tag\*?\s*\{((?:[^{}]|\{[^{}]*+\})*+)\}")
 # Each alternative stops at the next opener of its kind, which keeps the search linear.
@@ -48,7 +48,7 @@ _KINDS: dict[str, Literal["code", "inline", "display"]] = {
 }
 
 
-def unquoted(cell: str) -> str:
+def without_blockquotes(cell: str) -> str:
     """With spaces for the marks of a block quotation, so that offsets stay as they are."""
     return _QUOTING.sub(lambda marks: " " * len(marks[0]), cell)
 
@@ -85,12 +85,12 @@ def _lines(cell: str, start: int, end: int) -> Iterator[Passage]:
             yield Passage("bare" if _IS_MATHEMATICS.search(line[1]) else "prose", *line.span(1))
 
 
-def visible(cell: str) -> str:
+def visible_text(cell: str) -> str:
     """Without comments and what is struck out."""
     return _MARKUP.sub(lambda m: " " if m["hidden"] and not PICTURE.match(m[0]) else m[0], cell)
 
 
-def plain_tag(text: str) -> str:
+def normalise_tag(text: str) -> str:
     return re.sub(r"\\(?:text\w*|math\w+)|[\W_]", "", text.replace("λ", "lambda")).lower()
 
 
@@ -99,7 +99,7 @@ def has_tag(cell: str, tag: str) -> bool:
     if "\\tag" not in cell:
         return False
     shown = _MARKUP.sub(lambda m: " " if m["hidden"] or m["code"] or m["fence"] else m[0], cell)
-    return any(plain_tag(found[1]) == plain_tag(tag) for found in _TAG.finditer(shown))
+    return any(normalise_tag(found[1]) == normalise_tag(tag) for found in _TAG.finditer(shown))
 
 
 def has_mathematics(cell: str) -> bool:
@@ -116,5 +116,5 @@ def macros_in(cells: Iterable[str]) -> Macros:
         for passage in passages(cell):
             if DEFINITION.search(cell, passage.start, passage.end):
                 with suppress(Unreadable):
-                    pieces(cell, passage.start, passage.end, macros)
+                    lex(cell, passage.start, passage.end, macros)
     return macros

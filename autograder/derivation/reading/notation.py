@@ -45,7 +45,7 @@ class Notation:
     functions: Mapping[str, int] = field(default_factory=dict)  # with the number of arguments
     random: frozenset[str] = frozenset()
     network: frozenset[str] = frozenset()
-    unknown: str = ""  # the symbol being solved for, which may wear a hat or a star
+    solves_for: str = ""  # a symbol, which may wear a hat or a star
     local: Mapping[Signature, Abbreviation] = field(default_factory=dict)  # the student's
     taken: frozenset[str] = frozenset()  # letters such as e, which the student uses otherwise
     estimated: frozenset[str] = frozenset()  # what any step solves for
@@ -77,7 +77,7 @@ def factors(node: Node) -> tuple[Node, ...]:
     return node.args[0].args[0].args
 
 
-def letter(node: Node) -> str:
+def sole_letter(node: Node) -> str:
     """The single letter that a sum consists of, if it does."""
     only = factors(node)
     return only[0].text if len(only) == 1 and only[0].kind == "letter" else ""
@@ -87,12 +87,12 @@ def letters(*nodes: Node) -> list[str]:
     return [found.text for node in nodes for found in node.find("letter")]
 
 
-def split(node: Node) -> tuple[Node, Sequence[Node]]:
+def split_scripts(node: Node) -> tuple[Node, Sequence[Node]]:
     """A factor's base and its scripts."""
     return (node.args[0], node.args[1:]) if node.kind == "scripted" else (node, ())
 
 
-def suffix(script: Node) -> str:
+def script_suffix(script: Node) -> str:
     """A script as part of a name: "_0", "^2", "^(1)" or "'"."""
     if script.kind == "prime":
         return "'"
@@ -103,15 +103,15 @@ def suffix(script: Node) -> str:
     return f"^({leaves})" if script.find("brackets") else f"^{leaves}"
 
 
-def spelt(node: Node) -> str:
+def full_name(node: Node) -> str:
     """The name of a letter or a word with its scripts, or nothing if it is anything else."""
-    base, scripts = split(node)
+    base, scripts = split_scripts(node)
     if base.kind not in ("letter", "word"):
         return ""
-    return base.text.strip() + "".join(sorted(map(suffix, scripts), reverse=True))
+    return base.text.strip() + "".join(sorted(map(script_suffix, scripts), reverse=True))
 
 
-def raised(place: Node, base: Node, exponent: Node) -> Node:
+def power_node(place: Node, base: Node, exponent: Node) -> Node:
     """The power of a function that works on each entry does so too."""
     inside = base.args[0] if base.kind == "group" else base
     kind = "entry_power" if inside.kind in ("tanh", "sigmoid", "softmax", "call") else "power"

@@ -2,26 +2,26 @@
 
 import re
 
-from autograder.derivation.reading import vocabulary as words
+from autograder.derivation.reading import vocabulary
 from autograder.derivation.tree import Node
 
-_SUM, _REACHING, _PRODUCT, _POWER, _ATOM = range(5)  # how tightly a form holds together
-_COMMANDS = {letter: rf"\{name} " for name, letter in words.LETTERS.items() if letter != "l"}
+_SUM, _PREFIX, _PRODUCT, _POWER, _ATOM = range(5)  # how tightly a form holds together
+_COMMANDS = {letter: rf"\{name} " for name, letter in vocabulary.LETTERS.items() if letter != "l"}
 _COMMANDS |= {"ε": r"\varepsilon ", "θ": r"\theta ", "φ": r"\phi ", "…": r"\dots ", "⋆": "*"}
-_ACCENTS = {mark: command for command, mark in words.ACCENTS.items()}
+_ACCENTS = {mark: command for command, mark in vocabulary.ACCENTS.items()}
 _NUMBERS = {"3.141592653589793": r"\pi ", "2.718281828459045": "e"}
 _NOT_SHOWN = re.compile(
     r"\\(?:tag|label)\*?\s*\{(?:[^{}]|\{[^{}]*\})*\}|\\nonumber|\\notag|\$+|\\\\|(?<!\\)&"
-    rf"|\\(?:begin|end)\{{(?:{words.LAYOUTS.pattern})\}}"
+    rf"|\\(?:begin|end)\{{(?:{vocabulary.LAYOUTS.pattern})\}}"
 )
 
 # A template, how tightly it holds, and how tightly each argument must hold to need no brackets.
 _FORMS: dict[str, tuple[str, int, tuple[int, ...]]] = {
-    "negate": ("-@", _SUM, (_REACHING,)),
+    "negate": ("-@", _SUM, (_PREFIX,)),
     "multiply": (r"@\,@", _PRODUCT, (_PRODUCT, _PRODUCT)),
     "entry_product": (r"@\,@", _PRODUCT, (_PRODUCT, _PRODUCT)),
-    "dot": (r"@ \cdot @", _REACHING, (_PRODUCT, _PRODUCT)),
-    "hadamard": (r"@ \odot @", _REACHING, (_POWER, _POWER)),
+    "dot": (r"@ \cdot @", _PREFIX, (_PRODUCT, _PRODUCT)),
+    "hadamard": (r"@ \odot @", _PREFIX, (_POWER, _POWER)),
     "inner": (r"\langle @, @ \rangle", _ATOM, (_SUM, _SUM)),
     "divide": (r"\frac{@}{@}", _POWER, (_SUM, _SUM)),
     "power": ("@^{@}", _POWER, (_ATOM, _SUM)),
@@ -53,9 +53,9 @@ def quote(text: str, start: int, end: int) -> str:
     return part + "}" * unclosed
 
 
-def latex(tree: Node, text: str) -> str:
+def to_latex(tree: Node, text: str) -> str:
     """`text` is what the tree was read from. Names that have no formula are quoted from it."""
-    return " ".join(_Printer(text).held(tree, _SUM).split())
+    return " ".join(_Printer(text).write(tree, _SUM).split())
 
 
 def _name(name: str) -> str:
@@ -78,12 +78,12 @@ class _Printer:
     def __init__(self, text: str) -> None:
         self._text = text
 
-    def held(self, node: Node, needed: int) -> str:
+    def write(self, node: Node, needed: int) -> str:
         written, tightness = self._form(node)
         return written if tightness >= needed else rf"\left({written}\right)"
 
     def _list(self, nodes: tuple[Node, ...]) -> str:
-        return ", ".join(self.held(node, _SUM) for node in nodes)
+        return ", ".join(self.write(node, _SUM) for node in nodes)
 
     def _form(self, node: Node) -> tuple[str, int]:
         args, text = node.args, node.text
@@ -93,7 +93,7 @@ class _Printer:
             return rf"\sqrt{{{self._list(args[:1])}}}", _POWER
         if form := _FORMS.get(node.kind):
             first, *rest = form[0].split("@")
-            parts = zip(map(self.held, args, form[2]), rest, strict=True)
+            parts = zip(map(self.write, args, form[2]), rest, strict=True)
             return first + "".join(part + after for part, after in parts), form[1]
         match node.kind:
             case "group" | "nth":
@@ -103,7 +103,7 @@ class _Printer:
             case "number":
                 return _NUMBERS.get(text, text), _ATOM
             case "add":
-                terms = (self.held(t, _SUM if t.kind == "negate" else _REACHING) for t in args)
+                terms = (self.write(t, _SUM if t.kind == "negate" else _PREFIX) for t in args)
                 return " + ".join(terms).replace(" + -", " - "), _SUM
             case "identity":
                 return f"I_{{{self._list(args)}}}" if args else "I", _ATOM
@@ -127,28 +127,28 @@ class _Printer:
                 name = r"\mathbb{E}" if node.kind == "mean" else r"\operatorname{Var}"
                 over = f"_{{{', '.join(map(_name, text.split()))}}}" if text else ""
                 return rf"{name}{over}\left[{self._list(args)}\right]", _POWER
-        return self._reaching(node)
+        return self._prefix_operator(node)
 
     def _indexed(self, array: Node) -> str:
         is_plain = array.kind == "symbol" and not set(array.text) & set("_^")
-        return self.held(array, _ATOM if is_plain else _ATOM + 1)
+        return self.write(array, _ATOM if is_plain else _ATOM + 1)
 
     def _event(self, event: Node) -> str:
         (value,) = event.args
         if value.kind == "nth":
-            ends = ":".join(self.held(end, _SUM) for end in value.args)
+            ends = ":".join(self.write(end, _SUM) for end in value.args)
             return f"{_name(event.text)}_{{{ends}}}"
         is_own = value.text.rstrip("'") == event.text
         return (
             self._list(event.args) if is_own else f"{_name(event.text)} = {self._list(event.args)}"
         )
 
-    def _reaching(self, node: Node) -> tuple[str, int]:
+    def _prefix_operator(self, node: Node) -> tuple[str, int]:
         """An operator that takes in all of the product after it."""
         over = _name(node.text) if node.text else ""
         match node.kind:
             case "sum" | "prod":
-                lowest, highest = (self.held(limit, _SUM) for limit in node.args[:2])
+                lowest, highest = (self.write(limit, _SUM) for limit in node.args[:2])
                 operator = rf"\{node.kind}_{{{over}={lowest}}}^{{{highest}}}"
             case "marginal":
                 operator = rf"\sum_{{{over}}}"
@@ -157,4 +157,4 @@ class _Printer:
                 operator = f"{command}_{{{over}}}" if over else command
             case _:
                 return quote(self._text, node.start, node.end), _POWER
-        return f"{operator} {self.held(node.args[-1], _REACHING)}", _REACHING
+        return f"{operator} {self.write(node.args[-1], _PREFIX)}", _PREFIX

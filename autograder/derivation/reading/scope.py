@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
 from autograder.derivation.errors import Unreadable
-from autograder.derivation.reading.calls import Calls, Read
+from autograder.derivation.reading.calls import CallReader, Read
 from autograder.derivation.reading.notation import (
     INDICES,
     Notation,
     factors,
     letters,
-    raised,
-    split,
+    power_node,
+    split_scripts,
 )
 from autograder.derivation.tree import Node, either, spanning
 
@@ -91,8 +91,10 @@ def _variables(operator: Node) -> list[str]:
     return letters(*items)
 
 
-class Reach:
-    def __init__(self, items: Sequence[Node], read: Read, calls: Calls, notation: Notation) -> None:
+class ScopeResolver:
+    def __init__(
+        self, items: Sequence[Node], read: Read, calls: CallReader, notation: Notation
+    ) -> None:
         if len(items) > _MAX_FACTORS:
             raise Unreadable("this product is too long", items[_MAX_FACTORS].start)
         self._read, self._calls, self._notation = read, calls, notation
@@ -113,7 +115,7 @@ class Reach:
 
     def _product(self, start: int, end: int) -> Iterator[Node]:
         """An explicit dot binds less tightly than writing side by side, as in y · Xw."""
-        for left, at in self._run(start, end):
+        for left, at in self._juxtaposed(start, end):
             if at == end:
                 yield left
             else:
@@ -121,7 +123,9 @@ class Reach:
                 for right in self._product(at + 1, end):
                     yield spanning(kind, left, right)
 
-    def _run(self, start: int, end: int, left: Node | None = None) -> Iterator[tuple[Node, int]]:
+    def _juxtaposed(
+        self, start: int, end: int, left: Node | None = None
+    ) -> Iterator[tuple[Node, int]]:
         """Factors side by side, up to a dot, each reading with the place where it stopped."""
         if left and (start == end or self._items[start].kind == "times"):
             yield left, start
@@ -136,7 +140,7 @@ class Reach:
             kind = "divide" if dividing else "multiply"
             if left and not dividing and "row" in (operand.kind, _last_factor(left).kind):
                 kind = "dot"  # x_i w is as good as x_i^T w
-            yield from self._run(at, end, spanning(kind, left, operand) if left else operand)
+            yield from self._juxtaposed(at, end, spanning(kind, left, operand) if left else operand)
 
     def _denominators(self, start: int, end: int) -> Iterator[tuple[Node, int]]:
         items, last = self._items, start + 1
@@ -156,7 +160,7 @@ class Reach:
                 negated = Node("negate", (operand,), "", item.start, operand.end)
                 yield negated if item.text == "-" else operand, at
         elif item.kind == "operator" and start + 1 < end:
-            brackets, scripts = split(self._items[start + 1])
+            brackets, scripts = split_scripts(self._items[start + 1])
             is_function = item.text not in (*_RANGES, *_EXTREMES, "gradient")
             if scripts and brackets.kind == "brackets" and is_function:
                 # tanh(z)^2 is the square of the tanh. Only log(2π)^d and E(a - b)^2 may not be.
@@ -169,13 +173,13 @@ class Reach:
                 )
                 if item.text != "log":
                     return
-            for stop in self._stops(start, end):
+            for stop in self._scope_ends(start, end):
                 for body in self._product(start + 1, stop):
                     yield self._applied(item, body), stop
         elif item.kind != "operator":
             yield self._read(item), start + 1
 
-    def _stops(self, start: int, end: int) -> list[int]:
+    def _scope_ends(self, start: int, end: int) -> list[int]:
         """Where the operator's reach may end, the likeliest place first."""
         items, operator = self._items, self._items[start]
         possible = [
@@ -210,11 +214,13 @@ class Reach:
         whole, name = spanning("", operator, body), operator.text
         below, above = _script(operator, "subscript"), _script(operator, "superscript")
         if name in _RANGES:
-            return self._range(whole, operator, body)
+            return self._sum_or_product(whole, operator, body)
         if name in ("gradient", *_EXTREMES):
             if above:
                 raise Unreadable("a higher derivative is not understood", above.start)
-            return self._over(whole, name, body, self._read(below.args[0]) if below else None)
+            return self._by_variable(
+                whole, name, body, self._read(below.args[0]) if below else None
+            )
         value = whole.make(name, self._stacked(body) if name == "diag" else body)
         if name in _MOMENTS:
             named = {self._read(item).text for item in (below.args[::2] if below else ())}
@@ -224,7 +230,7 @@ class Reach:
             value = whole.make("entry", value, self._read(below.args[0]))
         elif below and letters(below) != ["e"]:
             value = whole.make("divide", value, whole.make("log", self._read(below.args[0])))
-        return raised(whole, value, self._read(above.args[0])) if above else value
+        return power_node(whole, value, self._read(above.args[0])) if above else value
 
     def _stacked(self, body: Node) -> Node:
         """The a_i of diag(a_i) is the column of them all."""
@@ -235,14 +241,14 @@ class Reach:
         one = body.make("number", text="1")
         return body.make("sum", one, size, body.make("multiply", body, unit), text=index)
 
-    def _over(self, whole: Node, name: str, body: Node, variable: Node | None) -> Node:
+    def _by_variable(self, whole: Node, name: str, body: Node, variable: Node | None) -> Node:
         """A derivative by w_j is an entry of that by w."""
         if variable and variable.kind in ("entry", "transpose") and name == "gradient":
-            inner = self._over(whole, name, body, variable.args[0])
+            inner = self._by_variable(whole, name, body, variable.args[0])
             return whole.make(variable.kind, inner, *variable.args[1:])
         return whole.make(name, body, text=(variable.text or "?") if variable else "")
 
-    def _range(self, whole: Node, operator: Node, body: Node) -> Node:
+    def _sum_or_product(self, whole: Node, operator: Node, body: Node) -> Node:
         below, above = _script(operator, "subscript"), _script(operator, "superscript")
         named = {name.lower() for name in _variables(operator)}
         if (
@@ -328,7 +334,7 @@ def _as_gradient(item: Node) -> list[Node]:
         not above
         or len(below) != 2
         or above[0].kind != "letter"
-        or split(below[1])[0].kind != "letter"
+        or split_scripts(below[1])[0].kind != "letter"
     ):
         return [item]
     if above[0].text != below[0].text or above[0].text not in ("∂", "d", "δ"):

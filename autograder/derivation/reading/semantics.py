@@ -6,35 +6,35 @@ Where notation is ambiguous, as in a/bc, the result holds an "either" node with 
 from itertools import combinations
 
 from autograder.derivation.errors import Unreadable
-from autograder.derivation.reading import vocabulary as words
-from autograder.derivation.reading.calls import Calls, abbreviated
+from autograder.derivation.reading import vocabulary
+from autograder.derivation.reading.calls import CallReader, expand_definition
 from autograder.derivation.reading.notation import (
     CONSTANTS,
     INDICES,
     Notation,
     factors,
-    letter,
+    full_name,
     letters,
-    raised,
-    spelt,
-    suffix,
+    power_node,
+    script_suffix,
+    sole_letter,
     unaccented,
 )
-from autograder.derivation.reading.scope import Reach, absorb_terms, with_series
+from autograder.derivation.reading.scope import ScopeResolver, absorb_terms, with_series
 from autograder.derivation.tree import Node, either, spanning
 
 _TRANSPOSES = ("T", "⊤", "t")
 _NUMBERS = {"π": "3.141592653589793", "e": "2.718281828459045"}
 
 
-def meaning(syntax: Node, notation: Notation) -> Node:
+def interpret(syntax: Node, notation: Notation) -> Node:
     return _Reader(notation).read(syntax)
 
 
 class _Reader:
     def __init__(self, notation: Notation) -> None:
         self._notation = notation
-        self._calls = Calls(self.read, notation)
+        self._calls = CallReader(self.read, notation)
         self._read: dict[Node, Node] = {}  # several readings may share a part
 
     def read(self, node: Node) -> Node:
@@ -57,7 +57,9 @@ class _Reader:
             case "product":
                 if len(args) == 1 and args[0].kind not in ("operator", "fraction"):
                     return read(args[0])
-                return Reach(self._calls.joined(args), read, self._calls, self._notation).readings()
+                return ScopeResolver(
+                    self._calls.joined(args), read, self._calls, self._notation
+                ).readings()
             case "letter" | "word":
                 return self._name(node)
             case "scripted":
@@ -83,7 +85,7 @@ class _Reader:
             return node.make("symbol", text=symbol)
         if name in notation.taken:
             return self._unknown(node, name)
-        if name in CONSTANTS or (node.kind == "word" and words.CONSTANT.match(name)):
+        if name in CONSTANTS or (node.kind == "word" and vocabulary.CONSTANT.match(name)):
             return node.make("constant")
         if name in notation.rows and notation.is_lenient:  # perhaps the whole matrix
             matrix = node.make("symbol", text=notation.rows[name])
@@ -101,18 +103,18 @@ class _Reader:
     def _symbol(self, name: str) -> str:
         """In the step that solves for w, ŵ is w."""
         notation = self._notation
-        if notation.unknown and unaccented(name)[0] == notation.unknown[0]:
+        if notation.solves_for and unaccented(name)[0] == notation.solves_for[0]:
             return notation.declared(unaccented(name)) or notation.declared(name)
         return notation.declared(name)
 
     def _unknown(self, node: Node, name: str, index: Node | None = None) -> Node:
         nth = [node.make("nth", index)] if index else []
-        return abbreviated(node.make("unknown", *nth, text=name), self._notation)
+        return expand_definition(node.make("unknown", *nth, text=name), self._notation)
 
     def _decorated(self, node: Node, value: Node, name: str) -> Node:
         """w* and w_MAP stand for w, if a step solves for it."""
         notation = self._notation
-        estimated = notation.estimated if notation.is_lenient else {notation.unknown}
+        estimated = notation.estimated if notation.is_lenient else {notation.solves_for}
         if value.kind == "symbol" and value.text in estimated:
             return node.make("symbol", text=value.text)
         return self._unknown(node, name)
@@ -133,13 +135,13 @@ class _Reader:
         marks = ""  # scripts that are part of a name
         for script in scripts:
             inside = script.args[0] if script.args else script
-            if spelt(base) and _is_mark(script, is_e=name == "e"):
-                marks += suffix(script)
+            if full_name(base) and _is_name_suffix(script, is_e=name == "e"):
+                marks += script_suffix(script)
                 transposes = [each for each in script.find("letter") if each.text in ("T", "⊤")]
                 powers += transposes if "⋆" in letters(script) else []
             elif script.kind == "subscript":
                 indices += self._indices(script)
-            elif script.args and (example := self._example(name, factors(inside))):
+            elif script.args and (example := self._superscript_index(name, factors(inside))):
                 indices.insert(0, self.read(example[0]))
                 powers += example[1]
             else:
@@ -159,16 +161,18 @@ class _Reader:
     def _with_own_scripts(self, node: Node) -> tuple[Node, list[Node]]:
         """Moves into the base those scripts that make it a symbol, as in μ_0."""
         base, *scripts = node.args
-        if spelt(base) and any(len(name) > 2 for name in self._notation.shapes):
-            scripts = [part for script in scripts for part in _apart(script)]
+        if full_name(base) and any(len(name) > 2 for name in self._notation.shapes):
+            scripts = [part for script in scripts for part in _split_transpose(script)]
             for count in (2, 1):
                 for own in combinations(scripts[:3], count):
-                    if name := self._symbol(spelt(spanning("scripted", base, *own))):
+                    if name := self._symbol(full_name(spanning("scripted", base, *own))):
                         rest = [script for script in scripts if script not in own]
                         return node.make("letter", text=name), rest
         return base, scripts
 
-    def _example(self, name: str, inside: tuple[Node, ...]) -> tuple[Node, list[Node]] | None:
+    def _superscript_index(
+        self, name: str, inside: tuple[Node, ...]
+    ) -> tuple[Node, list[Node]] | None:
         """The i of y^{(i)} or y^i, and any power after it, as in x^{(i)T}."""
         shapes = self._notation.shapes
         axes = shapes.get(
@@ -185,7 +189,7 @@ class _Reader:
             first, script = first.args[0], first.args[-1]
             powers.append(script.args[0] if script.args else script)
         if first.kind == "brackets" and len(first.args) == 1:
-            index = letter(first.args[0])
+            index = sole_letter(first.args[0])
             if index not in _TRANSPOSES and (index or is_vector):
                 return first.args[0], powers
         elif is_vector and first.kind == "letter" and first.text in INDICES:
@@ -261,10 +265,10 @@ class _Reader:
             return node.make("power", value, node.make("negate", node.make("number", text="1")))
         if is_e and (value.kind == "number" or (inside and value.kind != "symbol")):
             return node.make("exp", self.read(power))
-        return raised(node, value, self.read(power))
+        return power_node(node, value, self.read(power))
 
 
-def _apart(script: Node) -> list[Node]:
+def _split_transpose(script: Node) -> list[Node]:
     """^{(1)T} as two scripts."""
     match factors(script.args[0]) if script.kind == "superscript" else ():
         case (Node(kind="brackets") as first, Node(kind="letter", text="T" | "⊤") as last):
@@ -273,7 +277,7 @@ def _apart(script: Node) -> list[Node]:
     return [script]
 
 
-def _is_mark(script: Node, *, is_e: bool) -> bool:
+def _is_name_suffix(script: Node, *, is_e: bool) -> bool:
     """Whether a script is a star or a word, as in w^* and w_{MAP}."""
     inside = factors(script.args[0]) if len(script.args) == 1 and not is_e else ()
     if any(each.kind == "word" or each.text == "⋆" for each in inside):

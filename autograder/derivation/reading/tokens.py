@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from autograder.derivation.errors import MAX_NESTING, Unreadable
-from autograder.derivation.reading import vocabulary as words
-from autograder.derivation.reading.lexer import Piece
+from autograder.derivation.reading import vocabulary
+from autograder.derivation.reading.lexer import Lexeme
 
 
 class Token(NamedTuple):
@@ -29,9 +29,9 @@ def ends_operand(token: Token) -> bool:
     return token.kind in _ENDS_OPERAND
 
 
-def tokenize(pieces: list[Piece]) -> list[Token]:
+def tokenize(lexemes: list[Lexeme]) -> list[Token]:
     """Anything unfamiliar becomes an UNKNOWN token, which spoils only the link that holds it."""
-    expander = _Expander(pieces)
+    expander = _Tokenizer(lexemes)
     return _paired(expander.sequence(None) + expander.captions)
 
 
@@ -40,31 +40,31 @@ def _braced(tokens: list[Token], around: Token) -> list[Token]:
     return [around.like("BEGIN"), *tokens, Token("END", "", end, end)]
 
 
-class _Expander:
+class _Tokenizer:
     """Gives each command its arguments as TeX does, so that \\frac12 is a half."""
 
-    def __init__(self, pieces: list[Piece]) -> None:
-        self.pieces = pieces
+    def __init__(self, lexemes: list[Lexeme]) -> None:
+        self.lexemes = lexemes
         self.captions: list[Token] = []  # what braces under the formula say, as side remarks
         self.position = 0
         self.nesting = 0
 
     def peek(self, ahead: int = 0) -> str:
         position = self.position + ahead
-        return self.pieces[position].text if position < len(self.pieces) else ""
+        return self.lexemes[position].text if position < len(self.lexemes) else ""
 
     def take(self) -> Token:
         self.position += 1
-        piece = self.pieces[self.position - 1]
-        return Token("", piece.text, piece.start, piece.end)
+        lexeme = self.lexemes[self.position - 1]
+        return Token("", lexeme.text, lexeme.start, lexeme.end)
 
     def skip(self, text: str) -> bool:
         found = self.peek() == text
         self.position += found
         return found
 
-    def since(self, piece: Token) -> Token:
-        return Token("", "", piece.start, self.pieces[self.position - 1].end)
+    def since(self, lexeme: Token) -> Token:
+        return Token("", "", lexeme.start, self.lexemes[self.position - 1].end)
 
     def sequence(self, opener: Token | None, closer: str = "}") -> list[Token]:
         tokens: list[Token] = []
@@ -104,179 +104,185 @@ class _Expander:
         """An argument both as typed and as tokens."""
         first = self.position
         tokens = self.argument(command)
-        text = "".join(piece.typed for piece in self.pieces[first : self.position]).lstrip()
+        text = "".join(lexeme.typed for lexeme in self.lexemes[first : self.position]).lstrip()
         return _SPACING.sub(" ", text.removeprefix("{").removesuffix("}")), tokens
 
     def item(self, previous: Token | None, *, whole_number: bool = True) -> list[Token]:
-        piece = self.take()
-        text = piece.text
+        lexeme = self.take()
+        text = lexeme.text
         if _is_digit(text) or (text == "." and _is_digit(self.peek())):
-            return [self.number(piece) if whole_number else piece.like("NUMBER", text)]
-        if text in words.TOKENS:
-            return [piece.like(*words.TOKENS[text])]
+            return [self.number(lexeme) if whole_number else lexeme.like("NUMBER", text)]
+        if text in vocabulary.TOKENS:
+            return [lexeme.like(*vocabulary.TOKENS[text])]
         if text.isalpha():
-            return [piece.like("LETTER", text)]
+            return [lexeme.like("LETTER", text)]
         if text == "{":
             # Braces are invisible, so they group only where the typist clearly meant them to.
-            tokens = self.nested(piece, "}")
+            tokens = self.nested(lexeme, "}")
             if previous and previous.kind in ("OPERATOR", "SLASH") and tokens:
-                return _grouped(tokens, self.since(piece))
-            return _stretched(tokens, self.since(piece))
+                return _grouped(tokens, self.since(lexeme))
+            return _stretched(tokens, self.since(lexeme))
         if text == "}":
-            raise Unreadable("this } closes nothing", piece.start)
+            raise Unreadable("this } closes nothing", lexeme.start)
         if text in ("^", "_", "**"):
-            return self.script(piece)
-        return self.command(piece)
+            return self.script(lexeme)
+        return self.command(lexeme)
 
     def number(self, first: Token) -> Token:
         text, end = first.text, first.end
         while _is_digit(self.peek()) or (
             self.peek() == "." and "." not in text and _is_digit(self.peek(1))
         ):
-            if self.pieces[self.position].start > end:
+            if self.lexemes[self.position].start > end:
                 break
-            piece = self.take()
-            text, end = text + piece.text, piece.end
+            lexeme = self.take()
+            text, end = text + lexeme.text, lexeme.end
         return Token("NUMBER", text, first.start, end)
 
-    def script(self, piece: Token) -> list[Token]:
+    def script(self, lexeme: Token) -> list[Token]:
         if self.peek() == "(":  # x^(i) and A^(-1) look wrong when rendered, but are clear
-            tokens = _grouped(self.parenthesised(piece), self.since(piece))
-        elif piece.text == "**" and _is_digit(self.peek()):
+            tokens = _grouped(self.parenthesised(lexeme), self.since(lexeme))
+        elif lexeme.text == "**" and _is_digit(self.peek()):
             tokens = [self.number(self.take())]
         elif self.peek() == "-":
-            tokens = self.argument(piece) + self.argument(piece)
+            tokens = self.argument(lexeme) + self.argument(lexeme)
         else:
-            tokens = self.argument(piece)
+            tokens = self.argument(lexeme)
         if not tokens:
             return []
-        if piece.text == "_":
+        if lexeme.text == "_":
             if len(tokens) > 1 and tokens[0].text in (":", "·", "*"):  # as in X_{:,j}
                 tokens[0] = tokens[0].like("LETTER", ":")
             if tokens[-1].text in (":", "·", "*"):
                 tokens[-1] = tokens[-1].like("LETTER", ":" if tokens[1:] else "⋆")
         elif all(token.kind == "PRIME" for token in tokens):
-            return _stretched(tokens, self.since(piece))
+            return _stretched(tokens, self.since(lexeme))
         elif len(tokens) == 1 and tokens[0].text in ("+", "*"):
             tokens = [tokens[0].like("LETTER", {"+": "†", "*": "⋆"}[tokens[0].text])]
-        kind = "SUBSCRIPT" if piece.text == "_" else "SUPERSCRIPT"
-        return [piece.like(kind, piece.text), *_braced(tokens, self.since(piece))]
+        kind = "SUBSCRIPT" if lexeme.text == "_" else "SUPERSCRIPT"
+        return [lexeme.like(kind, lexeme.text), *_braced(tokens, self.since(lexeme))]
 
-    def command(self, piece: Token) -> list[Token]:
-        name = piece.text
-        if name in words.IGNORED:
+    def command(self, lexeme: Token) -> list[Token]:
+        name = lexeme.text
+        if name in vocabulary.IGNORED:
             return []
-        if name in words.SIZES:
+        if name in vocabulary.SIZES:
             self.skip(".")
             if self.peek() in ("<", ">"):
                 return [self.take().like("CLOSE" if name.endswith(("right", "r")) else "OPEN", "⟨")]
-            return _stretched(self.nested(piece, None), self.since(piece)) if self.peek() else []
-        if name in words.IGNORED_WITH_ARGUMENT:
+            return _stretched(self.nested(lexeme, None), self.since(lexeme)) if self.peek() else []
+        if name in vocabulary.IGNORED_WITH_ARGUMENT:
             self.skip("*")
-            self.argument(piece)
-            return [piece.like("GAP")] if name == "\\hspace" else []
-        if name in words.FONTS:
-            return _stretched(self.font(piece), self.since(piece))
-        if name in words.UPRIGHT_FONTS or name in words.TEXT_FONTS:
-            return _stretched(self.text(piece), self.since(piece))
-        if name in words.FRACTIONS:
-            above = self.braced_argument(piece)
-            return [piece.like("FRACTION"), *above, *self.braced_argument(piece)]
-        if name in words.ACCENTS:
-            return [piece.like("ACCENT", words.ACCENTS[name]), *self.braced_argument(piece)]
-        if name in words.STRUCK:
-            self.argument(piece)
-            return [self.since(piece).like("STRUCK")]
-        return self.construction(piece)
+            self.argument(lexeme)
+            return [lexeme.like("GAP")] if name == "\\hspace" else []
+        if name in vocabulary.FONTS:
+            return _stretched(self.font(lexeme), self.since(lexeme))
+        if name in vocabulary.UPRIGHT_FONTS or name in vocabulary.TEXT_FONTS:
+            return _stretched(self.text(lexeme), self.since(lexeme))
+        if name in vocabulary.FRACTIONS:
+            above = self.braced_argument(lexeme)
+            return [lexeme.like("FRACTION"), *above, *self.braced_argument(lexeme)]
+        if name in vocabulary.ACCENTS:
+            return [lexeme.like("ACCENT", vocabulary.ACCENTS[name]), *self.braced_argument(lexeme)]
+        if name in vocabulary.STRUCK:
+            self.argument(lexeme)
+            return [self.since(lexeme).like("STRUCK")]
+        return self.construction(lexeme)
 
-    def construction(self, piece: Token) -> list[Token]:
-        match piece.text[1:]:
+    def construction(self, lexeme: Token) -> list[Token]:
+        match lexeme.text[1:]:
             case "sqrt":
-                degree = _braced(self.nested(self.take(), "]"), piece) if self.peek() == "[" else []
-                under = self.parenthesised(piece)
-                root = piece.like("ROOT" if degree else "SQRT")
-                return [root, *degree, *_braced(under, self.since(piece))]
+                degree = (
+                    _braced(self.nested(self.take(), "]"), lexeme) if self.peek() == "[" else []
+                )
+                under = self.parenthesised(lexeme)
+                root = lexeme.like("ROOT" if degree else "SQRT")
+                return [root, *degree, *_braced(under, self.since(lexeme))]
             case "norm" | "abs":
-                bar = "‖" if piece.text == "\\norm" else "|"
-                inside = _grouped(self.parenthesised(piece), self.since(piece))
-                return [piece.like("BAR", bar), *inside, inside[-1].like("BAR", bar)]
+                bar = "‖" if lexeme.text == "\\norm" else "|"
+                inside = _grouped(self.parenthesised(lexeme), self.since(lexeme))
+                return [lexeme.like("BAR", bar), *inside, inside[-1].like("BAR", bar)]
             case "underbrace" | "overbrace":
-                return self.captioned(piece)
+                return self.captioned(lexeme)
             case "cancelto":
-                value = self.argument(piece)
-                self.argument(piece)
-                return _grouped(value, self.since(piece))
+                value = self.argument(lexeme)
+                self.argument(lexeme)
+                return _grouped(value, self.since(lexeme))
             case "tag":
                 self.skip("*")
-                return [piece.like("TAG", self.written_argument(piece)[0])]
+                return [lexeme.like("TAG", self.written_argument(lexeme)[0])]
             case "overset" | "stackrel" | "underset" | "textcolor":
-                note = self.braced_argument(piece)
-                main = _stretched(self.argument(piece), self.since(piece))
-                if piece.text == "\\underset" and main and main[-1].kind == "OPERATOR":
-                    return [*main, piece.like("SUBSCRIPT"), *note]
+                note = self.braced_argument(lexeme)
+                main = _stretched(self.argument(lexeme), self.since(lexeme))
+                if lexeme.text == "\\underset" and main and main[-1].kind == "OPERATOR":
+                    return [*main, lexeme.like("SUBSCRIPT"), *note]
                 return main
             case "begin" | "end":
-                layout = self.written_argument(piece)[0].strip()
-                if not words.LAYOUTS.fullmatch(layout):
-                    unknown = piece.like("UNKNOWN", f"the {layout} environment is not understood")
-                    if piece.text == "\\end":
-                        return [self.since(piece).like("CLOSE", layout)]
-                    return [piece.like("OPEN", layout), unknown]
-                if piece.text == "\\begin" and layout.rstrip("*") in (
+                layout = self.written_argument(lexeme)[0].strip()
+                if not vocabulary.LAYOUTS.fullmatch(layout):
+                    unknown = lexeme.like("UNKNOWN", f"the {layout} environment is not understood")
+                    if lexeme.text == "\\end":
+                        return [self.since(lexeme).like("CLOSE", layout)]
+                    return [lexeme.like("OPEN", layout), unknown]
+                if lexeme.text == "\\begin" and layout.rstrip("*") in (
                     "alignat",
                     "alignedat",
                     "array",
                 ):
-                    self.argument(piece)
+                    self.argument(lexeme)
                 return []
             case "ref":
-                tag = self.written_argument(piece)[0].strip()
-                return [self.since(piece).like("REFERENCE", tag)]
-        return [piece.like("UNKNOWN", f"{piece.text} is not understood")]
+                tag = self.written_argument(lexeme)[0].strip()
+                return [self.since(lexeme).like("REFERENCE", tag)]
+        return [lexeme.like("UNKNOWN", f"{lexeme.text} is not understood")]
 
     def parenthesised(self, command: Token) -> list[Token]:
         """An argument that may be in round brackets, as in sqrt(x)."""
         return self.nested(self.take(), ")") if self.peek() == "(" else self.argument(command)
 
-    def captioned(self, piece: Token) -> list[Token]:
+    def captioned(self, lexeme: Token) -> list[Token]:
         """What a brace holds. A caption such as A or g(a, b) names it."""
-        inside = self.argument(piece)
+        inside = self.argument(lexeme)
         caption = self.argument(self.take()) if self.peek() in ("_", "^") else []
         caption = [token for token in caption if token.kind != "RELATION"]
         if inside and _is_name(caption):
-            where, equals = piece.like("PROSE", "where"), piece.like("RELATION", "=")
-            self.captions += [piece.like("STOP"), where, *caption, equals, *inside]
+            where, equals = lexeme.like("PROSE", "where"), lexeme.like("RELATION", "=")
+            self.captions += [lexeme.like("STOP"), where, *caption, equals, *inside]
         if inside and inside[0].kind == "SIGN":  # it joins the braced terms to the rest
             return inside
-        return _grouped(inside, self.since(piece))
+        return _grouped(inside, self.since(lexeme))
 
-    def font(self, piece: Token) -> list[Token]:
-        tokens = self.argument(piece)
+    def font(self, lexeme: Token) -> list[Token]:
+        tokens = self.argument(lexeme)
         letter = tokens[0].text if len(tokens) == 1 else ""
-        if piece.text in ("\\mathcal", "\\mathscr") and letter == "N":
-            return [piece.like("LETTER", "𝒩")]
-        if piece.text == "\\mathbb" and letter == "V":
-            return [piece.like("LETTER", "Var")]
-        if letter == "1" and "box" not in piece.text:
-            return [piece.like("LETTER", "𝟏")]
+        if lexeme.text in ("\\mathcal", "\\mathscr") and letter == "N":
+            return [lexeme.like("LETTER", "𝒩")]
+        if lexeme.text == "\\mathbb" and letter == "V":
+            return [lexeme.like("LETTER", "Var")]
+        if letter == "1" and "box" not in lexeme.text:
+            return [lexeme.like("LETTER", "𝟏")]
         return tokens
 
-    def text(self, piece: Token) -> list[Token]:
+    def text(self, lexeme: Token) -> list[Token]:
         self.skip("*")
-        written, tokens = self.written_argument(piece)
+        written, tokens = self.written_argument(lexeme)
         word = written.strip(" .")
-        if token := words.WORDS.get(word.replace(" ", "").lower()):
-            return [piece.like(*token)]
+        if token := vocabulary.WORDS.get(word.replace(" ", "").lower()):
+            return [lexeme.like(*token)]
         if word == "arg":
             return []
-        if words.THEN.match(word) or words.ASIDE.match(word) or word in ("is", "to", "of", "be"):
-            return [piece.like("PROSE", word)]
+        if (
+            vocabulary.THEN.match(word)
+            or vocabulary.ASIDE.match(word)
+            or word in ("is", "to", "of", "be")
+        ):
+            return [lexeme.like("PROSE", word)]
         if not re.search(r"(?<![\\A-Za-z])[A-Za-z]{3}|i\.i\.d", word) or word[0] in "+-":
             return tokens
-        unfinished = re.search(r"\b(of|in|on|to|w\.?r\.?t|without|involving)$", word)
-        if unfinished and words.CONSTANT.match(word) and self.peek() not in ("", "}"):
-            self.argument(piece)  # the variable in "terms independent of w"
-        return [piece.like("WORD", written)]
+        unfinished_reason = re.search(r"\b(of|in|on|to|w\.?r\.?t|without|involving)$", word)
+        if unfinished_reason and vocabulary.CONSTANT.match(word) and self.peek() not in ("", "}"):
+            self.argument(lexeme)  # the variable in "terms independent of w"
+        return [lexeme.like("WORD", written)]
 
 
 def _is_digit(text: str) -> bool:
