@@ -12,9 +12,8 @@ def imports(sources: Iterable[str]) -> dict[str, str]:
     Imports whose failure the code is ready for are left out.
     """
     found = {}
-    for node in (
-        node for source in sources for tree in _trees(source) for node in _required_imports(tree)
-    ):
+    trees = (tree for source in sources for tree in _trees(source))
+    for node in (node for tree in trees for node in _required_imports(tree)):
         for alias in node.names:
             if isinstance(node, ast.Import):
                 found[f"import {alias.name}"] = alias.name.partition(".")[0]

@@ -60,8 +60,8 @@ def find_leaks(
         if marker := _MARKER.search(after.source):
             yield Leak(f"cell {number} has the misspelt marker {marker[0]!r}", True)
         is_whole = after.source.startswith(before.source.rstrip())
-        for tag in after.metadata.get("tags", ()) if is_whole else ():
-            if _PRIVATE_TAG.fullmatch(str(tag)):
+        for tag in after.metadata.get("tags", ()):
+            if is_whole and _PRIVATE_TAG.fullmatch(str(tag)):
                 yield Leak(f"cell {number} is tagged {tag!r}, but has no BEGIN SOLUTION region")
         if after.cell_type != "code":
             continue
@@ -120,17 +120,15 @@ def _leaks_in_files(
     files: Mapping[str, bytes],
 ) -> Iterator[Leak]:
     root = assignment.course.root
-    private = (root / "reference", root / "tests" / "hidden")
-    passages = {
-        _without_whitespace(path.read_text(encoding="utf-8", errors="replace")): str(
-            path.relative_to(root)
-        )
-        for folder in private
-        for path in folder.rglob("*.py")
-    }
+    passages = {}
+    for path in (*(root / "reference").rglob("*.py"), *(root / "tests/hidden").rglob("*.py")):
+        text = path.read_text(encoding="utf-8", errors="replace")
+        passages[_without_whitespace(text)] = str(path.relative_to(root))
     for number, cell in enumerate(solution.cells, 1):
         regions = [region for _, region in _REGION.findall(cell.source)]
-        for region in regions or [cell.source] * _is_answer(cell):
+        if not regions and _is_answer(cell):
+            regions = [cell.source]
+        for region in regions:
             passages[_without_whitespace(region)] = f"what cell {number} hides"
 
     for name, content in _unzipped(files):

@@ -24,7 +24,7 @@ _FLAGS = ("grade", "solution", "locked", "task")
 def read_source(root: Path, path: Path, conventions: Conventions) -> NotebookNode:
     """Between the header and footer, with today's metadata and the usual markers."""
     notebook = _read(path)
-    if (language := language_of(notebook)) != "python":
+    if (language := _language(notebook)) != "python":
         raise AutograderError(f"its kernel is for {language}, and only Python can be graded")
     if conventions.header:
         notebook.cells[:0] = _read(root / conventions.header).cells
@@ -50,7 +50,7 @@ def _read(path: Path) -> NotebookNode:
     return notebook
 
 
-def language_of(notebook: NotebookNode) -> str:
+def _language(notebook: NotebookNode) -> str:
     kernel, info = (notebook.metadata.get(key) or {} for key in ("kernelspec", "language_info"))
     name = str(kernel.get("language") or info.get("name") or "python")
     return "python" if "python" in name.lower() else name

@@ -39,7 +39,9 @@ def otter_marker(kind: str, source: str, *, answer_follows: bool = False) -> str
     for pattern in _MARKERS[kind]:
         if found := re.search(pattern, source, re.MULTILINE):
             return found[1].strip()
-    for found in _WRITTEN.finditer(source) if kind != "code" else ():
+    if kind == "code":
+        return ""
+    for found in _WRITTEN.finditer(source):
         rest = source[found.end() :].strip()
         # Above the place where students answer, it is only a label.
         if not (rest.startswith("YOUR ANSWER HERE") or (answer_follows and not rest)):

@@ -16,24 +16,19 @@ __pycache__/
 """
 
 
-def starter_files() -> dict[str, bytes]:
-    """A wheel holds the course in autograder/starter; a checkout is that course itself."""
+def _starter_files() -> dict[str, bytes]:
     package = Path(autograder.__file__).parent
-    source = package / "starter" if (package / "starter").is_dir() else package.parent
-    return course_files(source) | {"tests/__init__.py": b"", ".gitignore": _GITIGNORE.encode()}
-
-
-def course_files(root: Path) -> dict[str, bytes]:
-    """What an instructor writes, by path."""
+    # A wheel holds the course in autograder/starter; a checkout is that course itself.
+    root = package / "starter" if (package / "starter").is_dir() else package.parent
     files = {"course.yml": (root / "course.yml").read_bytes()}
     for folder in _FOLDERS:
         files |= {f"{folder}/{name}": data for name, data in read_tree(root / folder).items()}
-    return files
+    return files | {"tests/__init__.py": b"", ".gitignore": _GITIGNORE.encode()}
 
 
 def start_course(folder: Path) -> None:
     """`folder` may exist and hold other things, but nothing in it is replaced."""
-    files = starter_files()
+    files = _starter_files()
     if (folder / ".gitignore").exists():
         files[".gitignore"] = (folder / ".gitignore").read_bytes() + b"\n" + files[".gitignore"]
     for name in ("course.yml", *_FOLDERS, "state", "nbgrader_config.py"):

@@ -80,9 +80,7 @@ class Derivation:
     ) -> None:
         self.steps = {step.tag: step for step in steps}
         self.space = space = _space(symbols, domains, network)
-        distributions = {
-            tuple(map(_symbol, key.split(","))): moments for key, moments in random.items()
-        }
+        moments = {tuple(map(_symbol, key.split(","))): given for key, given in random.items()}
         heads = {call: _function_head(call) for call in functions}
         _require_distinct(
             [*space.sizes - space.drawn.keys(), *map(_symbol, [*symbols, *defined, *network])],
@@ -92,12 +90,12 @@ class Derivation:
         self._notation = Notation(
             self._shapes,
             {_symbol(row): _symbol(matrix) for row, matrix in rows.items()},
-            random=frozenset(name for key in distributions for name in key),
+            random=frozenset(name for key in moments for name in key),
             network=frozenset(space.network),
         )
         if any(len(space.drawn.get(matrix, ())) != 2 for matrix in self._notation.rows.values()):
             raise ValueError("rows are those of a matrix among the symbols")
-        self._declare_random(distributions)
+        self._declare_random(moments)
         self._shapes |= dict.fromkeys(map(_symbol, defined), ())  # until they are worked out
         for call, latex in functions.items():
             self._declare_function(*heads[call], latex)
@@ -108,9 +106,6 @@ class Derivation:
         self.goals: dict[str, Goal] = {}
         for step in steps:
             self.goals[step.tag] = self._read_goal(step)
-
-    def evaluator(self, goal: Goal) -> Evaluator:
-        return Evaluator(self.space, goal.variable)
 
     def _declare_random(self, distributions: Mapping[tuple[str, ...], Mapping[str, str]]) -> None:
         _require_distinct(name for key in distributions for name in key)
@@ -163,26 +158,26 @@ class Derivation:
         )
 
     def _read_goal(self, step: Step) -> Goal:
-        notation, space = self._notation, self.space
-        variable, solves_for = (name and _symbol(name) for name in (step.variable, step.solves_for))
+        notation, space, relation = self._notation, self.space, step.relation
+        variable = _symbol(step.variable) if step.variable else ""
+        solves_for = _symbol(step.solves_for) if step.solves_for else ""
         forbidden = frozenset(map(_symbol, step.forbids)) | ({solves_for} - {""})
-        if step.relation not in get_args(Relation) or (step.relation != "equal" and not variable):
+        if relation not in get_args(Relation) or (relation != "equal" and not variable):
             raise ValueError(
                 f"{step.tag} needs one of the relations {', '.join(get_args(Relation))}, "
                 "and a variable unless it is equal"
             )
         if undeclared := (forbidden | {variable}) - {"", *notation.shapes}:
             raise ValueError(f"{step.tag} names {min(undeclared)}, which is not declared")
-        if step.relation != "equal" and variable not in space.drawn:
+        if relation != "equal" and variable not in space.drawn:
             raise ValueError(f"the variable of {step.tag} must be among the symbols, and no size")
         follows = [_read(latex, notation) for latex in step.follows]
         references = {node.text for tree in follows for node in tree.find("reference")}
         if later := references - self.goals.keys():
             raise ValueError(f"{step.tag} follows from {min(later)}, which is no earlier step")
         target = _read(step.target, notation)
-        forbidden |= {
-            n for n, tree in space.defined.items() if solves_for in space.dependencies(tree)
-        } - (target.symbols())
+        dependent = {n for n, t in space.defined.items() if solves_for in space.dependencies(t)}
+        forbidden |= dependent - target.symbols()
         vectors = [name for name, axes in space.drawn.items() if len(axes) == 1]
         variable = variable or (solves_for if solves_for in space.drawn else "".join(vectors[-1:]))
         shows = [_read(latex, notation) for latex in step.shows]
@@ -195,16 +190,7 @@ class Derivation:
         solved = {g.notation.solves_for: g.target for g in earlier if g.notation.solves_for in free}
         values = [[Evaluator(space, variable).value(target, at) for at in each] for each in points]
         return Goal(
-            step.relation,
-            variable,
-            notation,
-            target,
-            forbidden,
-            shows,
-            follows,
-            solved,
-            points,
-            values,
+            relation, variable, notation, target, forbidden, shows, follows, solved, points, values
         )
 
 
@@ -221,9 +207,8 @@ def _space(
         if axes is None or domain not in DOMAINS:
             raise ValueError(f"{name} must be among the symbols, and one of {', '.join(DOMAINS)}")
         is_square = len(axes) == 2 and axes[0] == axes[1]
-        if not {"simplex": axes, "one_hot": axes}.get(domain, True) or (
-            domain in ("symmetric", "positive_definite") and not is_square
-        ):
+        needs_square = domain in ("symmetric", "positive_definite")
+        if (domain in ("simplex", "one_hot") and not axes) or (needs_square and not is_square):
             raise ValueError(f"{name} does not have the shape to be {domain}")
     parents = {_symbol(name): tuple(map(_symbol, own)) for name, own in network.items()}
     if {parent for own in parents.values() for parent in own} - parents.keys():

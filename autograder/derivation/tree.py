@@ -6,6 +6,7 @@ from itertools import islice, product
 
 from autograder.derivation.errors import MAX_DEPTH, MAX_NODES, Unreadable
 
+OPTIMA = ("argmin", "argmax")  # kinds of node
 _BITS: dict[str, int] = {}
 
 

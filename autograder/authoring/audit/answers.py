@@ -14,7 +14,6 @@ from autograder.authoring.audit.mutants import Mutant, answer_lines
 from autograder.derivation.errors import Unreadable
 from autograder.derivation.reading.chain import read_chains
 from autograder.derivation.reading.markdown import has_tag, normalise_tag
-from autograder.derivation.reading.printing import quote
 from autograder.judge.requests import KnownAnswer
 from autograder.notebook.cells import Cell
 from autograder.notebook.statements import Statement, names_used, split
@@ -36,7 +35,9 @@ def with_rounding(solution: Submission, decorator: Callable[..., object]) -> Sub
 
     def decorated(cell: Cell) -> str:
         answers, lines = answer_lines(cell), cell.source.split("\n")
-        for statement in split(cell.source) if answers else ():
+        if not answers:
+            return cell.source
+        for statement in split(cell.source):
             node = statement.node
             if not isinstance(node, ast.FunctionDef | ast.ClassDef):
                 continue
@@ -113,7 +114,6 @@ def solution_links(solution: Submission, part: str) -> list[str]:
             with suppress(Unreadable):
                 chains = [c for c in read_chains(cell.source, {}) if c.links[1:] and not c.aside]
                 tagged = [c for c in chains if c.tag and c.tag.text == normalise_tag(tag)]
-                for chain in (tagged or chains)[-1:]:
-                    links = (link for link in chain.links if link.tokens)
-                    return [quote(cell.source, link.tokens[0].start, link.end) for link in links]
+                if chains := tagged or chains:
+                    return [link.quote(cell.source) for link in chains[-1].links if link.tokens]
     return []

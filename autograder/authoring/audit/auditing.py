@@ -97,19 +97,21 @@ def audit(
 
     probes = [each.probe for each in planned]
     unsound = {probe.part for probe in probes if probe.kind == "solution" and probe.gap}
+    errored: set[int] = set()  # the ids of mutants whose gap is a grader error, which none excuses
     for probe, result in tried:  # a test that even the solution fails has caught nothing
         sound = result.without(unsound)
-        probe.gap = _gap("mutant", sound if sound.parts else result, 1)
-    controls = [
-        (probe, _job(control, parts))
-        for probe, _, parts, control in planned
-        if probe.gap and control
-    ]
+        counted = sound if sound.parts else result
+        probe.gap = _gap("mutant", counted, 1)
+        if any(part.status == "grader_error" for part in counted.parts.values()):
+            errored.add(id(probe))
+    controls = [(p.probe, _job(p.control, p.parts)) for p in planned if p.probe.gap and p.control]
     for probe, result in judges.run(controls):
         if _gap("solution", result, 1):
             probe.gap = ""
     for probe in probes:
-        is_excusable = probe.gap == "survives" or (probe.gap and probe.kind == "roundoff")
+        is_excusable = (
+            probe.gap and probe.kind in ("mutant", "roundoff") and id(probe) not in errored
+        )
         if is_excusable and (key := (probe.part, probe.name)) in equivalents:
             probe.gap, probe.equivalent = "", equivalents.pop(key)
         if not (probe.gap or probe.equivalent):
@@ -155,10 +157,8 @@ def _plan(assignment: Assignment, suite: SuiteOutline) -> Iterator[_Planned]:
         yield _Planned(probe, submission, [answer.part])
     tests = {name: cell for name, cell in graded_cells(assignment).items() if name in suite.points}
     tests = {name: cell for name, cell in tests.items() if name not in suite.functions}
-    graded = {
-        *suite.functions.values(),
-        *re.findall(r"\w+", " ".join(c.source for c in tests.values())),
-    }
+    used_by_tests = re.findall(r"\w+", " ".join(cell.source for cell in tests.values()))
+    graded = {*suite.functions.values(), *used_by_tests}
     for mutant in mutants(solution.all_cells(), graded):
         own = [part for part, function in suite.functions.items() if function == mutant.function]
         probe = Probe(kind="mutant", part=mutant.function, name=mutant.name, diff=mutant.diff)

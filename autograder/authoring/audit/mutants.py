@@ -60,15 +60,18 @@ def mutants(cells: Sequence[Cell], graded: Collection[str] = ()) -> Iterator[Mut
     """Of the answers' lines that define a function, a class or a `graded` variable."""
     for cell in cells:
         source, hidden = cell.source, answer_lines(cell)
-        for statement in split(source) if hidden else ():
+        if not hidden:
+            continue
+        for statement in split(source):
             node, names = statement.node, sorted(statement.binds)
             if isinstance(node, ast.Assign | ast.AnnAssign):
                 names = [name for name in names if name in graded]
             elif not isinstance(node, ast.FunctionDef | ast.ClassDef):
                 continue
             is_function = isinstance(node, ast.FunctionDef)
-            for change in _changes(copy.deepcopy(node), hidden) if names else ():
-                yield Mutant(names[0], *change, source, statement.text, is_function)
+            if names:
+                for change in _changes(copy.deepcopy(node), hidden):
+                    yield Mutant(names[0], *change, source, statement.text, is_function)
 
 
 def answer_lines(cell: Cell) -> set[int]:
@@ -112,7 +115,8 @@ def _changes(definition: ast.stmt, lines: set[int]) -> Iterator[tuple[str, str, 
             if source not in sources:
                 sources.add(source)
                 names[name] += 1
-                name += f" ({names[name]})" if names[name] > 1 else ""
+                if names[name] > 1:
+                    name += f" ({names[name]})"
                 yield name, source, original
 
 

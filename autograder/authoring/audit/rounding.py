@@ -85,9 +85,10 @@ def _scale(inputs: list[list[float]]) -> float:
     of probabilities, a result is tiny by its scale, and any formula gets its leading digits.
     """
     floats = [[number for number in each if isinstance(number, float)] for each in inputs]
-    sizes = [max(map(abs, each)) for each in (floats if any(floats) else inputs) if any(each)]
+    measured = floats if any(floats) else inputs
+    sizes = [max(map(abs, each)) for each in measured if any(each)]
     least, greatest = _ORDINARY
-    return float(bool(sizes) and least <= min(sizes) and 1 < max(sizes) <= greatest)
+    return 1.0 if sizes and least <= min(sizes) and 1 < max(sizes) <= greatest else 0.0
 
 
 def _numbers(value: Any, depth: int = _MAX_DEPTH) -> Iterator[float]:
@@ -98,7 +99,8 @@ def _numbers(value: Any, depth: int = _MAX_DEPTH) -> Iterator[float]:
     if isinstance(value, int | float):
         yield value
     elif isinstance(value, list | tuple | set | dict) and depth:
-        for item in value.values() if isinstance(value, dict) else value:
+        items = value.values() if isinstance(value, dict) else value
+        for item in items:
             yield from _numbers(item, depth - 1)
 
 

@@ -24,17 +24,14 @@ from autograder.derivation.tree import Node
 
 _MEANS = "means"  # the key of the expectations that are known, inside another one
 _MOMENTS = ("mean", "variance", "covariance")
+_ALGEBRA = """multiply dot inner divide transpose power pseudoinverse bars det trace log exp normal
+    hadamard entry_power entry_product tanh sigmoid softmax diag"""
 _OPERATIONS: dict[str, Callable[..., Value]] = {
     "add": lambda *terms: reduce(algebra.add, terms),
     "negate": partial(algebra.multiply, -1.0),
     "group": lambda a: a,
     "named": lambda a: a,
-    **{
-        name: getattr(algebra, name)
-        for name in """multiply dot inner divide transpose power pseudoinverse bars det trace log
-            exp normal hadamard entry_power entry_product tanh sigmoid softmax
-            diag""".split()  # noqa: SIM905
-    },
+    **{name: getattr(algebra, name) for name in _ALGEBRA.split()},
 }
 
 
@@ -43,7 +40,7 @@ class Evaluator:
 
     def __init__(self, space: Space, variable: str = "") -> None:
         """A bare ∇ is taken over `variable`."""
-        self._space, self._sizes, self._variable = space, space.sizes, variable
+        self._space, self._variable = space, variable
         self._operations = 0
         self._terms = 1  # of the sums around the node in hand, multiplied
 
@@ -53,8 +50,8 @@ class Evaluator:
             with np.errstate(all="ignore"):
                 value = self._value(tree, point)
         except Invalid:
-            for name in tree.undeclared()[:1]:  # it is not understood, so it cannot be judged
-                self._special(name, point)
+            if undeclared := tree.undeclared():  # it is not understood, so it cannot be judged
+                self._special(undeclared[0], point)
             raise
         if not (math.isfinite(value) if isinstance(value, float) else np.isfinite(value).all()):
             raise Undefined("has no finite value", tree.start)
@@ -70,11 +67,12 @@ class Evaluator:
             return "a square matrix"
         if isinstance(value, float):
             return "a number"
-        names: dict[Any, str] = {point[size]: size for size in self._sizes}
+        names: dict[Any, str] = {point[size]: size for size in self._space.sizes}
         rows, columns = (names.get(length, str(length)) for length in value.shape)
         if "1" in (rows, columns):
             return f"a column of length {rows}" if columns == "1" else f"a row of length {columns}"
-        return f"a{'n' * (rows[0] in 'aefhilmnorsx')} {rows}×{columns} matrix"
+        article = "an" if rows[0] in "aefhilmnorsx" else "a"
+        return f"{article} {rows}×{columns} matrix"
 
     def _value(self, node: Node, point: Point) -> Value:
         self._operations += 1
@@ -132,10 +130,10 @@ class Evaluator:
             case "marginal":
                 each = (_with_values(point, {node.text: value}) for value in probability.VALUES)
                 return reduce(algebra.add, (self._value(args[0], at) for at in each))
+            case "identity" if args:
+                return np.eye(self._integer(args[0], point, MAX_TERMS // 10))
             case "identity":
-                return (
-                    np.eye(self._integer(args[0], point, MAX_TERMS // 10)) if args else Identity()
-                )
+                return Identity()
             case "norm":
                 return algebra.norm(self._value(args[0], point), node.text)
             case "entry" | "row":
@@ -167,7 +165,7 @@ class Evaluator:
 
     def _entry(self, node: Node, point: Point) -> Value:
         array, *indices = self._value(node.args[0], point), *node.args[1:]
-        axes = 1 + (node.kind == "entry" and not algebra.is_column(array))
+        axes = 2 if node.kind == "entry" and not algebra.is_column(array) else 1
         if not isinstance(array, np.ndarray) or len(indices) != axes:
             raise ShapeError("takes an entry of {}", array)
         place = []
@@ -194,7 +192,7 @@ class Evaluator:
         values = [self._value(node.args[2], _with_values(point, {name: float(i)})) for i in indices]
         self._terms = outer
         if not values:
-            return float(node.kind == "prod")
+            return 1.0 if node.kind == "prod" else 0.0
         return reduce(algebra.add if node.kind == "sum" else algebra.multiply, values)
 
     def _call(self, node: Node, point: Point) -> Value:
@@ -247,7 +245,7 @@ class Evaluator:
     def _as_function(self, node: Node, point: Point) -> tuple[Callable[[Any], float], Any]:
         """The node's argument as a function of its variable, and the variable's value."""
         name = node.text or self._variable
-        if name not in point or name in self._sizes:
+        if name not in point or name in self._space.sizes:
             raise UnknownName("it is not clear which variable this is taken over", node.start)
         shape = np.shape(point[name])
 

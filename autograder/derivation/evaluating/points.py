@@ -24,11 +24,10 @@ def draw_groups(space: Space, target: Node, variable: str, seed: int = 0) -> lis
     found: list[list[Point]] = []
     for sizes in _draw_sizes(space, rng):
         point = _draw_point(space, sizes, len(found), rng)
-        turns = range(len(found) + 1, len(found) + _VALUES) if variable in space.drawn else ()
-        group = [
-            point,
-            *({**point, variable: _draw_value(space, variable, point, t, rng)} for t in turns),
-        ]
+        group = [point]
+        if variable in space.drawn:
+            for turn in range(len(found) + 1, len(found) + _VALUES):
+                group.append({**point, variable: _draw(space, variable, point, turn, rng)})
         try:
             for each in group:
                 Evaluator(space, variable).value(target, each)
@@ -64,21 +63,18 @@ def _draw_sizes(space: Space, rng: np.random.Generator) -> Iterator[dict[str, An
 def _draw_point(space: Space, point: dict[str, Any], turn: int, rng: np.random.Generator) -> Point:
     point[CONSTANT] = rng.uniform(0.6, 1.9)
     for name in space.drawn:
-        point[name] = _draw_value(space, name, point, turn, rng)
+        point[name] = _draw(space, name, point, turn, rng)
     point |= {name: float(rng.choice(probability.VALUES)) for name in space.network}
     point[probability.JOINT] = probability.joint(space.network, rng)
     point[probability.DISTRIBUTIONS] = []
     for names, moments in space.random.items():
-        point[probability.DISTRIBUTIONS].append(
-            distribution := _distribution(space, names, moments, point, rng)
-        )
+        distribution = _distribution(space, names, moments, point, rng)
+        point[probability.DISTRIBUTIONS].append(distribution)
         point |= distribution.outcomes[0]
     return point
 
 
-def _draw_value(
-    space: Space, name: str, point: Point, turn: int, rng: np.random.Generator
-) -> Value:
+def _draw(space: Space, name: str, point: Point, turn: int, rng: np.random.Generator) -> Value:
     shape = [int(point[size]) for size in space.drawn[name]]
     domain = DOMAINS[space.domains.get(name, "real" if shape else "positive")]
     if shape:
@@ -97,9 +93,7 @@ def _distribution(
     count = sum(np.size(point[name]) for name in names) + 2
     weights = rng.uniform(0.3, 1, count)
     weights /= weights.sum()
-    outcomes = [
-        {name: _draw_value(space, name, point, t, rng) for name in names} for t in range(count)
-    ]
+    outcomes = [{name: _draw(space, name, point, t, rng) for name in names} for t in range(count)]
     if moments != Moments():
         name, value = names[0], Evaluator(space).value
         samples = np.array([np.ravel(outcome[name]) for outcome in outcomes])

@@ -32,11 +32,7 @@ def standardised(samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def outcomes(distributions: Sequence[Distribution], names: Set[str]) -> Distribution:
     """Every combination of the outcomes of those laws that govern one of `names`."""
-    involved = [
-        zip(*distribution, strict=True)
-        for distribution in distributions
-        if names & distribution.outcomes[0].keys()
-    ]
+    involved = [zip(*d, strict=True) for d in distributions if names & d.outcomes[0].keys()]
     combined = list(product(*involved))
     return Distribution(
         [math.prod(weight for weight, _ in each) for each in combined],
@@ -49,11 +45,11 @@ def mean(weights: Sequence[float], values: Sequence[Value]) -> Value:
 
 
 def covariance(weights: Sequence[float], a: Sequence[Value], b: Sequence[Value]) -> Value:
-    left, right = (
-        [algebra.add(value, centre) for value in values]
-        for values in (a, b)
-        for centre in [algebra.multiply(-1.0, mean(weights, values))]
-    )
+    def centred(values: Sequence[Value]) -> list[Value]:
+        shift = algebra.multiply(-1.0, mean(weights, values))
+        return [algebra.add(value, shift) for value in values]
+
+    left, right = centred(a), centred(b)
     return mean(weights, list(map(algebra.multiply, left, map(algebra.transpose, right))))
 
 

@@ -44,7 +44,8 @@ class Space:
             node = pending.pop()
             if node.kind == "symbol" and node.text not in found:
                 found.add(node.text)
-                pending += [self.defined[node.text]] if node.text in self.defined else []
+                if node.text in self.defined:
+                    pending.append(self.defined[node.text])
             elif node.kind == "call":
                 pending += [self.functions[node.text].body, *node.args]
             elif node.text or node.kind not in skipping:
@@ -62,9 +63,9 @@ DOMAINS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "real": lambda u: 1.5 * u,
     "positive": lambda u: 1.25 + 0.65 * u,
     "probability": lambda u: 0.5 + 0.4 * u,
-    "binary": lambda u: 1.0 * (u > (np.median(u) if u.size > 1 else 0)),
+    "binary": lambda u: (u > (np.median(u) if u.size > 1 else 0)).astype(float),
     "simplex": _along_rows(lambda u: (1.3 + u) / (1.3 + u).sum(1, keepdims=True)),
-    "one_hot": _along_rows(lambda u: 1.0 * (u == u.max(1, keepdims=True))),
+    "one_hot": _along_rows(lambda u: (u == u.max(1, keepdims=True)).astype(float)),
     "symmetric": lambda u: u + u.T,
     "positive_definite": lambda u: u @ u.T + np.eye(len(u)) / 2,
 }

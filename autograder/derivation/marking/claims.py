@@ -12,14 +12,13 @@ from autograder.derivation.errors import FormulaError, Invalid, Unreadable
 from autograder.derivation.marking.findings import Slip, StepFinding
 from autograder.derivation.marking.form import shows_required, unfinished_reason
 from autograder.derivation.marking.sides import (
-    OPTIMA,
     Side,
     presented_formulas,
     without_constants,
 )
 from autograder.derivation.marking.slips import find_slip
 from autograder.derivation.marking.target import Target
-from autograder.derivation.tree import Node
+from autograder.derivation.tree import OPTIMA, Node
 
 _State = Literal["matches", "true", "false", "unread", "name"]
 
@@ -48,7 +47,8 @@ class ClaimChecker:
 
     def _state(self, side: Side, scale: float, *, is_loose: bool = False) -> _State:
         """Leaves in `side` the reading that counted, or the problem."""
-        problems, valid = [side.problem] if side.problem and not side.trees else [], []
+        problems = [side.problem] if side.problem and not side.trees else []
+        valid = []
         readings = presented_formulas(side.trees, self._goal)
         if readings[1:]:
             readings.sort(key=lambda tree: bool(unfinished_reason(tree, self._target)))
@@ -70,7 +70,9 @@ class ClaimChecker:
         signs = [scale]
         if side.trees[0].kind in OPTIMA and self._goal.relation != "same_objective":
             is_loose, signs = not self._goal.notation.solves_for, [1, -1]
-        for tree in valid if is_loose else ():
+        if not is_loose:
+            return "false"
+        for tree in valid:
             with suppress(FormulaError):
                 if any(self._target.is_proportional(_scaled(tree, sign)) for sign in signs):
                     return "true"
@@ -80,15 +82,16 @@ class ClaimChecker:
         """The tree, less any constant terms that have no value, and the target that it matches."""
         try:
             matched = next((t for t in self._targets if t.matches(_scaled(tree, scale))), None)
-            for group in () if matched else self._target.groups:
+            if matched:
+                return tree, matched
+            for group in self._target.groups:
                 with suppress(Invalid):  # at other sizes it may turn out to be unreadable
                     self._target.evaluator.value(tree, group[0])
-            return tree, matched
+            return tree, None
         except FormulaError:
             if self._goal.relation == "equal":
                 raise
-            space = self._target.derivation.space
-            rest, dropped = without_constants(tree, self._goal.variable, space)
+            rest, dropped = without_constants(tree, self._goal.variable, self._target.space)
             if not dropped:
                 raise
             rest, matched = self._compare(rest, scale)
@@ -115,8 +118,7 @@ class ClaimChecker:
             described = [s for s in sides[end:] if states[s] == "unread" and s.has_words]
             sides = [side for side in sides if side not in described]
         found = replace(found, claimed=sides, scale=scale)
-        unread = [side for side in sides[end:] if states[side] == "unread"]
-        if unread:
+        if unread := [side for side in sides[end:] if states[side] == "unread"]:
             return replace(found, kind="unread", at_fault=unread[0])
         if false := [side for side in sides if states[side] == "false"]:
             return self._refute(found, false, sides[end:], scale)

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from autograder.derivation.errors import FormulaError, UnknownName
-from autograder.derivation.marking.equations import values_at
+from autograder.derivation.marking.equations import have_same_value
 from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
 from autograder.derivation.marking.sides import Side
-from autograder.derivation.marking.target import Target, are_equal
+from autograder.derivation.marking.target import Target
 from autograder.derivation.reading.markdown import PICTURE
 from autograder.derivation.reading.vocabulary import DENIAL
 
@@ -65,22 +65,15 @@ def decide(findings: Sequence[StepFinding], words: str, target: Target) -> Decis
 
 
 def _is_offer(finding: StepFinding) -> bool:
-    return finding.kind in ("wrong", "unsure", "unread") or (
-        finding.kind == "false" and finding.is_sure
-    )
+    is_surely_false = finding.kind == "false" and finding.is_sure
+    return is_surely_false or finding.kind in ("wrong", "unsure", "unread")
 
 
 def _prominence(finding: StepFinding) -> tuple[bool, ...]:
     """Of statements that are level on this, the last is the answer."""
-    chain = finding.chain
-    is_claim = finding.kind != "false"
-    return (
-        is_claim and finding.is_sure,
-        not chain.is_mention,
-        not chain.aside,
-        is_claim,
-        bool(chain.tag),
-    )
+    chain, is_claim = finding.chain, finding.kind != "false"
+    is_sure_claim = is_claim and finding.is_sure
+    return is_sure_claim, not chain.is_mention, not chain.aside, is_claim, bool(chain.tag)
 
 
 def _label(finding: StepFinding) -> list[tuple[str, str]]:
@@ -148,13 +141,7 @@ def _is_second_answer(answer: StepFinding, other: StepFinding, words: str, targe
 def _is_part(part: Side, whole: Side, target: Target) -> bool:
     if not (part.tree and whole.tree):
         return False
-    points = [group[:1] for group in target.groups]
-    for node in whole.tree.walk():
-        with suppress(FormulaError):
-            pair = (values_at(tree, points, target) for tree in (node, part.tree))
-            if all(map(are_equal, *pair)):
-                return True
-    return False
+    return any(have_same_value(n, part.tree, target.groups, target) for n in whole.tree.walk())
 
 
 def _doubt_of_right(
@@ -211,11 +198,8 @@ def _is_excused(answer: StepFinding, words: str, target: Target) -> bool:
     if not (tree := answer.offered):
         return False
     with suppress(FormulaError):
-        if (
-            _RESCALING.search(words)
-            and target.is_proportional(tree)
-            and not target.goal.notation.solves_for
-        ):
+        is_multiple = _RESCALING.search(words) and target.is_proportional(tree)
+        if is_multiple and not target.goal.notation.solves_for:
             return True
         negated = tree.make("negate", tree)
         excuse = _MAXIMISING if target.relation == "same_objective" else _NEGATING

@@ -9,7 +9,7 @@ from autograder.derivation.errors import Unreadable
 from autograder.derivation.marking.decision import Decision
 from autograder.derivation.marking.findings import StepFinding
 from autograder.derivation.marking.sides import Side
-from autograder.derivation.reading.printing import quote, to_latex
+from autograder.derivation.reading.printing import to_latex
 from autograder.results import Reading, Working
 
 _LONE_DISPLAY = re.compile(r"\s*\$\$\s*+([^$]*[^$\s])\s*\$\$\s*")
@@ -19,20 +19,17 @@ def as_typed(cell: str, caret: int | None = None) -> Working:
     """A cell that is one display is shown without its dollar signs."""
     lone = _LONE_DISPLAY.fullmatch(cell)
     text, start = (lone[1], lone.start(1)) if lone else (cell, 0)
-    return Working(
-        text, caret=caret and max(0, min(caret - start, len(text) - 1)), is_formula=bool(lone)
-    )
+    caret = caret and max(0, min(caret - start, len(text) - 1))
+    return Working(text, caret=caret, is_formula=bool(lone))
 
 
 def with_readings(
-    cell: str, findings: Sequence[StepFinding], decision: Decision, value: str
+    cell: str, findings: Sequence[StepFinding], decision: Decision, key: str
 ) -> Working:
     answer = decision.finding
     at_fault = answer.at_fault if answer and decision.outcome != "right" else None
     is_unread = answer and answer.kind == "unread" and not decision.reason
-    typed = as_typed(
-        cell, at_fault.problem.at if is_unread and at_fault and at_fault.problem else None
-    )
+    caret = at_fault.problem.at if is_unread and at_fault and at_fault.problem else None
     readings = [
         _reading(cell, side, is_first=not at, at_fault=side is at_fault)
         for finding in findings
@@ -41,13 +38,9 @@ def with_readings(
     ]
     sides = answer.sides if answer else []
     wrong = sides.index(at_fault) if decision.outcome == "wrong" and at_fault in sides else None
-    links = [_typed_link(cell, side) for side in sides]
-    return replace(typed, links=links, wrong_link=wrong, readings=readings, value=value)
-
-
-def _typed_link(cell: str, side: Side) -> str:
-    link = side.link
-    return quote(cell, link.tokens[0].start, link.end) if link.tokens else ""
+    links = [side.link.quote(cell) for side in sides]
+    typed = as_typed(cell, caret)
+    return replace(typed, links=links, wrong_link=wrong, readings=readings, value=key)
 
 
 def _reading(cell: str, side: Side, *, is_first: bool, at_fault: bool) -> Reading:
@@ -60,5 +53,5 @@ def _reading(cell: str, side: Side, *, is_first: bool, at_fault: bool) -> Readin
         note = f"This {problem}."
     sign = "" if is_first else side.link.relation
     return Reading(
-        _typed_link(cell, side), to_latex(tree, cell) if tree else "", sign, note, at_fault
+        side.link.quote(cell), to_latex(tree, cell) if tree else "", sign, note, at_fault
     )

@@ -66,6 +66,14 @@ def values_at(tree: Node, groups: Groups, target: Target) -> list[list[Value]]:
     ]
 
 
+def have_same_value(a: Node, b: Node, groups: Groups, target: Target) -> bool:
+    """Return whether both have a value, and the same one, at the first point of each group."""
+    points = [group[:1] for group in groups]
+    with suppress(FormulaError):
+        return all(map(are_equal, values_at(a, points, target), values_at(b, points, target)))
+    return False
+
+
 def _agree(left: Side, right: Side, groups: Groups, target: Target) -> bool:
     def readings(side: Side) -> Iterator[tuple[Node, list[list[Value]]]]:
         for tree in side.trees:

@@ -15,7 +15,6 @@ from autograder.derivation.marking.equations import first_false_side, has_value
 from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
 from autograder.derivation.marking.form import unfinished_reason
 from autograder.derivation.marking.sides import (
-    OPTIMA,
     Side,
     presented_formulas,
     read_side,
@@ -23,7 +22,7 @@ from autograder.derivation.marking.sides import (
 from autograder.derivation.marking.target import Target
 from autograder.derivation.reading.chain import Chain
 from autograder.derivation.reading.notation import Notation
-from autograder.derivation.tree import Node
+from autograder.derivation.tree import OPTIMA, Node
 
 
 class Examiner:
@@ -49,15 +48,15 @@ class Examiner:
         if sides[1:] and self._is_formula(sides[0]) and self._names_target(sides[-1]):
             sides = sides[::-1]
         if sides[1:] and not self._is_formula(sides[0]):
-            return self._examine_labelled(found, sides[0], sides[1:])
+            return self._labelled(found, sides[0], sides[1:])
         if found.sides[1:]:
-            return self._examine_unlabelled(found, sides)
+            return self._unlabelled(found, sides)
         if chain.is_mention and len(chain.links[0].tokens) == 1:
             return found
         claim = self._claims.judge(found, sides)
         return found if claim.kind == "wrong" and self._is_other_quantity(None, sides) else claim
 
-    def _examine_unlabelled(self, found: StepFinding, sides: Sequence[Side]) -> StepFinding:
+    def _unlabelled(self, found: StepFinding, sides: Sequence[Side]) -> StepFinding:
         """A statement with no name in it is about the target if one of its sides is the target."""
         if self._claims.any_matches(sides[:1]):
             return self._claims.judge(replace(found, is_sure=True), sides)
@@ -74,9 +73,8 @@ class Examiner:
     def _is_formula(self, side: Side) -> bool:
         if side.label or not side.trees:
             return False
-        return not (
-            unfinished_reason(side.trees[0], self._targets[-1]) or side.trees[0].undeclared()
-        )
+        tree = side.trees[0]
+        return not (unfinished_reason(tree, self._targets[-1]) or tree.undeclared())
 
     def _names_target(self, side: Side) -> bool:
         if side.label:  # unless the student has defined it
@@ -96,9 +94,7 @@ class Examiner:
                     return factor
         return None
 
-    def _examine_labelled(
-        self, found: StepFinding, subject: Side, rest: Sequence[Side]
-    ) -> StepFinding:
+    def _labelled(self, found: StepFinding, subject: Side, rest: Sequence[Side]) -> StepFinding:
         """A statement that begins by naming something."""
         has_own_value = has_value(subject, self._target)
         # ∇J has the value that the student's J gives it. J itself may be given anew.
@@ -109,7 +105,7 @@ class Examiner:
                 return self._claims.judge(replace(found, is_sure=True), rest, scale)
             return self._check_working(found)
         if subject.label:
-            return self._examine_undeclared(found, subject, subject.label, rest)
+            return self._undeclared_label(found, subject, subject.label, rest)
         if not has_own_value:
             is_negated = subject.link.tokens[0].text == "-"
             if not is_negated and self._claims.any_matches(rest):
@@ -131,7 +127,7 @@ class Examiner:
             meant = meant.make("negate", meant)  # what is minimised is the negative of a log
         return label.replace(hole, meant)
 
-    def _examine_undeclared(
+    def _undeclared_label(
         self, found: StepFinding, subject: Side, label: Node, rest: Sequence[Side]
     ) -> StepFinding:
         subject.tree = subject.problem = None
@@ -198,16 +194,14 @@ class Examiner:
             return True
         if goal.relation != "equal":
             is_density = bool(trees[0].find("exp")) and not trees[0].find("log")
-            if is_density or goal.variable not in self._target.derivation.space.dependencies(
-                trees[0]
-            ):
+            if is_density or goal.variable not in self._target.space.dependencies(trees[0]):
                 return True
         return self._is_of_other_kind(trees[0])
 
     def _is_of_other_kind(self, tree: Node) -> bool:
         """A number or a matrix in place of a column, or the data in place of scalars alone."""
         target, shapes = self._target, self._notation.shapes
-        needed = target.derivation.space.dependencies(target.tree)
+        needed = target.space.dependencies(target.tree)
         if any(map(shapes.get, tree.symbols())) and not any(map(shapes.get, needed)):
             return True
         with suppress(FormulaError):
@@ -216,9 +210,8 @@ class Examiner:
         return False
 
     def _has_solved_symbol(self, sides: Sequence[Side]) -> bool:
-        return any(
-            self._notation.solves_for in t.symbols() for side in sides for t in side.trees[:1]
-        )
+        symbol = self._notation.solves_for
+        return any(side.trees and symbol in side.trees[0].symbols() for side in sides)
 
     def _check_working(self, found: StepFinding, sides: Sequence[Side] = ()) -> StepFinding:
         sides = sides or found.sides

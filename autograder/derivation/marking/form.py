@@ -32,10 +32,10 @@ def _stands_for_answer(name: Node, target: Target) -> bool:
     A name that the target is written with is allowed.
     """
     goal = target.goal
-    whole = next(flatten(goal.target, ("group",)))
+    whole = flatten(goal.target, ("group",))[0]
     if name.kind == "symbol":
         is_other = goal.notation.solves_for[:1] not in ("", name.text[0])  # as x̄ is, for μ
-        is_defined = name.text in target.derivation.space.defined
+        is_defined = name.text in target.space.defined
         is_allowed = is_other or not is_defined or name.text in whole.symbols()
     elif name.kind == "call":
         is_allowed = name.text in {call.text for call in whole.find("call")}
@@ -56,15 +56,17 @@ def _holds(trees: Sequence[Node], formula: Node, target: Target) -> bool:
 
     They are compared without the network's assumptions, so that P(c | a, b) is not P(c | b).
     """
-    points = [with_complete_network(target.derivation.space, group[0]) for group in target.groups]
+    points = [with_complete_network(target.space, group[0]) for group in target.groups]
 
     def values(tree: Node) -> Iterator[list[Value]]:
-        free = tree.free_indices()
-        for indices in [{f"_{free[0]}": float(i)} for i in _INDICES] if free else [{}]:
+        bindings: list[dict[str, float]] = [{}]
+        if free := tree.free_indices():
+            bindings = [{f"_{free[0]}": float(i)} for i in _INDICES]
+        for indices in bindings:
             with suppress(FormulaError):
                 yield [target.evaluator.value(tree, {**point, **indices}) for point in points]
 
-    terms = list(flatten(formula, ("add", "negate", "group")))
+    terms = flatten(formula, ("add", "negate", "group"))
     parts = terms if terms[1:] else flatten(terms[0], (*PRODUCTS, "group"))
     wanted = [each for part in parts for each in values(part)]
     for tree in trees:
@@ -74,8 +76,7 @@ def _holds(trees: Sequence[Node], formula: Node, target: Target) -> bool:
     return False
 
 
-def flatten(tree: Node, joins: tuple[str, ...]) -> Iterator[Node]:
+def flatten(tree: Node, joins: tuple[str, ...]) -> list[Node]:
     if tree.kind not in joins:
-        yield tree
-    for arg in tree.args if tree.kind in joins else ():
-        yield from flatten(arg, joins)
+        return [tree]
+    return [part for arg in tree.args for part in flatten(arg, joins)]

@@ -20,7 +20,7 @@ _WORD = re.compile(r"(?<![\\A-Za-z])(?:[A-Z]?[a-z]{2,}|[A-Z]{3,})|[^\x00-\x7f]+|
 
 
 def answer_group_key(
-    findings: Sequence[StepFinding], decision: Decision, words: str, true_target: Target
+    findings: Sequence[StepFinding], decision: Decision, words: str, target: Target
 ) -> str:
     """Nothing, unless the whole cell was understood.
 
@@ -34,19 +34,17 @@ def answer_group_key(
         return ""
     try:
         if decision.outcome == "right":
-            parts = [_value(answer.claimed[-1], answer.scale, true_target)]
+            parts = [_value(answer.claimed[-1], answer.scale, target)]
         elif decision.outcome == "wrong":
-            parts = list(_chain_parts(answer, true_target))
-        elif true_target.goal.shows or any(
-            map(_is_undone, (s for f in stated for s in f.sides[1:]))
-        ):
+            parts = list(_chain_parts(answer, target))
+        elif target.goal.shows or any(map(_is_undone, (s for f in stated for s in f.sides[1:]))):
             return ""  # how far it has got lies in its form, which values do not show
         elif not all(side.trees for finding in findings for side in finding.sides):
             return ""
         else:
             parts = _WORD.findall(quote(words, 0, len(words)))
             for finding in findings:
-                parts += [finding.kind, *_chain_parts(finding, true_target)]
+                parts += [finding.kind, *_chain_parts(finding, target)]
     except FormulaError:
         return ""
     return hashlib.sha256(ascii([decision.outcome, parts]).encode()).hexdigest()[:16]
@@ -60,23 +58,21 @@ def _is_undone(side: Side) -> bool:
     return any(tree.find(*UNEVALUATED) for tree in side.trees[:1])
 
 
-def _chain_parts(finding: StepFinding, true_target: Target) -> Iterator[str]:
+def _chain_parts(finding: StepFinding, target: Target) -> Iterator[str]:
     """A link that only rearranges the one before it adds nothing."""
     sides, before = finding.claimed or finding.sides, ""
     for side in sides:
         if finding.kind == "remark" or side.is_only_named:
             yield " ".join(token.text for token in side.link.tokens)
-        elif (value := _value(side, finding.scale, true_target)) != before or not finding.claimed:
+        elif (value := _value(side, finding.scale, target)) != before or not finding.claimed:
             yield ("∝" if side.link.relation == "∝" else "") + (before := value)
-    yield from sorted(
-        true_target.goal.forbidden & {s for t in sides[-1].trees[:1] for s in t.symbols()}
-    )
+    yield from sorted(target.goal.forbidden & {s for t in sides[-1].trees[:1] for s in t.symbols()})
 
 
-def _value(side: Side, scale: float, true_target: Target) -> str:
+def _value(side: Side, scale: float, target: Target) -> str:
     """To six digits, at points where the step's unknown is free."""
-    points = [group[:1] for group in true_target.goal.groups]
-    values = values_at(side.tree or side.trees[0], points, true_target)
+    points = [group[:1] for group in target.goal.groups]
+    values = values_at(side.tree or side.trees[0], points, target)
     return " ".join(_rounded(value, scale) for (value,) in values)
 
 

@@ -33,7 +33,7 @@ def step_mutants(derivation: Derivation, tag: str) -> dict[str, str]:
 
 def _changes(target: Target) -> Iterator[tuple[Node, Node | None, Node]]:
     """A part, what takes its place, and the whole that this gives."""
-    tree, is_scaled_freely = target.tree, target.relation == "same_objective"
+    tree = target.tree
 
     def doubled(node: Node) -> Node:
         return node.make("multiply", node.make("number", text="2"), node)
@@ -41,10 +41,12 @@ def _changes(target: Target) -> Iterator[tuple[Node, Node | None, Node]]:
     def negated(node: Node) -> Node:
         return node.args[0] if node.kind == "negate" else node.make("negate", node)
 
-    constants = [tree.make("number", text=text) for text in "01"]
-    for new in [] if tree.is_zero else [negated(tree), *[doubled(tree)] * (not is_scaled_freely)]:
-        yield tree, new, new
-    yield from ((tree, constant, constant) for constant in constants)
+    replacements = [tree.make("number", text=text) for text in "01"]
+    if not tree.is_zero:
+        if target.relation != "same_objective":  # which overlooks a factor
+            replacements.insert(0, doubled(tree))
+        replacements.insert(0, negated(tree))
+    yield from ((tree, new, new) for new in replacements)
     for total in tree.find("add"):
         for term in total.args:
             others = [each for each in total.args if each is not term]
@@ -59,7 +61,7 @@ def _changes(target: Target) -> Iterator[tuple[Node, Node | None, Node]]:
 
 def _is_ignored(term: Node, others: list[Node], whole: Node, target: Target) -> bool:
     """Whether the relation is meant to overlook the change: to a constant, or of overall scale."""
-    dependencies, variable = target.derivation.space.dependencies, target.goal.variable
+    dependencies, variable = target.space.dependencies, target.goal.variable
     if target.relation == "equal":
         return False
     is_alone = target.relation == "same_objective" and variable not in dependencies(*others)
@@ -70,8 +72,6 @@ def _is_ignored(term: Node, others: list[Node], whole: Node, target: Target) -> 
 
 def _is_symmetric(transpose: Node, target: Target) -> bool:
     with suppress(FormulaError):
-        point = target.groups[0][0]
-        return are_equal(
-            *([target.evaluator.value(t, point)] for t in (transpose, *transpose.args))
-        )
+        point, value = target.groups[0][0], target.evaluator.value
+        return are_equal([value(transpose, point)], [value(transpose.args[0], point)])
     return False

@@ -6,12 +6,12 @@ from contextlib import suppress
 from functools import lru_cache
 
 from autograder.derivation.declaration import Derivation
-from autograder.derivation.errors import FormulaError, Unreadable
-from autograder.derivation.marking.equations import values_at
+from autograder.derivation.errors import Unreadable
+from autograder.derivation.marking.equations import have_same_value
 from autograder.derivation.marking.findings import StepFinding
 from autograder.derivation.marking.form import NAMED_KINDS, PRODUCTS, flatten
 from autograder.derivation.marking.sides import read_side
-from autograder.derivation.marking.target import Target, are_equal
+from autograder.derivation.marking.target import Target
 from autograder.derivation.reading.chain import Chain, read_chains
 from autograder.derivation.reading.markdown import macros_in
 from autograder.derivation.tree import Node
@@ -74,10 +74,7 @@ def _is_copy(tree: Node, original: Node, target: Target) -> bool:
         return False
     if contents == _contents(target.goal.target):
         return _canonical_form(tree) == _canonical_form(original)
-    points = [group[:1] for group in target.goal.groups]
-    with suppress(FormulaError):
-        return all(map(are_equal, *(values_at(each, points, target) for each in (tree, original))))
-    return False
+    return have_same_value(tree, original, target.goal.groups, target)
 
 
 def _contents(tree: Node) -> Counter[str]:

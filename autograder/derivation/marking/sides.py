@@ -10,9 +10,8 @@ from autograder.derivation.evaluating.space import Space
 from autograder.derivation.reading.chain import Link
 from autograder.derivation.reading.notation import Notation
 from autograder.derivation.reading.semantics import interpret
-from autograder.derivation.tree import Node
+from autograder.derivation.tree import OPTIMA, Node
 
-OPTIMA = ("argmin", "argmax")
 _MAX_LABEL = 40  # tokens
 UNEVALUATED = {
     "gradient": "a derivative",
@@ -99,7 +98,7 @@ def _with_hole(tree: Node, notation: Notation) -> Node | None:
         return None if name.text == "…" or name.find("nth") else tree.make("hole", tree)
     place = 0
     if tree.kind in ("multiply", "dot", "divide"):
-        place = int(tree.kind != "divide" and not tree.args[0].find("unknown"))
+        place = 0 if tree.kind == "divide" or tree.args[0].find("unknown") else 1
         factor = tree.args[1 - place]
         if factor.find("unknown") or any(notation.shapes.get(each) for each in factor.symbols()):
             return None

@@ -13,8 +13,6 @@ from autograder.derivation.reading.notation import Notation
 from autograder.derivation.tree import Node
 
 _MAX_REPAIRS = 250
-
-
 _SIGN = Slip("sign", "The whole of it has the wrong sign.")
 _TWO = Slip("factor_of_2", "It is off by a factor of 2.")
 
@@ -34,7 +32,7 @@ def find_slip(tree: Node, target: Target, working: Sequence[Node] | None) -> Sli
                 and (working is None or shows_required([*working, repaired], target))
             ):
                 return slip
-    for slip, damaged in _omissions(target.tree, target.derivation.space.dependencies(tree)):
+    for slip, damaged in _omissions(target.tree, target.space.dependencies(tree)):
         with suppress(FormulaError):
             if target.with_tree(damaged).matches(tree):
                 return slip
@@ -72,7 +70,7 @@ def _repairs(tree: Node, notation: Notation) -> Iterator[tuple[Slip, Node]]:
         return tree.substitute("symbol", {old: symbol(new) for old, new in names.items()})
 
     terms = [term for node in tree.find("add") for term in node.args if term.kind != "constant"]
-    sizes = sorted({size for axes in notation.shapes.values() for size in axes})
+    sizes = notation.sizes
     scalars = sorted(name for name, axes in notation.shapes.items() if not axes)
     used = [name for name in scalars if name in tree.symbols()]
     yield _SIGN, tree.make("negate", tree)
@@ -91,16 +89,15 @@ def _repairs(tree: Node, notation: Notation) -> Iterator[tuple[Slip, Node]]:
             raised = tree.make("power", symbol(name), number(exponent))
             repaired = tree.substitute("symbol", {name: raised})
             yield Slip("wrong_power", f"{name} has the wrong power."), repaired
-    yield Slip("wrong_power", "A square is missing."), tree.make("power", tree, number("2"))
+    slip = Slip("wrong_power", "A square is missing.")
+    yield slip, tree.make("power", tree, number("2"))
     for node in tree.find("norm", "group"):
-        slip = Slip("wrong_power", "A square is missing.")
         yield slip, tree.replace(node, node.make("power", node, number("2")))
     for node in tree.find("symbol"):
-        for other in scalars if node.text in used else ():
-            if other != node.text and (other in sizes) == (node.text in sizes):
-                slip = Slip(
-                    "wrong_symbol", f"In one place it has {node.text} where {other} belongs."
-                )
+        for other in scalars:
+            name = node.text
+            if name in used and other != name and (other in sizes) == (name in sizes):
+                slip = Slip("wrong_symbol", f"In one place it has {name} where {other} belongs.")
                 yield slip, tree.replace(node, symbol(other))
     for a, b in combinations(used, 2):
         if (a in sizes) == (b in sizes):
@@ -118,10 +115,8 @@ def _repairs(tree: Node, notation: Notation) -> Iterator[tuple[Slip, Node]]:
 def _omissions(target: Node, used: set[str]) -> Iterator[tuple[Slip, Node]]:
     for damaged in _without_a_term(target):
         lost = ", ".join(sorted(target.symbols() - damaged.symbols() - used))
-        hint = (
-            f"A term is missing. Where has {lost} gone?" if len(lost) == 1 else "A term is missing."
-        )
-        yield Slip("missing_term", hint), damaged
+        question = f" Where has {lost} gone?" if len(lost) == 1 else ""
+        yield Slip("missing_term", f"A term is missing.{question}"), damaged
     for node in target.find("power"):
         base, exponent = node.args
         if exponent.kind == "negate":

@@ -68,9 +68,8 @@ class _Answer:
         self.cell, goal = cells[tag], derivation.goals[tag]
         self.true_target = Target(derivation, goal, goal.target)
         chains = read_chains(self.cell, macros)
-        replaceable = (goal.forbidden & derivation.space.defined.keys()) - {
-            goal.notation.solves_for
-        }
+        forbidden = goal.forbidden - {goal.notation.solves_for}
+        replaceable = forbidden & derivation.space.defined.keys()
         self._notation, self._definitions = read_definitions(chains, goal.notation, replaceable)
         others = set(map(normalise_tag, derivation.steps)) - {normalise_tag(tag)}
         self._chains, start, end = _own_chains(chains, normalise_tag(tag), others)
@@ -149,12 +148,8 @@ def _mark(answer: _Answer) -> StepMark:
                 )
                 return StepMark("follows", answer.display(*followed), message)
         unclear = next((tag for tag, (_, is_clear) in earlier.items() if not is_clear), None)
-        if (
-            unclear
-            and decision.outcome == "wrong"
-            and decision.finding
-            and decision.finding.offered
-        ):
+        has_formula = decision.finding and decision.finding.offered
+        if unclear and decision.outcome == "wrong" and has_formula:
             reason = f"may follow from your `{unclear}`, which could not be decided"
             decision = Decision("person", decision.finding, reason)
     shown = answer.display(findings, decision)
@@ -166,15 +161,15 @@ def _mark(answer: _Answer) -> StepMark:
 
 
 def _follow_through_targets(
-    true_target: Target, slips: Mapping[str, Node]
+    target: Target, slips: Mapping[str, Node]
 ) -> Iterator[tuple[Target, list[str]]]:
     """What the step comes to if the student's own earlier answers are taken as given."""
-    given = {tag: goal.target for tag, goal in true_target.derivation.goals.items()} | dict(slips)
-    for formula in true_target.goal.follows:
+    given = {tag: goal.target for tag, goal in target.derivation.goals.items()} | dict(slips)
+    for formula in target.goal.follows:
         sources = dict.fromkeys(n.text for n in formula.find("reference") if n.text in slips)
-        with suppress(FormulaError):
-            if sources:
-                yield true_target.with_tree(formula.substitute("reference", given)), list(sources)
+        if sources:
+            with suppress(FormulaError):
+                yield target.with_tree(formula.substitute("reference", given)), list(sources)
 
 
 def _unread_message(problem: FormulaError) -> str:
@@ -184,10 +179,9 @@ def _unread_message(problem: FormulaError) -> str:
 def _referral_message(cell: str, decision: Decision) -> str:
     finding = decision.finding
     if not finding:
-        what = (
-            "This holds a picture or a link" if PICTURE.search(cell) else "No answer was found here"
-        )
-        return f"{what}. {_REFERRAL}"
+        if PICTURE.search(cell):
+            return f"This holds a picture or a link. {_REFERRAL}"
+        return f"No answer was found here. {_REFERRAL}"
     if not decision.reason and finding.kind == "unread" and finding.at_fault:
         return _unread_message(finding.at_fault.problem or FormulaError("it is not understood"))
     reason = decision.reason or (UNCONFIRMED if finding.kind == "false" else finding.reason)

@@ -1,6 +1,6 @@
 """Whether a formula stands in a step's relation to a target, judged by values at random points."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -22,19 +22,18 @@ class Target:
     def __init__(
         self, derivation: Derivation, goal: Goal, tree: Node, evaluator: Evaluator | None = None
     ) -> None:
-        """Keeps the points where it has a value: a slip may make a matrix singular at some."""
-        self.derivation, self.goal, self.tree = derivation, goal, tree
-        self.relation, self.evaluator = goal.relation, evaluator or derivation.evaluator(goal)
+        self.derivation, self.space, self.goal, self.tree = derivation, derivation.space, goal, tree
+        self.relation = goal.relation
+        self.evaluator = evaluator or Evaluator(self.space, goal.variable)
         self.groups: list[list[Point]] = []
         self._values: list[list[Value]] = []
         for group, known in zip(goal.groups, goal.values, strict=True):
-            with suppress(Undefined):
+            with suppress(Undefined):  # a slip may make a matrix singular at some points
                 points = group[:1] if goal.relation == "equal" else group
-                values = (
-                    known[: len(points)]
-                    if tree is goal.target
-                    else [self.evaluator.value(tree, at) for at in points]
-                )
+                if tree is goal.target:
+                    values = known[: len(points)]
+                else:
+                    values = [self.evaluator.value(tree, at) for at in points]
                 self._values.append(values)
                 pairs = zip(points, values, strict=True)
                 self.groups.append([{**at, goal.notation.solves_for: value} for at, value in pairs])
@@ -59,15 +58,11 @@ class Target:
 
     def is_proportional(self, tree: Node) -> bool:
         """Whether it matches but for a positive factor, which may depend on other symbols."""
-        return all(
-            (_ratio(_varying(self.relation, got), _varying(self.relation, needed)) or 0) > 0
-            for group, needed in zip(self.groups, self._values, strict=True)
-            for got in [self._checked(tree, group, needed[0])]
-        )
+        return all((ratio or 0) > 0 for ratio in self._ratios(tree))
 
     def assumed_positive(self, tree: Node) -> str:
         """A scalar with no declared domain whose sign decides whether `tree` matches."""
-        space, value = self.derivation.space, self.evaluator.value
+        space, value = self.space, self.evaluator.value
         for name, axes in space.drawn.items():
             if not axes and name not in (*space.domains, self.goal.notation.solves_for):
                 group = [{**at, name: -at[name]} for at in self.groups[0]]
@@ -79,22 +74,22 @@ class Target:
 
     def factor(self, tree: Node) -> float | None:
         """The one number by which `tree` is off at every point, if there is one."""
-        ratios = [
-            _ratio(*(_varying(self.relation, each) for each in (got, needed)))
-            for group, needed in zip(self.groups, self._values, strict=True)
-            for got in [self._checked(tree, group, needed[0])]
-        ]
+        ratios = list(self._ratios(tree))
         first = ratios[0]
         same = first and all(ratio and abs(ratio / first - 1) < _TOLERANCE for ratio in ratios)
         return first if same else None
+
+    def _ratios(self, tree: Node) -> Iterator[float | None]:
+        for group, needed in zip(self.groups, self._values, strict=True):
+            got = self._checked(tree, group, needed[0])
+            yield _ratio(_varying(self.relation, got), _varying(self.relation, needed))
 
     def _checked(self, tree: Node, group: Sequence[Point], like: Value) -> list[Value]:
         values = [algebra.size_identity(self.evaluator.value(tree, point), like) for point in group]
         if isinstance(values[0], float) and isinstance(like, float):
             return values
-        if isinstance(values[0], Identity) != isinstance(like, Identity) or np.shape(
-            values[0]
-        ) != np.shape(like):
+        is_same_kind = isinstance(values[0], Identity) == isinstance(like, Identity)
+        if not is_same_kind or np.shape(values[0]) != np.shape(like):
             got, needed = (self.evaluator.describe(each, group[0]) for each in (values[0], like))
             raise ShapeMismatch(f"is {got}, where {needed} is needed", tree.start)
         return values
@@ -117,9 +112,8 @@ def are_equal(a: Sequence[Value], b: Sequence[Value]) -> bool:
 
 def are_same_objective(a: Sequence[Value], b: Sequence[Value]) -> bool:
     """Whether both vary, and differ only by a positive factor and a constant."""
-    return (
-        not is_constant(b) and np.shape(a[0]) == np.shape(b[0]) and _holds("same_objective", a, b)
-    )
+    is_comparable = not is_constant(b) and np.shape(a[0]) == np.shape(b[0])
+    return is_comparable and _holds("same_objective", a, b)
 
 
 def is_constant(values: Sequence[Value]) -> bool:

@@ -15,8 +15,8 @@ from autograder.derivation.reading.notation import (
     split_scripts,
 )
 from autograder.derivation.tree import Node, spanning
+from autograder.words import count
 
-Read = Callable[[Node], Node]
 _BUILT_IN = {"inv": 1, "pinv": 1, "eye": 1, "solve": 2, "Cov": 2}
 _MOMENTS = {"E": "mean", "Var": "variance"}
 
@@ -72,8 +72,8 @@ def expand_definition(unknown: Node, notation: Notation) -> Node:
 
 
 class CallReader:
-    def __init__(self, read: Read, notation: Notation) -> None:
-        self._read, self._notation = read, notation
+    def __init__(self, read: Callable[[Node], Node], notation: Notation) -> None:
+        self.read, self.notation = read, notation
         self._known = {*notation.rows, *notation.functions, *"IeE"}
         self._known |= {key.name for key in notation.local}
 
@@ -86,7 +86,7 @@ class CallReader:
             if joined and brackets.kind == "brackets" and brackets.text != "⟨":
                 call = self._call(joined[-1], brackets)
             if call:
-                joined[-1] = spanning("scripted", call, *scripts) if scripts else call
+                joined[-1] = _with_scripts(call, scripts)
             else:
                 joined.append(item)
         return joined
@@ -94,32 +94,29 @@ class CallReader:
     def _with_words(self, items: Sequence[Node]) -> Iterator[Node]:
         """Letters that touch, two of them undeclared, are one name such as RSS."""
         run: list[Node] = []
-        for item in (*items, None):
-            base = split_scripts(item)[0] if item else None
-            is_latin = base and base.kind == "letter" and base.text.isascii() and not base.text[1:]
-            if run and not (is_latin and base and run[-1].kind == "letter" and _touch(run, base)):
-                name = "".join(split_scripts(each)[0].text for each in run)
-                if (
-                    run[1:]
-                    and sum(c not in self._known and not self._notation.declared(c) for c in name)
-                    > 1
-                ):
-                    word, scripts = (
-                        spanning("word", *run).make("word", text=name),
-                        split_scripts(run[-1])[1],
-                    )
-                    run = [spanning("scripted", word, *scripts) if scripts else word]
-                yield from run
+        for item in items:
+            base = split_scripts(item)[0]
+            is_latin = base.kind == "letter" and base.text.isascii() and not base.text[1:]
+            if run and not (is_latin and run[-1].kind == "letter" and run[-1].end == base.start):
+                yield from self._as_word(run)
                 run = []
-            if item and is_latin:
+            if is_latin:
                 run.append(item)
-            elif item:
+            else:
                 yield item
+        yield from self._as_word(run)
+
+    def _as_word(self, run: list[Node]) -> list[Node]:
+        name = "".join(split_scripts(each)[0].text for each in run)
+        if sum(c not in self._known and not self.notation.declared(c) for c in name) < 2:
+            return run
+        word = spanning("word", *run).make("word", text=name)
+        return [_with_scripts(word, split_scripts(run[-1])[1])]
 
     def _as_operator(self, item: Node) -> Node:
         """E and Var where anything is random, and Σ where it is no symbol."""
         base, scripts = split_scripts(item)
-        name, notation = base.text if base.kind == "letter" else "", self._notation
+        name, notation = base.text if base.kind == "letter" else "", self.notation
         if name == "Σ" and not any(symbol[0] == "Σ" for symbol in notation.shapes):
             below = [script for script in scripts if script.kind == "subscript"]
             if below and (below[0].find("relation") or letters(*below) in map(list, INDICES)):
@@ -131,12 +128,12 @@ class CallReader:
         return item
 
     def _call(self, name: Node, brackets: Node) -> Node | None:
-        whole, notation = spanning("unknown", name, brackets), self._notation
+        whole, notation = spanning("unknown", name, brackets), self.notation
         base = split_scripts(name)[0]
         if name.kind == "reference" and brackets.find("relation"):
             pairs = zip(brackets.args[::4], brackets.args[2::4], strict=False)
             changes = [
-                each.make("set", self._read(value), text=self._read(each).text)
+                each.make("set", self.read(value), text=self.read(each).text)
                 for each, value in pairs
             ]
             return whole.make("at", name, *changes)
@@ -145,11 +142,11 @@ class CallReader:
         if call := self._function(whole, name, brackets):
             return call
         if base.text.strip().lower() == "variance" and notation.random and name is base:
-            return whole.make("variance", self._read(brackets))
+            return whole.make("variance", self.read(brackets))
         if base.text in ("p", "P") and notation.network:
             return self._probability(whole, brackets)
         if base.text in ("𝒩", "N") and len(brackets.args) == 5 and base.text not in notation.shapes:
-            return whole.make("normal", *map(self._read, brackets.args[::2]))
+            return whole.make("normal", *map(self.read, brackets.args[::2]))
         if named := self._named(whole, base.text, brackets):
             return named
         if len(brackets.args) == 1 and not _are_symbols(brackets.args):
@@ -158,19 +155,18 @@ class CallReader:
 
     def _function(self, whole: Node, name: Node, brackets: Node) -> Node | None:
         base, scripts = split_scripts(name)
-        functions = self._notation.functions
+        functions = self.notation.functions
         called = full_name(name) if full_name(name) in functions else base.text.strip()
-        count = functions.get(called) or _BUILT_IN.get(called)
-        if count is None or (called == "Cov" and not self._notation.random):
+        arity = functions.get(called) or _BUILT_IN.get(called)
+        if arity is None or (called == "Cov" and not self.notation.random):
             return None
-        arguments = [self._read(item) for item in brackets.args[::2]]
+        arguments = [self.read(item) for item in brackets.args[::2]]
         if called == "Cov" and len(arguments) == 1:
             arguments *= 2
-        if len(arguments) != count or any(sign.text != "," for sign in brackets.args[1::2]):
-            raise Unreadable(f"{called} takes {count} argument{'s' * (count > 1)}", name.start)
-        if called != full_name(name) and any(
-            script_suffix(script).startswith("^(") for script in scripts
-        ):
+        if len(arguments) != arity or any(sign.text != "," for sign in brackets.args[1::2]):
+            raise Unreadable(f"{called} takes {count(arity, 'argument')}", name.start)
+        outer = () if called == full_name(name) else scripts  # those that are no part of its name
+        if any(script_suffix(script).startswith("^(") for script in outer):
             raise Unreadable("this may be a power or a derivative", name.start)
         minus_one = whole.make("negate", whole.make("number", text="1"))
         match called:
@@ -182,13 +178,11 @@ class CallReader:
             case _:
                 kind = {"pinv": "pseudoinverse", "eye": "identity", "Cov": "covariance"}[called]
                 call = whole.make(kind, *arguments)
-        return (
-            spanning("scripted", call, *scripts) if scripts and called != full_name(name) else call
-        )
+        return _with_scripts(call, outer)
 
     def _named(self, whole: Node, name: str, brackets: Node) -> Node | None:
         """One of the author's names, which may be given more symbols than the author lists."""
-        notation = self._notation
+        notation = self.notation
         if not notation.names or not (found := signature(name, brackets, notation)):
             return None
         typed, index = found
@@ -201,37 +195,32 @@ class CallReader:
         if not fitting:
             return None
         meant = notation.names[max(fitting, key=lambda key: len(key.given))]
-        place = self._read(whole.make("letter", text=index)) if index else None
+        place = self.read(whole.make("letter", text=index)) if index else None
         return whole.make("named", meant.at(whole, place))
 
     def _of_symbols(self, whole: Node, name: Node, brackets: Node) -> Node | None:
         """J(w), C(τ), ŵ(λ) and f(x): brackets that only say what a quantity depends on."""
-        notation, inside = self._notation, letters(brackets)
+        notation, inside = self.notation, letters(brackets)
         symbols = [whole.make("symbol", text=s) for s in map(notation.declared, inside) if s]
         has_arrays = any(notation.shapes[symbol.text] for symbol in symbols)
-        value = self._read(name)
-        if full_name(name).endswith("'") and not notation.declared(full_name(name)[:-1]):  # f'(w)
-            value = name.make("unknown", text=full_name(name))
+        value, typed = self.read(name), full_name(name)
+        if typed.endswith("'") and not notation.declared(typed[:-1]):  # f'(w)
+            value = name.make("unknown", text=typed)
         if value.kind == "constant" and (len(brackets.args) > 1 or not has_arrays):
             return whole.make("constant")
-        if (
-            value.kind == "symbol"
-            and value.text == notation.solves_for
-            and full_name(name) != value.text
-        ):
+        if value.kind == "symbol" and value.text == notation.solves_for and typed != value.text:
             return whole.make("symbol", text=value.text)
         if value.kind == "group" and split_scripts(name)[1]:  # the student's own E_D
             return value
-        if value.symbols() and full_name(name)[0] not in notation.taken and value.kind != "group":
+        if value.symbols() and typed[0] not in notation.taken and value.kind != "group":
             is_argument = notation.random and inside and not symbols
             return value if is_argument and not brackets.find("number")[1:] else None
-        if value.kind not in ("unknown", "constant", "group") and not (
-            name.text == "π" and has_arrays
-        ):
+        is_pi_function = name.text == "π" and has_arrays
+        if value.kind not in ("unknown", "constant", "group") and not is_pi_function:
             return None
         scripts = [*split_scripts(name)[1], *brackets.find("subscript", "superscript")]
         indices = [node for s in scripts for node in s.find("letter") if node.text in INDICES]
-        nth = [whole.make("nth", self._read(index)) for index in indices[:1]]
+        nth = [whole.make("nth", self.read(index)) for index in indices[:1]]
         text = value.text if value.kind == "unknown" else split_scripts(name)[0].text
         return expand_definition(whole.make("unknown", *symbols, *nth, text=text), notation)
 
@@ -242,7 +231,7 @@ class CallReader:
             if sign.text == "|" and len(sides) == 1:
                 sides.append([])
             elif sign.text == "=" and sides[-1] and not sides[-1][-1].find("nth"):
-                value = self._read(item) if not letters(item) else self.events([item])[0].args[0]
+                value = self.read(item) if not letters(item) else self.events([item])[0].args[0]
                 sides[-1][-1] = sides[-1][-1].with_args(value)
                 continue
             elif sign.text != ",":
@@ -260,11 +249,8 @@ class CallReader:
                 continue
             base, _, low = events[at - 1].text.partition("_")
             other, _, high = events[(at + 1) % len(events)].text.partition("_")
-            if (
-                base != other
-                or not (low.isdecimal() and high.isdecimal())
-                or not 0 < int(high) - int(low) < 20
-            ):
+            are_numbered = base == other and low.isdecimal() and high.isdecimal()
+            if not (are_numbered and 0 < int(high) - int(low) < 20):
                 raise Unreadable("it is not clear what these dots stand for", event.start)
             yield from (self._event(event, f"{base}_{n}") for n in range(int(low) + 1, int(high)))
 
@@ -281,7 +267,7 @@ class CallReader:
             below = item.find("subscript") if name else []
             if low.isdecimal() and high.isdecimal() and len(index) < 6:
                 found += [self._event(item, f"{base}_{n}") for n in range(int(low), int(high) + 1)]
-            elif letters(*below) and not self._notation.declared(name):
+            elif letters(*below) and not self.notation.declared(name):
                 found.append(self._running_event(item, base, below[0]))
             else:
                 found.append(self._event(item, name))
@@ -293,19 +279,19 @@ class CallReader:
         """Read z_t or z_{1:t}, whose variables are known only once t has a value."""
         if [sign.text for sign in subscript.args[1::2]] not in ([], [":"]):
             raise Unreadable("this index is not understood", subscript.start)
-        bases = {name.partition("_")[0] for name in self._notation.network}
+        bases = {name.partition("_")[0] for name in self.notation.network}
         if base not in bases and base.swapcase() in bases:
             base = base.swapcase()
-        nth = place.make("nth", *map(self._read, subscript.args[::2]))
+        nth = place.make("nth", *map(self.read, subscript.args[::2]))
         return place.make("event", nth, text=base)
 
     def _event(self, place: Node, name: str) -> Node:
-        variable = self._notation.declared(name.replace("'", ""))
-        if variable not in self._notation.network:
+        variable = self.notation.declared(name.replace("'", ""))
+        if variable not in self.notation.network:
             raise Unreadable("this is not a variable of the network", place.start)
         value = place.make("symbol", text=variable + "'" * name.count("'"))
         return place.make("event", value, text=variable)
 
 
-def _touch(run: Sequence[Node], following: Node) -> bool:
-    return run[-1].end == following.start
+def _with_scripts(base: Node, scripts: Sequence[Node]) -> Node:
+    return spanning("scripted", base, *scripts) if scripts else base

@@ -12,9 +12,10 @@ from autograder.derivation.reading.markdown import (
     Passage,
     normalise_tag,
     passages,
-    without_blockquotes,
+    unquoted,
 )
 from autograder.derivation.reading.parser import parse
+from autograder.derivation.reading.printing import quote
 from autograder.derivation.reading.tokens import CLOSES, OPENS, Token, ends_operand, tokenize
 from autograder.derivation.tree import Node
 
@@ -39,6 +40,10 @@ class Link:
     @property
     def end(self) -> int:
         return self.tokens[-1].end if self.tokens else self.at
+
+    def quote(self, cell: str) -> str:
+        """Return the link as it was typed, as LaTeX that stands alone."""
+        return quote(cell, self.tokens[0].start, self.end) if self.tokens else ""
 
 
 @dataclass(eq=False)
@@ -82,7 +87,7 @@ def parse_formula(latex: str) -> Node:
 def read_chains(cell: str, macros: Macros) -> list[Chain]:
     if len(cell) > MAX_CELL:
         raise Unreadable(f"it is longer than {MAX_CELL} characters", MAX_CELL)
-    cell, macros = without_blockquotes(cell), dict(macros)
+    cell, macros = unquoted(cell), dict(macros)
     found: list[Chain] = []
     breaks: list[Token] = []
     current: Chain | None = None  # the statement that was last started or continued
@@ -91,7 +96,8 @@ def read_chains(cell: str, macros: Macros) -> list[Chain]:
         tag = None
         for phrase in _phrases(_tokens(cell, passage, macros), passage):
             if tag and touched and phrase.follows("ROW") and phrase.relations[:1] != [0]:
-                touched, tag = _tagged(touched, tag), None
+                _set_tag(touched, tag)
+                touched, tag = [], None
             tag = next((t for t in phrase.after if t.kind == "TAG"), tag)
             if current and not (breaks or current.is_mention):
                 current.links[-1].tokens += _ending_in_words(phrase)
@@ -103,25 +109,22 @@ def read_chains(cell: str, macros: Macros) -> list[Chain]:
             if sum(len(chain.links) for chain in found) > MAX_LINKS:
                 raise Unreadable(f"it has more than {MAX_LINKS} links", found[-1].links[-1].at)
         if tag:
-            _tagged(touched or found[-1:], tag)
+            _set_tag(touched or found[-1:], tag)
         breaks = [token for token in breaks[-20:] if token.kind != "TAG"]
     return found
 
 
 def _ending_in_words(phrase: _Phrase) -> list[Token]:
     """Return an unreadable token if words go on with the last formula, as "plus a penalty" does."""
-    return [
-        token.like("UNKNOWN", "the words after it seem to be a part of it")
-        for token in phrase.after[:1]
-        if token.kind == "PROSE" and vocabulary.ARITHMETIC.match(token.text)
-        if not vocabulary.CONSTANT.match(token.text)
-    ]
+    prose = phrase.after[0].text if phrase.after and phrase.after[0].kind == "PROSE" else ""
+    if vocabulary.ARITHMETIC.match(prose) and not vocabulary.CONSTANT.match(prose):
+        return [phrase.after[0].like("UNKNOWN", "the words after it seem to be a part of it")]
+    return []
 
 
-def _tagged(chains: list[Chain], tag: Token) -> list[Chain]:
+def _set_tag(chains: list[Chain], tag: Token) -> None:
     for chain in chains:
         chain.tag = tag.like("TAG", normalise_tag(tag.text))
-    return []
 
 
 def _tokens(cell: str, passage: Passage, macros: Macros) -> list[Token]:
@@ -154,8 +157,9 @@ def _with_remarks_opened(tokens: list[Token]) -> Iterator[Token]:
             yield token
         elif depth == 0 and _is_remark(tokens, opened, at, inside):
             yield from (tokens[opened].like("STOP"), tokens[opened].like("PROSE", "where"))
-            is_mark = [each.text for each in inside] == ["*"]
-            yield from (*([] if is_mark else tokens[opened + 1 : at]), token.like("GAP"))
+            if [each.text for each in inside] != ["*"]:
+                yield from tokens[opened + 1 : at]
+            yield token.like("GAP")
         elif depth == 0:
             yield from tokens[opened : at + 1]
         depth += token.kind in OPENS
@@ -170,12 +174,9 @@ def _is_remark(tokens: list[Token], opened: int, closed: int, inside: list[Token
     if not opened:
         return False
     if kinds == {"NUMBER"} or inside[0].text == "*":
-        is_apart = before.kind in _BREAKS or (
-            ends_operand(before) and before.end < tokens[opened].start
-        )
-        return is_apart and all(
-            t.kind in (*_BREAKS, "TAG") for t in tokens[closed + 1 : closed + 2]
-        )
+        is_spaced = ends_operand(before) and before.end < tokens[opened].start
+        is_last = all(t.kind in (*_BREAKS, "TAG") for t in tokens[closed + 1 : closed + 2])
+        return (before.kind in _BREAKS or is_spaced) and is_last
     is_words = inside[0].kind == "WORD" and not vocabulary.CONSTANT.match(inside[0].text)
     if is_words and " " in inside[0].text.strip() and ends_operand(before):
         return before.end < tokens[opened].start
@@ -296,9 +297,8 @@ def _continues(phrase: _Phrase, chain: Chain) -> bool:
         return False
     if not link.tokens or link.tokens[-1].kind in (*_BETWEEN_OPERANDS, "OPERATOR"):
         return True
-    if phrase.follows("PROSE") and (
-        phrase.follows("FORMULA") or vocabulary.THEN.match(phrase.lead)
-    ):
+    is_next = phrase.follows("FORMULA") or vocabulary.THEN.match(phrase.lead)
+    if phrase.follows("PROSE") and is_next:
         return first.text == "+" and not chain.is_mention
     if first.kind in ("SIGN", "TIMES", "SLASH"):
         starts_label = first.text == "-" and phrase.relations and not phrase.follows("COLUMN")

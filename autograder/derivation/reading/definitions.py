@@ -1,6 +1,6 @@
 """Follows the student's own definitions: "let r = Xw - y", "where A = ..." and the like."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 
@@ -38,7 +38,7 @@ def read_definitions(
         for chain in chains
         for link in chain.links
         if not chain.is_mention and link is not heads.get(chain, (None,))[0]
-        for tree in _read(link, notation)
+        if (tree := _read(link, notation))
         for node in tree.find("unknown")
     }
     heads = {chain: head for chain, head in heads.items() if head[1].text in used}
@@ -46,11 +46,9 @@ def read_definitions(
     for _ in range(min(len(heads), _DEPTH)):
         local: dict[Signature, Abbreviation] = {}
         for chain, (head, name) in heads.items():
-            trees = (
-                t for link in chain.links[::-1] if link is not head for t in _read(link, notation)
-            )
+            trees = (_read(link, notation) for link in chain.links[::-1] if link is not head)
             index = "".join(name.free_indices())
-            if tree := next((tree for tree in trees if not tree.undeclared()), None):
+            if tree := next((t for t in trees if t and not t.undeclared()), None):
                 with suppress(Unreadable):  # too large
                     if earlier := local.get(key := local_signature(name)):
                         tree = either(tree, earlier.at(tree, tree.make("unknown", text=index)))
@@ -59,15 +57,17 @@ def read_definitions(
     return notation, set(heads)
 
 
-def _read(link: Link, notation: Notation) -> Iterator[Node]:
+def _read(link: Link, notation: Notation) -> Node | None:
     with suppress(Unreadable):
-        yield interpret(link.syntax, notation)
+        return interpret(link.syntax, notation)
+    return None
 
 
 def _head(chain: Chain, notation: Notation) -> tuple[Link, Node] | None:
     """The link at either end that is only an undeclared name, and that name."""
-    for link in (chain.links[0], chain.links[-1]) if chain.links[1:] else ():
-        for tree in _read(link, notation) if len(link.tokens) < 25 else ():
-            if tree.kind == "unknown":
-                return link, tree
+    if len(chain.links) < 2:
+        return None
+    for link in (chain.links[0], chain.links[-1]):
+        if len(link.tokens) < 25 and (tree := _read(link, notation)) and tree.kind == "unknown":
+            return link, tree
     return None

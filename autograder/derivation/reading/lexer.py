@@ -52,7 +52,6 @@ _RESPELT = {
     ".T": ["^", "T"],
     ".dot": ["@"],
 }
-_ACCENTS = {mark: command for command, mark in vocabulary.ACCENTS.items()}
 _DEFINERS = ("\\newcommand", "\\renewcommand", "\\providecommand", "\\def", "\\DeclareMathOperator")
 DEFINITION = re.compile("|".join(map(re.escape, _DEFINERS)))
 
@@ -83,7 +82,7 @@ def _scan(text: str, start: int, end: int, pattern: re.Pattern[str]) -> Iterator
         if match.lastgroup == "skip":
             space = " "
         elif match.lastgroup == "words":
-            shown = f"{space}{match[0]}{' ' * text.startswith(' ', match.end())}"
+            shown = space + match[0] + (" " if text.startswith(" ", match.end()) else "")
             for part, typed in (("\\text", ""), ("{", ""), (match[0], shown), ("}", "")):
                 yield Lexeme(part, typed, *match.span())
         else:
@@ -104,8 +103,8 @@ def _spelling(text: str, group: str | None) -> list[str]:
     if text.isascii() or text in vocabulary.TOKENS or text[0] == "\\":
         return [text]
     plain = unicodedata.normalize("NFKD", text)
-    if plain[1:] in _ACCENTS:
-        return [_ACCENTS[plain[1:]], plain[0]]
+    if plain[1:] in vocabulary.ACCENT_COMMANDS:
+        return [vocabulary.ACCENT_COMMANDS[plain[1:]], plain[0]]
     return ["(", *plain, ")"] if "⁄" in plain else list(unicodedata.normalize("NFKC", text))
 
 

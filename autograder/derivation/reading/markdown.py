@@ -48,7 +48,7 @@ _KINDS: dict[str, Literal["code", "inline", "display"]] = {
 }
 
 
-def without_blockquotes(cell: str) -> str:
+def unquoted(cell: str) -> str:
     """With spaces for the marks of a block quotation, so that offsets stay as they are."""
     return _QUOTING.sub(lambda marks: " " * len(marks[0]), cell)
 
@@ -56,18 +56,15 @@ def without_blockquotes(cell: str) -> str:
 def passages(cell: str) -> list[Passage]:
     """Code is read as mathematics only in a cell that has no other."""
     found = list(_passages(cell, 0, len(cell)))
-    if any(each.kind not in ("prose", "code") and "=" in _text(cell, each) for each in found):
-        return [each for each in found if each.kind != "code"]
-    return [
-        inner
-        for each in found
-        for inner in (_passages(cell, each.start, each.end) if each.kind == "code" else [each])
-        if inner.kind != "code"
-    ]
-
-
-def _text(cell: str, passage: Passage) -> str:
-    return cell[passage.start : passage.end]
+    texts = (cell[start:end] for kind, start, end in found if kind not in ("prose", "code"))
+    has_equation = any("=" in text for text in texts)
+    kept = []
+    for each in found:
+        if each.kind != "code":
+            kept.append(each)
+        elif not has_equation:
+            kept += [p for p in _passages(cell, each.start, each.end) if p.kind != "code"]
+    return kept
 
 
 def _passages(cell: str, start: int, end: int) -> Iterator[Passage]:

@@ -51,6 +51,10 @@ class Notation:
     estimated: frozenset[str] = frozenset()  # what any step solves for
     is_lenient: bool = False  # whether an undeclared Y may be y, and ŵ be an estimated w
 
+    @property
+    def sizes(self) -> list[str]:
+        return sorted({size for axes in self.shapes.values() for size in axes})
+
     def declared(self, name: str) -> str:
         """The symbol that goes by this name, if any does."""
         if name in self.taken:

@@ -8,8 +8,7 @@ from autograder.derivation.tree import Node
 _SUM, _PREFIX, _PRODUCT, _POWER, _ATOM = range(5)  # how tightly a form holds together
 _COMMANDS = {letter: rf"\{name} " for name, letter in vocabulary.LETTERS.items() if letter != "l"}
 _COMMANDS |= {"ε": r"\varepsilon ", "θ": r"\theta ", "φ": r"\phi ", "…": r"\dots ", "⋆": "*"}
-_ACCENTS = {mark: command for command, mark in vocabulary.ACCENTS.items()}
-_NUMBERS = {"3.141592653589793": r"\pi ", "2.718281828459045": "e"}
+_NUMBERS = {vocabulary.NUMBERS["π"]: r"\pi ", vocabulary.NUMBERS["e"]: "e"}
 _NOT_SHOWN = re.compile(
     r"\\(?:tag|label)\*?\s*\{(?:[^{}]|\{[^{}]*\})*\}|\\nonumber|\\notag|\$+|\\\\|(?<!\\)&"
     rf"|\\(?:begin|end)\{{(?:{vocabulary.LAYOUTS.pattern})\}}"
@@ -35,10 +34,10 @@ _FORMS: dict[str, tuple[str, int, tuple[int, ...]]] = {
     "length": (r"\operatorname{size}(@)", _POWER, (_SUM,)),
     "normal": (r"\mathcal{N}\left(@ \mid @, @\right)", _POWER, (_SUM,) * 3),
     "covariance": (r"\operatorname{Cov}\left(@, @\right)", _POWER, (_SUM, _SUM)),
+    "trace": (r"\operatorname{tr}\left(@\right)", _POWER, (_SUM,)),
     **{
-        kind: (rf"\operatorname{{{name}}}\left(@\right)", _POWER, (_SUM,))
-        for kind in ("log", "exp", "det", "trace", "tanh", "sigmoid", "softmax", "diag")
-        for name in [kind.removesuffix("ace")]
+        kind: (rf"\operatorname{{{kind}}}\left(@\right)", _POWER, (_SUM,))
+        for kind in ("log", "exp", "det", "tanh", "sigmoid", "softmax", "diag")
     },
 }
 
@@ -60,8 +59,8 @@ def to_latex(tree: Node, text: str) -> str:
 
 def _name(name: str) -> str:
     base, *scripts = re.split(r"(?=[_^'])", name)
-    if base[1:] in _ACCENTS:
-        base = f"{_ACCENTS[base[1:]]}{{{base[0]}}}"
+    if base[1:] in vocabulary.ACCENT_COMMANDS:
+        base = f"{vocabulary.ACCENT_COMMANDS[base[1:]]}{{{base[0]}}}"
     elif len(base) > 1:
         base = rf"\text{{{base}}}"
     marks = (script if script == "'" else f"{script[0]}{{{script[1:]}}}" for script in scripts)
@@ -138,10 +137,9 @@ class _Printer:
         if value.kind == "nth":
             ends = ":".join(self.write(end, _SUM) for end in value.args)
             return f"{_name(event.text)}_{{{ends}}}"
-        is_own = value.text.rstrip("'") == event.text
-        return (
-            self._list(event.args) if is_own else f"{_name(event.text)} = {self._list(event.args)}"
-        )
+        if value.text.rstrip("'") == event.text:
+            return self._list(event.args)
+        return f"{_name(event.text)} = {self._list(event.args)}"
 
     def _prefix_operator(self, node: Node) -> tuple[str, int]:
         """An operator that takes in all of the product after it."""

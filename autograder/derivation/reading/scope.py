@@ -4,21 +4,19 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
 from autograder.derivation.errors import Unreadable
-from autograder.derivation.reading.calls import CallReader, Read
+from autograder.derivation.reading.calls import CallReader
 from autograder.derivation.reading.notation import (
     INDICES,
-    Notation,
     factors,
     letters,
     power_node,
     split_scripts,
 )
-from autograder.derivation.tree import Node, either, spanning
+from autograder.derivation.tree import OPTIMA, Node, either, spanning
 
 _MAX_FACTORS = 60
 _MAX_READINGS = 12  # of one product
 _RANGES = ("sum", "prod")
-_EXTREMES = ("argmin", "argmax")
 _MOMENTS = ("mean", "variance")
 _SERIES_INDEX = "ι"
 
@@ -29,7 +27,7 @@ def absorb_terms(terms: Sequence[Node]) -> list[Node]:
         items = term.args[0].args
         for position, item in enumerate(items):
             last = at
-            if item.kind == "operator" and item.text in _EXTREMES:
+            if item.kind == "operator" and item.text in OPTIMA:
                 last = len(terms) - 1
             elif item.kind == "operator" and item.text == "sum" and (bound := _variables(item)):
                 while last + 1 < len(terms) and _is_free(bound[0], terms[last + 1 :]):
@@ -70,8 +68,7 @@ def _is_free(index: str, terms: Sequence[Node]) -> bool:
     for term in terms:
         if any(operator.text in _RANGES for operator in term.find("operator")):
             return False
-        scripts = term.find("subscript", "superscript")
-        if index in letters(*scripts):
+        if index in letters(*term.find("subscript", "superscript")):
             return True
     return False
 
@@ -80,10 +77,14 @@ def _script(operator: Node, kind: str) -> Node | None:
     return next((script for script in operator.args if script.kind == kind), None)
 
 
+def _subscript_items(operator: Node) -> tuple[Node, ...]:
+    below = _script(operator, "subscript")
+    return below.args if below else ()
+
+
 def _variables(operator: Node) -> list[str]:
     """The i of "i=1", "i", "1 ≤ i ≤ n" or "i ∈ …", or the i and j of "i,j"."""
-    below = _script(operator, "subscript")
-    items = below.args if below else ()
+    items = _subscript_items(operator)
     if len(items) == 5 and items[1].kind == "condition":
         items = items[2:3]
     elif signs := [i for i, item in enumerate(items) if item.kind in ("relation", "condition")]:
@@ -92,12 +93,10 @@ def _variables(operator: Node) -> list[str]:
 
 
 class ScopeResolver:
-    def __init__(
-        self, items: Sequence[Node], read: Read, calls: CallReader, notation: Notation
-    ) -> None:
+    def __init__(self, items: Sequence[Node], calls: CallReader) -> None:
         if len(items) > _MAX_FACTORS:
             raise Unreadable("this product is too long", items[_MAX_FACTORS].start)
-        self._read, self._calls, self._notation = read, calls, notation
+        self._read, self._calls, self._notation = calls.read, calls, calls.notation
         self._items = [part for item in _with_quotient(items) for part in _as_gradient(item)]
 
     def readings(self) -> Node:
@@ -115,7 +114,7 @@ class ScopeResolver:
 
     def _product(self, start: int, end: int) -> Iterator[Node]:
         """An explicit dot binds less tightly than writing side by side, as in y · Xw."""
-        for left, at in self._juxtaposed(start, end):
+        for left, at in self._run(start, end):
             if at == end:
                 yield left
             else:
@@ -123,9 +122,7 @@ class ScopeResolver:
                 for right in self._product(at + 1, end):
                     yield spanning(kind, left, right)
 
-    def _juxtaposed(
-        self, start: int, end: int, left: Node | None = None
-    ) -> Iterator[tuple[Node, int]]:
+    def _run(self, start: int, end: int, left: Node | None = None) -> Iterator[tuple[Node, int]]:
         """Factors side by side, up to a dot, each reading with the place where it stopped."""
         if left and (start == end or self._items[start].kind == "times"):
             yield left, start
@@ -140,7 +137,7 @@ class ScopeResolver:
             kind = "divide" if dividing else "multiply"
             if left and not dividing and "row" in (operand.kind, _last_factor(left).kind):
                 kind = "dot"  # x_i w is as good as x_i^T w
-            yield from self._juxtaposed(at, end, spanning(kind, left, operand) if left else operand)
+            yield from self._run(at, end, spanning(kind, left, operand) if left else operand)
 
     def _denominators(self, start: int, end: int) -> Iterator[tuple[Node, int]]:
         items, last = self._items, start + 1
@@ -161,16 +158,14 @@ class ScopeResolver:
                 yield negated if item.text == "-" else operand, at
         elif item.kind == "operator" and start + 1 < end:
             brackets, scripts = split_scripts(self._items[start + 1])
-            is_function = item.text not in (*_RANGES, *_EXTREMES, "gradient")
+            is_function = item.text not in (*_RANGES, *OPTIMA, "gradient")
             if scripts and brackets.kind == "brackets" and is_function:
                 # tanh(z)^2 is the square of the tanh. Only log(2π)^d and E(a - b)^2 may not be.
                 inside = self._read(brackets)
                 if item.text == "log" or (item.text == "mean" and inside.args[0].kind == "add"):
                     yield self._applied(item, self._read(self._items[start + 1])), start + 2
-                yield (
-                    self._read(spanning("scripted", self._applied(item, inside), *scripts)),
-                    start + 2,
-                )
+                applied = self._applied(item, inside)
+                yield self._read(spanning("scripted", applied, *scripts)), start + 2
                 if item.text != "log":
                     return
             for stop in self._scope_ends(start, end):
@@ -187,10 +182,10 @@ class ScopeResolver:
             for stop in range(end, start + 1, -1)
             if items[stop - 1].kind not in ("operator", "sign", "times", "slash")
         ]
-        if operator.text in _RANGES:
+        if operator.text == "prod":
             bound = set(_variables(operator))
             beside, outside = [], []  # another product, or a factor without the index
-            for stop in possible[1:] if operator.text == "prod" else ():
+            for stop in possible[1:]:
                 following = next(item for item in items[stop:end] if item.kind != "times")
                 later = {node.text for item in items[stop:end] for node in item.walk()}
                 if following.text == "prod" and not (bound - set(_variables(following))) & later:
@@ -198,7 +193,7 @@ class ScopeResolver:
                 elif not bound & later:
                     outside.append(stop)
             return [*beside, end, *outside]
-        if operator.text in ("gradient", *_EXTREMES):
+        if operator.text in ("sum", "gradient", *OPTIMA):
             return [end]
         if items[start + 1].kind == "brackets":
             rest = [item for item in items[start + 2 : end] if item.kind != "times"]
@@ -215,15 +210,14 @@ class ScopeResolver:
         below, above = _script(operator, "subscript"), _script(operator, "superscript")
         if name in _RANGES:
             return self._sum_or_product(whole, operator, body)
-        if name in ("gradient", *_EXTREMES):
+        if name in ("gradient", *OPTIMA):
             if above:
                 raise Unreadable("a higher derivative is not understood", above.start)
-            return self._by_variable(
-                whole, name, body, self._read(below.args[0]) if below else None
-            )
+            variable = self._read(below.args[0]) if below else None
+            return self._by_variable(whole, name, body, variable)
         value = whole.make(name, self._stacked(body) if name == "diag" else body)
         if name in _MOMENTS:
-            named = {self._read(item).text for item in (below.args[::2] if below else ())}
+            named = {self._read(item).text for item in _subscript_items(operator)[::2]}
             if named and named <= self._notation.random:
                 value = either(whole.make(name, body, text=" ".join(sorted(named))), value)
         elif below and name != "log":
@@ -251,18 +245,15 @@ class ScopeResolver:
     def _sum_or_product(self, whole: Node, operator: Node, body: Node) -> Node:
         below, above = _script(operator, "subscript"), _script(operator, "superscript")
         named = {name.lower() for name in _variables(operator)}
-        if (
-            below
-            and operator.text == "sum"
-            and any(v[0].lower() in named for v in self._notation.network)
-        ):
+        is_marginal = any(variable[0].lower() in named for variable in self._notation.network)
+        if below and operator.text == "sum" and is_marginal:
             items = takewhile(lambda item: item.kind not in ("relation", "condition"), below.args)
             for event in reversed(self._calls.events(list(items)[::2])):
                 if event.find("nth"):
                     raise Unreadable("it is not clear which variables this sums over", event.start)
                 body = whole.make("marginal", body, text=event.args[0].text)
             return body
-        limits = [item for item in (below.args if below else ()) if item.kind != "separator"]
+        limits = [item for item in _subscript_items(operator) if item.kind != "separator"]
         lowest, highest = whole.make("number", text="1"), above and self._read(above.args[0])
         if len(limits) == 5 and limits[1].text == limits[3].text == "≤":
             lowest, highest = self._read(limits[0]), self._read(limits[4])
@@ -274,9 +265,8 @@ class ScopeResolver:
             highest = None  # the student's own letter for the size
         variables = _variables(operator) or body.free_indices()[:1]
         uses_index = set(variables) & {node.text for node in body.find("unknown", "symbol")}
-        if not uses_index and (
-            not variables or any(map(self._notation.shapes.get, body.symbols()))
-        ):
+        has_arrays = any(map(self._notation.shapes.get, body.symbols()))
+        if not uses_index and (has_arrays or not variables):
             unclear = whole.make("unclear", text="it is not clear what this runs over")
             if not body.find("norm", "bars", "transpose"):
                 return either(body, unclear)  # in "Σ (y - Xw)²" the square may have summed already
@@ -330,12 +320,9 @@ def _as_gradient(item: Node) -> list[Node]:
     if item.kind != "fraction":
         return [item]
     above, below = map(factors, item.args)
-    if (
-        not above
-        or len(below) != 2
-        or above[0].kind != "letter"
-        or split_scripts(below[1])[0].kind != "letter"
-    ):
+    if not above or len(below) != 2:
+        return [item]
+    if above[0].kind != "letter" or split_scripts(below[1])[0].kind != "letter":
         return [item]
     if above[0].text != below[0].text or above[0].text not in ("∂", "d", "δ"):
         return [item]

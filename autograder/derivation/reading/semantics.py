@@ -24,7 +24,6 @@ from autograder.derivation.reading.scope import ScopeResolver, absorb_terms, wit
 from autograder.derivation.tree import Node, either, spanning
 
 _TRANSPOSES = ("T", "⊤", "t")
-_NUMBERS = {"π": "3.141592653589793", "e": "2.718281828459045"}
 
 
 def interpret(syntax: Node, notation: Notation) -> Node:
@@ -45,9 +44,7 @@ class _Reader:
     def _meaning(self, node: Node) -> Node:
         read, args = self.read, node.args
         match node.kind:
-            case "argument":
-                return read(args[0])
-            case "terms" if len(args) == 1:
+            case "argument" | "terms" if len(args) == 1:
                 return read(args[0])
             case "terms":
                 terms = with_series([read(term) for term in absorb_terms(args)])
@@ -57,9 +54,8 @@ class _Reader:
             case "product":
                 if len(args) == 1 and args[0].kind not in ("operator", "fraction"):
                     return read(args[0])
-                return ScopeResolver(
-                    self._calls.joined(args), read, self._calls, self._notation
-                ).readings()
+                items = self._calls.joined(args)
+                return ScopeResolver(items, self._calls).readings()
             case "letter" | "word":
                 return self._name(node)
             case "scripted":
@@ -93,11 +89,10 @@ class _Reader:
         if name == "I":
             return node.make("identity")
         if name == "𝟏":
-            sizes = sorted({size for axes in notation.shapes.values() for size in axes})
-            ones = (node.make("ones", node.make("symbol", text=size)) for size in sizes)
+            ones = (node.make("ones", node.make("symbol", text=size)) for size in notation.sizes)
             return either(node.make("identity"), *ones, node.make("number", text="1"))
-        if name in _NUMBERS:
-            return node.make("number", text=_NUMBERS[name])
+        if name in vocabulary.NUMBERS:
+            return node.make("number", text=vocabulary.NUMBERS[name])
         return self._unknown(node, name)  # unless a sum binds it
 
     def _symbol(self, name: str) -> str:
@@ -138,10 +133,11 @@ class _Reader:
             if full_name(base) and _is_name_suffix(script, is_e=name == "e"):
                 marks += script_suffix(script)
                 transposes = [each for each in script.find("letter") if each.text in ("T", "⊤")]
-                powers += transposes if "⋆" in letters(script) else []
+                if "⋆" in letters(script):
+                    powers += transposes
             elif script.kind == "subscript":
                 indices += self._indices(script)
-            elif script.args and (example := self._superscript_index(name, factors(inside))):
+            elif script.args and (example := self._upper_index(name, factors(inside))):
                 indices.insert(0, self.read(example[0]))
                 powers += example[1]
             else:
@@ -170,17 +166,12 @@ class _Reader:
                         return node.make("letter", text=name), rest
         return base, scripts
 
-    def _superscript_index(
-        self, name: str, inside: tuple[Node, ...]
-    ) -> tuple[Node, list[Node]] | None:
+    def _upper_index(self, name: str, inside: tuple[Node, ...]) -> tuple[Node, list[Node]] | None:
         """The i of y^{(i)} or y^i, and any power after it, as in x^{(i)T}."""
-        shapes = self._notation.shapes
-        axes = shapes.get(
-            self._notation.declared(name), ("?",)
-        )  # an undeclared one may be a vector
-        if not (inside and name and axes) or (
-            name in _NUMBERS and name not in self._notation.taken
-        ):
+        notation = self._notation
+        axes = notation.shapes.get(notation.declared(name), ("?",))  # if undeclared, maybe a vector
+        is_number = name in vocabulary.NUMBERS and name not in notation.taken
+        if is_number or not (inside and name and axes):
             return None
         is_vector = len(axes) == 1
         first, *rest = inside
@@ -217,15 +208,13 @@ class _Reader:
                 raise Unreadable("this norm is not understood", indices[0].start)
             return node.make("norm", *value.args, text=texts[-1])
         if name in notation.rows and len(indices) <= 2:
-            row = node.make(
-                "row", node.make("symbol", text=notation.rows[name]), indices[0], text=name
-            )
+            matrix = node.make("symbol", text=notation.rows[name])
+            row = node.make("row", matrix, indices[0], text=name)
             return node.make("entry", row, indices[1]) if indices[1:] else row
         if name and value.kind != "symbol" and len(texts) == 1 and texts[0] in INDICES:
             return self._unknown(node, name, indices[0])
         axes = len(notation.shapes[value.text]) if value.kind == "symbol" else 2
-        sizes = {size for shape in notation.shapes.values() for size in shape}
-        is_label = any(index.kind == "symbol" and index.text not in sizes for index in indices)
+        is_label = any(i.kind == "symbol" and i.text not in notation.sizes for i in indices)
         is_source = all(index.kind == "unknown" and index.text.isupper() for index in indices)
         if is_source and value.kind == "symbol" and value.text in notation.random:
             return value  # the D of f̂_D only says what it is drawn from
@@ -245,9 +234,8 @@ class _Reader:
         """Whether it has symbols, and no vector or matrix except inside a norm."""
         outside = value.rewrite(lambda node: node.with_args() if node.kind == "norm" else None)
         has_arrays = any(map(self._notation.shapes.get, outside.symbols()))
-        return bool(value.symbols()) and not (
-            has_arrays or outside.find("identity", "ones", "unknown")
-        )
+        may_be_array = has_arrays or outside.find("identity", "ones", "unknown")
+        return bool(value.symbols()) and not may_be_array
 
     def _raised(self, node: Node, value: Node, power: Node, *, is_e: bool) -> Node:
         if power.kind == "prime" and self._is_of_scalars(value):  # so it is no transpose
@@ -270,7 +258,9 @@ class _Reader:
 
 def _split_transpose(script: Node) -> list[Node]:
     """^{(1)T} as two scripts."""
-    match factors(script.args[0]) if script.kind == "superscript" else ():
+    if script.kind != "superscript":
+        return [script]
+    match factors(script.args[0]):
         case (Node(kind="brackets") as first, Node(kind="letter", text="T" | "⊤") as last):
             term = first.make("term", first.make("product", first), text="+")
             return [script.with_args(first.make("terms", term)), last.make("prime")]

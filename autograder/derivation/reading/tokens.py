@@ -31,8 +31,8 @@ def ends_operand(token: Token) -> bool:
 
 def tokenize(lexemes: list[Lexeme]) -> list[Token]:
     """Anything unfamiliar becomes an UNKNOWN token, which spoils only the link that holds it."""
-    expander = _Tokenizer(lexemes)
-    return _paired(expander.sequence(None) + expander.captions)
+    tokenizer = _Tokenizer(lexemes)
+    return _paired(tokenizer.sequence(None) + tokenizer.captions)
 
 
 def _braced(tokens: list[Token], around: Token) -> list[Token]:
@@ -58,10 +58,9 @@ class _Tokenizer:
         lexeme = self.lexemes[self.position - 1]
         return Token("", lexeme.text, lexeme.start, lexeme.end)
 
-    def skip(self, text: str) -> bool:
-        found = self.peek() == text
-        self.position += found
-        return found
+    def skip(self, text: str) -> None:
+        if self.peek() == text:
+            self.position += 1
 
     def since(self, lexeme: Token) -> Token:
         return Token("", "", lexeme.start, self.lexemes[self.position - 1].end)
@@ -192,9 +191,8 @@ class _Tokenizer:
     def construction(self, lexeme: Token) -> list[Token]:
         match lexeme.text[1:]:
             case "sqrt":
-                degree = (
-                    _braced(self.nested(self.take(), "]"), lexeme) if self.peek() == "[" else []
-                )
+                has_degree = self.peek() == "["
+                degree = _braced(self.nested(self.take(), "]"), lexeme) if has_degree else []
                 under = self.parenthesised(lexeme)
                 root = lexeme.like("ROOT" if degree else "SQRT")
                 return [root, *degree, *_braced(under, self.since(lexeme))]
@@ -224,11 +222,8 @@ class _Tokenizer:
                     if lexeme.text == "\\end":
                         return [self.since(lexeme).like("CLOSE", layout)]
                     return [lexeme.like("OPEN", layout), unknown]
-                if lexeme.text == "\\begin" and layout.rstrip("*") in (
-                    "alignat",
-                    "alignedat",
-                    "array",
-                ):
+                has_argument = layout.rstrip("*") in ("alignat", "alignedat", "array")
+                if lexeme.text == "\\begin" and has_argument:
                     self.argument(lexeme)
                 return []
             case "ref":
@@ -271,11 +266,8 @@ class _Tokenizer:
             return [lexeme.like(*token)]
         if word == "arg":
             return []
-        if (
-            vocabulary.THEN.match(word)
-            or vocabulary.ASIDE.match(word)
-            or word in ("is", "to", "of", "be")
-        ):
+        is_joining = word in ("is", "to", "of", "be")
+        if is_joining or vocabulary.THEN.match(word) or vocabulary.ASIDE.match(word):
             return [lexeme.like("PROSE", word)]
         if not re.search(r"(?<![\\A-Za-z])[A-Za-z]{3}|i\.i\.d", word) or word[0] in "+-":
             return tokens
@@ -329,11 +321,11 @@ def _paired(tokens: list[Token]) -> list[Token]:
             token = token.like("OPEN", "⟨")
         elif token[:2] == ("CONDITION", ">") and inner[:2] == ("OPEN", "⟨"):
             token = token.like("CLOSE", "⟨")
-        if token.kind in ("OPEN", "BEGIN", "BAR_OPEN"):
+        if token.kind in OPENS:
             open_at.append(len(done))
             if len(open_at) > MAX_NESTING:
                 raise Unreadable("it is nested too deeply", token.start)
-        elif token.kind in ("CLOSE", "END", "BAR_CLOSE"):
+        elif token.kind in CLOSES:
             if token.kind != "BAR_CLOSE" and inner[:2] == ("BAR_OPEN", "|"):
                 done[open_at.pop()] = inner.like("SEPARATOR", "|")
                 inner = done[open_at[-1]] if open_at else token.like("")

@@ -118,6 +118,8 @@ ACCENTS = {
     **dict.fromkeys(("\\widetilde", "\\tilde"), "\u0303"),
     **dict.fromkeys(("\\overline", "\\bar"), "\u0304"),
 }
+ACCENT_COMMANDS = {mark: command for command, mark in ACCENTS.items()}
+NUMBERS = {"π": "3.141592653589793", "e": "2.718281828459045"}
 LAYOUTS = re.compile(
     r"(equation|align|aligned|alignat|alignedat|flalign|gather|gathered|split|multline|eqnarray"
     r"|displaymath|math|array)\*?"
