@@ -7,7 +7,7 @@ from contextlib import suppress
 
 
 def imports(sources: Iterable[str]) -> dict[str, str]:
-    """A statement for each name that is imported, and the top-level module that it needs.
+    """Map a statement for each imported name to the top-level module that it needs.
 
     Imports whose failure the code is ready for are left out.
     """

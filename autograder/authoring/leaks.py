@@ -46,7 +46,7 @@ def find_leaks(
     *,
     is_module: bool = False,
 ) -> Iterator[Leak]:
-    """Each leak in `stub` or in the `files` that go with it."""
+    """Yield each leak in `stub` or in the `files` that are released with it."""
     for number, (before, after) in enumerate(zip(solution.cells, stub.cells, strict=True), 1):
         if (problem := unpaired_marker(before)) and not _is_blanked(before):
             yield Leak(f"cell {number}: {problem}", True)
@@ -76,7 +76,7 @@ def find_leaks(
 
 
 def leaks_in_data(assignment: Assignment, data: Mapping[str, Path]) -> Iterator[Leak]:
-    """Large files are searched only for the markers, and without being held in memory."""
+    """Yield the leaks in large files: private links and markers only, with no file in memory."""
     for name, path in data.items():
         yield from _private_link(assignment, name)
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
@@ -92,7 +92,7 @@ def _private_link(assignment: Assignment, name: str) -> Iterator[Leak]:
 
 
 def answer_files(solution: NotebookNode, stub: NotebookNode, names: Collection[str]) -> list[str]:
-    """The files that only removed Markdown shows or links to, such as a model answer's plot."""
+    """Return the files that only removed Markdown refers to, such as a model answer's plot."""
     texts = "\n".join(cell.source for cell in solution.cells if cell.cell_type != "code")
     targets = "\n".join(re.findall(r"(?m)(?:\]\(|^\[.*\]:|\b(?:src|href)=).*", texts))
     needed = [*stub.cells, *(cell for cell in solution.cells if cell.cell_type == "code")]
@@ -105,7 +105,7 @@ def answer_files(solution: NotebookNode, stub: NotebookNode, names: Collection[s
 
 
 def _is_blanked(cell: NotebookNode) -> bool:
-    """nbgrader replaces the whole of an answer that has no solution region."""
+    """Return whether nbgrader replaces the whole cell: an answer with no solution region."""
     return _is_answer(cell) and "BEGIN SOLUTION" not in cell.source
 
 
@@ -152,7 +152,7 @@ def _leaks_in_files(
 
 
 def _unzipped(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
-    """Each file, and the code and notebooks inside those that are zip archives."""
+    """Yield each file, and the code, notebooks and Markdown inside those that are zip archives."""
     for name, content in files.items():
         yield name, content
         with (
@@ -165,7 +165,7 @@ def _unzipped(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
 
 
 def _cells(name: str, text: str) -> list[tuple[str, str]]:
-    """The kind and source of each cell in a file that may be a handout."""
+    """Return the kind and source of each cell in a file that may be a handout."""
     if name.endswith(".ipynb"):
         with suppress(UnreadableError):
             return [(cell.kind, cell.source) for cell in notebook_cells(text.encode())]
@@ -174,7 +174,7 @@ def _cells(name: str, text: str) -> list[tuple[str, str]]:
 
 
 def _functions(source: str) -> list[str]:
-    """The functions that a cell defines in full."""
+    """Return the names of the functions that a cell defines in full."""
     try:
         statements = ast.parse(re.sub(r"(?m)^[%!].*", "", source)).body
     except SyntaxError:

@@ -22,7 +22,7 @@ _FLAGS = ("grade", "solution", "locked", "task")
 
 
 def read_source(root: Path, path: Path, conventions: Conventions) -> NotebookNode:
-    """Between the header and footer, with today's metadata and the usual markers."""
+    """Read a notebook with its header and footer, current metadata and the usual markers."""
     notebook = _read(path)
     if (language := _language(notebook)) != "python":
         raise AutograderError(f"its kernel is for {language}, and only Python can be graded")
@@ -59,20 +59,17 @@ def _language(notebook: NotebookNode) -> str:
 def instantiate_autotests(
     assignment: Assignment, notebook: NotebookNode, prefix: str, files: dict[str, bytes]
 ) -> dict[str, str]:
-    """Replaces each AUTOTEST line by assertions, which a kernel works out from the solution.
+    """Replace each AUTOTEST line in place by assertions that a kernel works out from the solution.
 
-    Returns the new cells by their `autotest_key`. The kernel runs beside a copy of `files`.
+    Return the new cells by their `autotest_key`. The kernel runs beside a copy of `files`.
     """
-    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    cells = [
-        c for c in cells if c.metadata.get("nbgrader", {}).get("grade") and has_autotests(c.source)
-    ]
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    graded = [cell for cell in code if cell.metadata.get("nbgrader", {}).get("grade")]
+    cells = [cell for cell in graded if has_autotests(cell.source)]
     if not cells:
         return {}
     keys = [autotest_key(prefix + cell.metadata.nbgrader.grade_id, cell.source) for cell in cells]
-    templates = [
-        folder / "autotests.yml" for folder in (assignment.sources, assignment.course.root)
-    ]
+    templates = (assignment.sources / "autotests.yml", assignment.course.root / "autotests.yml")
     if not (template := next(filter(Path.is_file, templates), None)):
         raise AutograderError(
             "it has AUTOTEST lines, but neither it nor the course has autotests.yml"

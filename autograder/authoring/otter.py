@@ -35,7 +35,7 @@ _WRITTEN = re.compile(
 
 
 def otter_marker(kind: str, source: str, *, answer_follows: bool = False) -> str:
-    """The first marker in a cell of this `kind`, or ""."""
+    """Return the first of Otter's markers in a cell of this `kind`, or else ""."""
     for pattern in _MARKERS[kind]:
         if found := re.search(pattern, source, re.MULTILINE):
             return found[1].strip()

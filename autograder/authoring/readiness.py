@@ -1,4 +1,4 @@
-"""What comes before a release: the assignment is built, and its suite audited."""
+"""Runs the checks before a release: the assignment must build, and its suite pass the audit."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,6 +27,7 @@ class Readiness:
 
 
 def build_for_release(assignment: Assignment, warn: Callable[[list[str]], None]) -> Readiness:
+    """Build the assignment, write its stubs and try its test cells. Refuse if it leaks."""
     built = prepare(assignment)
     warn(built.warnings)
     if built.leaks:
@@ -36,7 +37,7 @@ def build_for_release(assignment: Assignment, warn: Callable[[list[str]], None])
 
 
 def require_no_gap(audit: Audit) -> str:
-    """Return a sentence that says so, or else refuse the release."""
+    """Return a sentence saying that the audit found no gap, or else raise GapsError."""
     if audit.gaps:
         raise GapsError(audit)
     return f"The audit found no gap in {count(len(audit.probes), 'trial answer')}."

@@ -27,7 +27,7 @@ def _starter_files() -> dict[str, bytes]:
 
 
 def start_course(folder: Path) -> None:
-    """`folder` may exist and hold other things, but nothing in it is replaced."""
+    """Copy the bundled course into `folder`. Refuse to replace a course; extend .gitignore."""
     files = _starter_files()
     if (folder / ".gitignore").exists():
         files[".gitignore"] = (folder / ".gitignore").read_bytes() + b"\n" + files[".gitignore"]

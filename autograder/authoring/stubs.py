@@ -39,7 +39,7 @@ def read_solution(path: Path) -> NotebookNode:
 
 
 def read_module(path: Path, conventions: Conventions | None = None) -> NotebookNode:
-    """As a notebook of one cell, so that the same rules clear and check it."""
+    """Read a module as a notebook of one cell, so that the same rules clear and check it."""
     try:
         source = decode_source(path.read_bytes())
     except (SyntaxError, ValueError) as error:
@@ -57,7 +57,7 @@ def make_stub(
     elsewhere: Mapping[str, float] | None = {},
     adopted: Conventions | None = None,
 ) -> NotebookNode:
-    """The handout without solutions, hidden tests or outputs. Equal input gives equal output.
+    """Return the handout: no solutions, hidden tests or outputs. Equal input gives equal output.
 
     It lists what its parts and those `elsewhere` are worth, unless that is None. An `adopted`
     notebook keeps its cells' metadata, and is refused no more than nbgrader would refuse it.
@@ -75,9 +75,8 @@ def make_stub(
                 raise AutograderError(problem)
             kept = cell.metadata if adopted else {}
             _complete_metadata(cell, number, points)
-            cell.metadata.update(
-                {k: v for k, v in kept.items() if k not in ("nbgrader", "execution")}
-            )
+            extra = {k: v for k, v in kept.items() if k not in ("nbgrader", "execution")}
+            cell.metadata.update(extra)
         except AutograderError as error:
             raise AutograderError(f"cell {number}: {error}") from error
     names = Counter(c.metadata.nbgrader.grade_id for c in stub.cells if "nbgrader" in c.metadata)
@@ -115,13 +114,13 @@ def make_stub(
 
 
 def mentions(text: str, name: str) -> bool:
-    """Whether `text` holds the whole of a file's name, as it is or as a URL spells it."""
+    """Return whether `text` holds the whole of a file's name, as it is or as a URL spells it."""
     whole = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)")
     return any(map(whole.search, (text, unquote(text))))
 
 
 def _strip(cell: NotebookNode) -> None:
-    """Leaves a cell its text, its metadata, and the attachments that this text still shows."""
+    """Delete all of a cell but its text, its metadata and the attachments that its text shows."""
     shown = {
         name: picture
         for name, picture in cell.get("attachments", {}).items()
@@ -136,7 +135,10 @@ def _strip(cell: NotebookNode) -> None:
 
 
 def unpaired_marker(cell: NotebookNode) -> str:
-    """nbgrader passes over an END whose BEGIN is missing or removed, and keeps what is above."""
+    """Describe a marker that has no partner, or return "".
+
+    nbgrader passes over an END whose BEGIN is missing or removed, and keeps what is above.
+    """
     inside: list[str] = []
     for edge, region in _REGION_MARKER.findall(cell.source):
         if edge == "END" and inside[-1:] == [region]:

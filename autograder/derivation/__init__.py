@@ -1,3 +1,4 @@
-"""Typed mathematics: `reading` makes a tree, `evaluating` gives it a value, and `marking` compares
-that with an author's `declaration`. It runs no student code and touches no file.
+"""Marks typed mathematics, starting at `marking.steps.mark_step`. It runs no student code and
+touches no file. `reading` makes a tree, `evaluating` gives it a value, and `marking` compares that
+with an author's `declaration`.
 """

@@ -1,4 +1,4 @@
-"""What an author declares: symbols with shapes, and a target for each step."""
+"""Checks what an author declares, symbols with shapes and a target for each step, and parses it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -31,7 +31,7 @@ _MAX_RANDOM = 5  # independent ones
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """One tagged equation. docs/derivations.md explains each field."""
+    """One step that students must derive. docs/derivations.md explains each field."""
 
     tag: str
     target: str
@@ -48,7 +48,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Goal:
-    """A step with its LaTeX read."""
+    """A step ready for marking: its LaTeX is parsed, and its target evaluated at random points."""
 
     relation: Relation
     variable: str  # the step's own, or else the last vector declared
@@ -63,7 +63,10 @@ class Goal:
 
 
 class Derivation:
-    """Raises ValueError on a declaration that cannot be used."""
+    """The symbols and steps of a derivation, which a hidden suite passes to `expect_step`.
+
+    The constructor turns each step into one of `goals`, or raises ValueError if it is unusable.
+    """
 
     def __init__(
         self,
@@ -137,7 +140,7 @@ class Derivation:
         self._notation = replace(notation, functions=counts)
 
     def _define(self, defined: Mapping[str, str]) -> None:
-        """In order, so that none can be defined by itself."""
+        """Declare the defined symbols in order, so that none can be defined by itself."""
         for name, latex in defined.items():
             tree = _read(latex, self._notation)
             point = _draw_groups(self.space, tree, "", name)[0][0]
@@ -235,7 +238,7 @@ def _symbol(latex: str) -> str:
 
 
 def _function_head(latex: str) -> tuple[str, tuple[str, ...]]:
-    """The name and the parameters of "f(a, b)"."""
+    """Return the name and the parameters of a head such as "f(a, b)"."""
     match factors(_syntax(latex)):
         case (name, Node(kind="brackets") as brackets) if full_name(name):
             inside = [factors(item) for item in brackets.args[::2]]

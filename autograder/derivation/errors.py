@@ -1,4 +1,4 @@
-"""What can be the matter with typed mathematics, and the limits on it."""
+"""The errors that reading or evaluating a formula raises, and the limits on its size."""
 
 MAX_CELL = 20_000  # characters
 MAX_CHARACTERS = 6000  # in one formula, with its macros written out
@@ -13,7 +13,7 @@ MAX_OPERATIONS = 100_000  # in marking one step
 
 
 class FormulaError(Exception):
-    """`at` is an offset into the cell."""
+    """A formula cannot be read or evaluated. `at` is the offset of the cause in the cell."""
 
     def __init__(self, message: str, at: int = 0) -> None:
         super().__init__(message)
@@ -25,7 +25,7 @@ class Unreadable(FormulaError):
 
 
 class UnknownName(Unreadable):
-    """A name that has no value here, such as J(w)."""
+    """A name, such as J(w), has no value here."""
 
 
 class Invalid(FormulaError):
@@ -35,10 +35,10 @@ class Invalid(FormulaError):
 
 
 class ShapeMismatch(Invalid):
-    """Shapes do not fit."""
+    """The shapes of two operands, or of an answer and its target, do not fit."""
 
     mistake = "shapes"
 
 
 class Undefined(Invalid):
-    """There is no value at some points: a singular matrix, say, or the log of a negative."""
+    """The formula has no value at some points: it inverts a singular matrix, say."""

@@ -1,4 +1,4 @@
-"""The one kind of tree, used for both syntax and meaning."""
+"""The one class of tree, used for both syntax and semantics."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
@@ -16,7 +16,12 @@ def _bit(*kinds: str) -> int:
 
 
 class Node:
-    """`start` and `end` are offsets into the cell. A tree past the limits cannot be built."""
+    """An immutable node of a formula: a `kind`, its children in `args`, and perhaps a `text`.
+
+    `parse` builds syntax trees ("terms", "letter"), and `interpret` turns them into semantic trees
+    ("add", "symbol", or "unknown" for an undeclared name). `start` and `end` are offsets into the
+    cell. Building a tree past the limits raises Unreadable.
+    """
 
     __slots__ = ("args", "depth", "end", "kind", "kinds", "size", "start", "text")
 
@@ -42,7 +47,7 @@ class Node:
         return f"({' '.join(filter(None, [self.kind, self.text, *map(repr, self.args)]))})"
 
     def make(self, kind: str, *args: "Node", text: str = "") -> "Node":
-        """Another node that stands for the same text."""
+        """Return a new node that stands for the same span of text."""
         return Node(kind, args, text, self.start, self.end)
 
     def with_args(self, *args: "Node") -> "Node":
@@ -68,7 +73,7 @@ class Node:
         return {node.text for node in self.find("symbol")}
 
     def rewrite(self, rule: Callable[["Node"], "Node | None"]) -> "Node":
-        """The tree with each outermost node that `rule` has a replacement for replaced."""
+        """Return the tree with each outermost node replaced for which `rule` returns a node."""
         if (replacement := rule(self)) is not None:
             return replacement
         args = tuple(arg.rewrite(rule) for arg in self.args)
@@ -81,7 +86,7 @@ class Node:
         return self.rewrite(lambda node: new if node is old else None)
 
     def readings(self, limit: int) -> list["Node"]:
-        """Up to `limit` trees with no "either" node left in them, the likeliest first."""
+        """Return up to `limit` trees with each "either" node resolved, the likeliest first."""
         if not self.kinds & _bit("either"):
             return [self]
         choices = [arg.readings(limit) for arg in self.args]
@@ -93,14 +98,14 @@ class Node:
         ]
 
     def free_indices(self) -> list[str]:
-        """The letters that pick an entry and that no sum or product here runs over."""
+        """Return the letters that pick an entry and that no sum or product here runs over."""
         bound = {node.text for node in self.find("sum", "prod")}
         picks = [index for node in self.find("entry", "row") for index in node.args[1:]]
         used = [name.text for tree in picks + self.find("nth") for name in tree.find("unknown")]
         return [name for name in dict.fromkeys(used) if name not in bound]
 
     def undeclared(self) -> list["Node"]:
-        """The names that have no meaning, other than indices, and whatever else is unclear."""
+        """Return the names that have no meaning, other than indices, and all that is unclear."""
         indices = {*self.free_indices(), *(node.text for node in self.find("sum", "prod"))}
         return [node for node in self.find("unknown", "unclear") if node.text not in indices]
 
@@ -110,7 +115,7 @@ class Node:
 
 
 def spanning(kind: str, *args: Node, text: str = "") -> Node:
-    """A node that stands for the text of all its arguments."""
+    """Return a node that stands for the text of all its arguments."""
     return Node(kind, args, text, min(arg.start for arg in args), max(arg.end for arg in args))
 
 

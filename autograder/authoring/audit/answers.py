@@ -1,4 +1,4 @@
-"""Submissions made from the solution, with one answer replaced or with other roundoff."""
+"""Makes the audit's submissions: the solution with one answer replaced, or with other roundoff."""
 
 import ast
 import re
@@ -21,8 +21,10 @@ from autograder.notebook.submission import Submission
 
 
 def with_mutant(solution: Submission, mutant: Mutant, *, in_place: bool = False) -> Submission:
-    """A function goes last, where the notebook's own calls cannot hang on it, unless `in_place`.
-    Anything else takes the statement's place, so that what is derived from it changes too."""
+    """Return the solution with a mutant in its statement's place, so that derived values change.
+
+    Unless `in_place`, a function goes last, where the notebook's own calls cannot hang on it.
+    """
     if mutant.is_function and not in_place:
         return solution.extended(Cell("code", mutant.source), mutant.function)
     source = mutant.cell.replace(mutant.replaces, mutant.source)
@@ -60,12 +62,9 @@ def _rewritten(solution: Submission, source_of: Callable[[Cell], str]) -> Submis
 
 
 def with_answer(solution: Submission, answer: KnownAnswer, function: str) -> Submission:
-    """The last definition of a function counts, and so does a step's own cell."""
+    """Add a listed answer where it counts: as a function's last definition, or a step's cell."""
     if answer.markdown:
-        work = {
-            file: [cell for cell in cells if cell.kind == "code"]
-            for file, cells in solution.work.items()
-        }
+        work = {file: [c for c in cs if c.kind == "code"] for file, cs in solution.work.items()}
         bare = replace(solution, cells=work.pop(solution.main), others=work)
         return bare.extended(Cell("markdown", answer.markdown, answer.part), answer.part)
     # In a module of its own, so that its helpers cannot replace the solution's.
@@ -76,7 +75,7 @@ def with_answer(solution: Submission, answer: KnownAnswer, function: str) -> Sub
 
 @cache
 def answer_code(answer: KnownAnswer, function: str) -> str:
-    """The answer under the name `function`, after the imports and helpers that it needs."""
+    """Return the answer's code, named `function`, after the imports and helpers that it needs."""
     statements = [s for s in split(answer.module) if s.node and not _imports_autograder(s)]
     code = [_without_suite_decorators(statement) for statement in statements]
     kept: set[int] = set()

@@ -32,7 +32,7 @@ Kind = Literal["solution", "alternative", "roundoff", "stub", "mistake", "mutant
 
 
 class Probe(Struct, kw_only=True):
-    """One answer whose mark is known beforehand."""
+    """One trial answer, whose mark is known beforehand."""
 
     kind: Kind
     part: str  # for a mutant, its function, class or variable
@@ -73,6 +73,7 @@ def audit(
     seeds: int = QUICK_SEEDS,
     progress: Progress = unwatched,
 ) -> Audit:
+    """Grade trial answers of known worth, and report as a gap each that the suite marks wrongly."""
     equivalents = _read_equivalents(assignment)
     planned = list(_plan(assignment, judges.outline()))
     unsteady = _parts_with_tiny_results(assignment, planned, judges)

@@ -1,4 +1,4 @@
-"""Small automatic changes to a solution, each of which a good suite notices."""
+"""Makes small automatic changes to a solution, each of which a good suite notices."""
 
 import ast
 import copy
@@ -57,7 +57,7 @@ class Mutant:
 
 
 def mutants(cells: Sequence[Cell], graded: Collection[str] = ()) -> Iterator[Mutant]:
-    """Of the answers' lines that define a function, a class or a `graded` variable."""
+    """Yield mutants of the answer lines that define a function, a class or a `graded` variable."""
     for cell in cells:
         source, hidden = cell.source, answer_lines(cell)
         if not hidden:
@@ -94,7 +94,7 @@ def _line(text: str, offset: int) -> int:
 
 
 def _changes(definition: ast.stmt, lines: set[int]) -> Iterator[tuple[str, str, str]]:
-    """The name of each, and the source after and before it."""
+    """Yield each change's name, and the source after and before it. Edits `definition`."""
     for node in list(ast.walk(definition)):
         if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node):
             node.body = node.body[1:] or node.body
@@ -121,7 +121,7 @@ def _changes(definition: ast.stmt, lines: set[int]) -> Iterator[tuple[str, str, 
 
 
 def _child_slots(parent: ast.AST) -> Iterator[tuple[ast.AST, Any, Any]]:
-    """Every node below `parent`, as its parent and a container and key through which to set it."""
+    """Yield each node below `parent` as its parent, and a container and key that can set it."""
     for field, value in ast.iter_fields(parent):
         if field in ("annotation", "returns") or isinstance(parent, ast.JoinedStr | ast.Raise):
             continue

@@ -69,7 +69,7 @@ def _wrapped(
         given, scale = {abs(number) for each in inputs for number in each}, _scale(inputs)
 
         def changed(number: float) -> float:
-            """A copy of an input, or a number with few digits, is exact by any formula."""
+            """Change a number unless it is exact by any formula: an input, or of few digits."""
             is_exact = abs(number) in given or float(f"{number:.10g}") == number
             return number if is_exact or not math.isfinite(number) else change(number, scale)
 

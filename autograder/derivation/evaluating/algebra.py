@@ -23,7 +23,7 @@ Value = float | np.ndarray | Identity
 
 
 class ShapeError(Exception):
-    """`template` has a {} for each of `values`, whose shapes the caller can name."""
+    """Shapes do not fit. `template` has a {} for the shape of each of `values`."""
 
     def __init__(self, template: str, *values: Value) -> None:
         self.template, self.values = template, values
@@ -46,7 +46,7 @@ def is_vector(value: Value) -> bool:
 
 
 def size_identity(value: Value, like: Value) -> Value:
-    """An identity takes the size of the square matrix that it meets."""
+    """Give an identity the size of `like` if that is a square matrix; else return `value`."""
     if isinstance(value, Identity) and isinstance(like, np.ndarray) and _is_square(like):
         return value.scale * np.eye(len(like))
     return value
@@ -111,7 +111,7 @@ def entry_product(a: Value, b: Value) -> Value:
 
 
 def entry_power(a: Value, b: Value) -> Value:
-    """Of each entry of a column, whose plain square is its squared length."""
+    """Raise each entry of a column to a power; `power` squares a column to its squared length."""
     return entrywise(lambda entry: number(power(entry, b), ""), a) if is_column(a) else power(a, b)
 
 
@@ -165,7 +165,7 @@ def norm(a: Value, kind: str) -> float:
 
 
 def bars(a: Value) -> float:
-    """Single bars: a determinant, a length or an absolute value."""
+    """Evaluate |a| as a determinant, a length or an absolute value, by the shape of `a`."""
     return det(a) if isinstance(a, Identity) or _is_square(a) else norm(a, "2")
 
 
@@ -210,7 +210,7 @@ def sigmoid(a: Value) -> Value:
 
 
 def softmax(a: Value) -> Value:
-    """Of a column, or of each row of a matrix."""
+    """Return the softmax of a column, or of each row of a matrix."""
     if not isinstance(a, np.ndarray):
         raise ShapeError("takes the softmax of {}", a)
     weights = np.exp(a)
@@ -218,14 +218,14 @@ def softmax(a: Value) -> Value:
 
 
 def diag(a: Value) -> Value:
-    """The matrix with a vector on its diagonal, or a matrix's diagonal."""
+    """Return the matrix with a vector on its diagonal, or a matrix's diagonal as a column."""
     if is_vector(a):
         return np.diag(np.ravel(a))
     return _scalar_if_1x1(np.diag(_square(a, "takes the diagonal of {}"))[:, None])
 
 
 def normal(x: Value, mean: Value, covariance: Value) -> float:
-    """The Gaussian density. A mean of 0 and a variance that is a number suit any size."""
+    """Return the Gaussian density at x. A mean of 0 and a scalar variance suit any size."""
     x = add(x, multiply(-1.0, mean))
     size = len(x) if isinstance(x, np.ndarray) else 1
     if not isinstance(covariance, np.ndarray):

@@ -1,4 +1,4 @@
-"""Gives a tree of meaning its value at a point."""
+"""Evaluates a semantic tree at a point."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -36,10 +36,13 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
 
 
 class Evaluator:
-    """Counts its operations, so that no formula can take long."""
+    """Computes the value of a semantic tree: call `value(tree, point)`.
+
+    All calls share one budget of operations, so that no formula can take long. A bare ∇ is taken
+    over `variable`.
+    """
 
     def __init__(self, space: Space, variable: str = "") -> None:
-        """A bare ∇ is taken over `variable`."""
         self._space, self._variable = space, variable
         self._operations = 0
         self._terms = 1  # of the sums around the node in hand, multiplied
@@ -62,7 +65,7 @@ class Evaluator:
             raise Unreadable("it takes too long to work out", at)
 
     def describe(self, value: Value, point: Point) -> str:
-        """Its shape in the derivation's own sizes, which differ from each other at every point."""
+        """Name a value's shape in the derivation's sizes, which differ at every point."""
         if isinstance(value, Identity):
             return "a square matrix"
         if isinstance(value, float):
@@ -122,10 +125,8 @@ class Evaluator:
             case "mean" | "variance" | "covariance":
                 return self._moment(node, point)
             case "probability":
-                sides = (
-                    [self._event(each, point) for each in self._expand_events(side, point)]
-                    for side in args
-                )
+                listed = (self._expand_events(side, point) for side in args)
+                sides = ([self._event(each, point) for each in events] for events in listed)
                 return probability.conditional(point[probability.JOINT], *sides)
             case "marginal":
                 each = (_with_values(point, {node.text: value}) for value in probability.VALUES)
@@ -208,7 +209,7 @@ class Evaluator:
         return algebra.entrywise(function, self._value(node.args[0], point))
 
     def _moment(self, node: Node, point: Point) -> Value:
-        """Exact, since each random variable has only a few values."""
+        """Compute a mean, variance or covariance exactly, over the few possible outcomes."""
         known: dict[Node, Value] = point.get(_MEANS, {})
         if node.text or node not in known:
             over = set(node.text.split()) or self._space.dependencies(*node.args, skipping=_MOMENTS)
@@ -234,7 +235,7 @@ class Evaluator:
                 yield event.make("event", value.make("symbol", text=name), text=name)
 
     def _event(self, event: Node, point: Point) -> tuple[int, int]:
-        """The variable's axis in the joint table, and its value."""
+        """Return the axis of an event's variable in the joint table, and its value."""
         name, (value,) = event.text, event.args
         if name not in self._space.network:
             raise UnknownName(f"{name} is not a variable of the network", event.start)
@@ -243,7 +244,7 @@ class Evaluator:
         return list(self._space.network).index(name), int(number)
 
     def _as_function(self, node: Node, point: Point) -> tuple[Callable[[Any], float], Any]:
-        """The node's argument as a function of its variable, and the variable's value."""
+        """Return the node's argument as a function of its variable, and the variable's value."""
         name = node.text or self._variable
         if name not in point or name in self._space.sizes:
             raise UnknownName("it is not clear which variable this is taken over", node.start)
@@ -264,7 +265,7 @@ class Evaluator:
         return slopes.reshape(at.shape) if at.ndim else float(slopes[0])
 
     def _minimiser(self, node: Node, point: Point) -> Value:
-        """Exact for a quadratic, from its values at sums of unit vectors."""
+        """Find a quadratic's optimum exactly, from its values at sums of unit vectors."""
         f, at = self._as_function(node, point)
         units = np.eye(at.size)
         centre = f(0 * units[0])
@@ -281,7 +282,7 @@ class Evaluator:
 
 
 def _with_values(point: Point, values: Point) -> Point:
-    """Expectations that were known at the old point may not hold at the new."""
+    """Copy a point with new values, and without its cached expectations, which may not hold."""
     changed = {**point, **values}
     changed.pop(_MEANS, None)
     return changed

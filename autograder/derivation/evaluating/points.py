@@ -19,7 +19,7 @@ _SIGNS = ((1, -1, 1, -1), (1, -1, -1, 1), (1, 1, -1, -1), (-1, 1, 1, 1), (-1, -1
 
 
 def draw_groups(space: Space, target: Node, variable: str, seed: int = 0) -> list[list[Point]]:
-    """Groups of points that differ only in the variable, and at which the target has a value."""
+    """Draw groups of points where `target` has a value. Within each, only `variable` differs."""
     rng = np.random.default_rng(seed)
     found: list[list[Point]] = []
     for sizes in _draw_sizes(space, rng):
@@ -40,7 +40,7 @@ def draw_groups(space: Space, target: Node, variable: str, seed: int = 0) -> lis
 
 
 def with_complete_network(space: Space, point: Point) -> Point:
-    """With a joint in which every variable depends on every other."""
+    """Copy a point with a joint table in which every variable depends on every other."""
     names = list(space.network)
     complete = {name: names[:at] for at, name in enumerate(names)}
     return {**point, probability.JOINT: probability.joint(complete, np.random.default_rng(0))}
@@ -89,7 +89,7 @@ def _draw(space: Space, name: str, point: Point, turn: int, rng: np.random.Gener
 def _distribution(
     space: Space, names: tuple[str, ...], moments: Moments, point: Point, rng: np.random.Generator
 ) -> probability.Distribution:
-    """With enough outcomes that no entry follows from the others."""
+    """Draw a distribution with enough outcomes that no entry follows from the others."""
     count = sum(np.size(point[name]) for name in names) + 2
     weights = rng.uniform(0.3, 1, count)
     weights /= weights.sum()

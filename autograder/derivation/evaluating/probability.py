@@ -17,21 +17,21 @@ VALUES = (0.0, 1.0)  # of a network's variable
 
 
 class Distribution(NamedTuple):
-    """Of variables that may depend on each other, and on no others."""
+    """A finite distribution of variables that may depend on each other, and on no others."""
 
     weights: list[float]
     outcomes: list[dict[str, Value]]
 
 
 def standardised(samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Outcomes, one in each row, moved to have mean 0 and the identity as their covariance."""
+    """Shift and scale outcomes, one a row, to have mean 0 and the identity as covariance."""
     centred = samples - weights @ samples
     spread = np.linalg.cholesky(centred.T @ (weights[:, None] * centred))
     return np.linalg.solve(spread, centred.T).T
 
 
 def outcomes(distributions: Sequence[Distribution], names: Set[str]) -> Distribution:
-    """Every combination of the outcomes of those laws that govern one of `names`."""
+    """Return the product of those distributions that govern one of `names`."""
     involved = [zip(*d, strict=True) for d in distributions if names & d.outcomes[0].keys()]
     combined = list(product(*involved))
     return Distribution(
@@ -54,7 +54,7 @@ def covariance(weights: Sequence[float], a: Sequence[Value], b: Sequence[Value])
 
 
 def joint(parents: Mapping[str, Sequence[str]], rng: np.random.Generator) -> np.ndarray:
-    """The product of a random table for each variable, with an axis for each."""
+    """Draw a Bayes net's joint table, with an axis for each variable."""
     table = np.ones([len(VALUES)] * len(parents))
     for axis, (name, own) in enumerate(parents.items()):
         shape = [len(VALUES) if other in (name, *own) else 1 for other in parents]
@@ -66,7 +66,7 @@ def joint(parents: Mapping[str, Sequence[str]], rng: np.random.Generator) -> np.
 def conditional(
     table: np.ndarray, of: Sequence[tuple[int, int]], given: Sequence[tuple[int, int]] = ()
 ) -> float:
-    """An event is an axis and a value."""
+    """Return P(of | given) from a joint table. An event is an axis and a value."""
 
     def mass(events: Sequence[tuple[int, int]]) -> float:
         fixed = dict(events)

@@ -1,4 +1,4 @@
-"""What the symbols of a derivation range over."""
+"""Describes what the symbols of a derivation range over."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -25,6 +25,8 @@ class Moments(NamedTuple):
 
 @dataclass(frozen=True)
 class Space:
+    """The declarations needed to draw a point and to evaluate a tree at it."""
+
     drawn: Mapping[str, tuple[str, ...]]  # shapes, in terms of the sizes
     sizes: frozenset[str]
     domains: dict[str, str] = field(default_factory=dict)
@@ -34,7 +36,7 @@ class Space:
     functions: dict[str, DeclaredFunction] = field(default_factory=dict)
 
     def dependencies(self, *trees: Node, skipping: Collection[str] = ()) -> set[str]:
-        """The symbols in the trees and in what those are defined by.
+        """Return the symbols in the trees and in the definitions that those use.
 
         Nodes of a kind in `skipping` are left out, unless they name the symbols they are over.
         """
@@ -54,7 +56,7 @@ class Space:
 
 
 def _along_rows(draw: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
-    """A column is one distribution, and a matrix has one in each row."""
+    """Make `draw` treat a column as one distribution, and a matrix as one in each row."""
     return lambda u: draw(u.T).T if u.shape[1] == 1 else draw(u)
 
 

@@ -1,1 +1,1 @@
-"""Decides whether a step is right, from what `reading` and `evaluating` make of it."""
+"""Marks a step: `examiner` judges each chain, `decision` weighs them, and `steps` runs both."""

@@ -11,11 +11,7 @@ import numpy as np
 from autograder.derivation.errors import FormulaError, Invalid, Unreadable
 from autograder.derivation.marking.findings import Slip, StepFinding
 from autograder.derivation.marking.form import shows_required, unfinished_reason
-from autograder.derivation.marking.sides import (
-    Side,
-    presented_formulas,
-    without_constants,
-)
+from autograder.derivation.marking.sides import Side, presented_formulas, without_constants
 from autograder.derivation.marking.slips import find_slip
 from autograder.derivation.marking.target import Target
 from autograder.derivation.tree import OPTIMA, Node
@@ -24,17 +20,21 @@ _State = Literal["matches", "true", "false", "unread", "name"]
 
 
 class ClaimChecker:
+    """Checks sides that are said to equal the target, for `Examiner`, which calls `judge`.
+
+    An answer must match the first of `targets`, and other links may match any.
+    """
+
     def __init__(self, targets: Sequence[Target]) -> None:
-        """An answer must match the first target, and other links may match any."""
         self._targets, self._target, self._goal = targets, targets[0], targets[0].goal
 
     @cached_property
     def _slip_target(self) -> Target:
-        """With an allowance of its own, so that a long search for a slip spoils nothing else."""
+        """Copy the target with its own budget, so that a long slip search spoils nothing else."""
         return Target(self._target.derivation, self._goal, self._target.tree)
 
     def is_set_to_zero(self, sides: Sequence[Side]) -> bool:
-        """As a gradient is, on the way to the next step."""
+        """Return whether the chain sets the target to zero, as a gradient's next step does."""
         goal, zeros = self._goal, sum(side.is_zero for side in sides)
         is_open = goal.relation == "equal" and not (goal.notation.solves_for or goal.shows)
         return is_open and 0 < zeros < len(sides) and bool(np.any(self._target.example))
@@ -46,7 +46,7 @@ class ClaimChecker:
         return side.tree is not None and not unfinished_reason(side.tree, self._target)
 
     def _state(self, side: Side, scale: float, *, is_loose: bool = False) -> _State:
-        """Leaves in `side` the reading that counted, or the problem."""
+        """Classify a side, and store in it the reading that counted, or else the problem."""
         problems = [side.problem] if side.problem and not side.trees else []
         valid = []
         readings = presented_formulas(side.trees, self._goal)
@@ -79,7 +79,7 @@ class ClaimChecker:
         return "false"
 
     def _compare(self, tree: Node, scale: float) -> tuple[Node, Target | None]:
-        """The tree, less any constant terms that have no value, and the target that it matches."""
+        """Return the tree, less constant terms that have no value, and the target it matches."""
         try:
             matched = next((t for t in self._targets if t.matches(_scaled(tree, scale))), None)
             if matched:
@@ -100,7 +100,7 @@ class ClaimChecker:
             return rest.make("add", rest, tree.make("constant")), matched
 
     def judge(self, found: StepFinding, sides: Sequence[Side], scale: float = 1) -> StepFinding:
-        """Judges sides that are each said to be `scale` times the target."""
+        """Return `found` completed for sides that are each said to be `scale` times the target."""
         states: dict[Side, _State] = {}
         for side in sides:
             before = found.sides[: found.sides.index(side) + 1]
@@ -131,7 +131,7 @@ class ClaimChecker:
     def _refute(
         self, found: StepFinding, false: Sequence[Side], last: Sequence[Side], scale: float
     ) -> StepFinding:
-        """Before the last link, a false one counts only if the slip in it can be named."""
+        """Blame a false link. Before the last link, one counts only if its slip can be named."""
         final = last[-1].tree if last[-1] in false else None
         found = replace(found, offered=final and _scaled(final, scale))
         for side in false:

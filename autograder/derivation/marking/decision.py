@@ -1,4 +1,4 @@
-"""Weighs the statements of one cell. It is wrong only if nothing in it leaves room for doubt."""
+"""Weighs the chains of one cell. The cell is wrong only if nothing in it leaves room for doubt."""
 
 import re
 from collections.abc import Sequence
@@ -37,13 +37,15 @@ _SEVERAL = "may offer more than one answer"
 
 
 class Decision(NamedTuple):
+    """The outcome for a cell, and the finding that it rests on."""
+
     outcome: Literal["right", "wrong", "person"]
     finding: StepFinding | None = None
     reason: str = ""  # in place of the finding's own
 
 
 def decide(findings: Sequence[StepFinding], words: str, target: Target) -> Decision:
-    """`words` is the text that the findings come from."""
+    """Pick the cell's answer among the findings, and decide it. `words` is the cell's text."""
     if rights := [each for each in findings if each.kind == "right"]:
         answer = max(reversed(rights), key=_prominence)
         doubt = _retraction(answer, words) or _doubt_of_right(answer, findings, words, target)
@@ -70,7 +72,7 @@ def _is_offer(finding: StepFinding) -> bool:
 
 
 def _prominence(finding: StepFinding) -> tuple[bool, ...]:
-    """Of statements that are level on this, the last is the answer."""
+    """Rank a finding as the cell's answer. Of those that tie, the last is the answer."""
     chain, is_claim = finding.chain, finding.kind != "false"
     is_sure_claim = is_claim and finding.is_sure
     return is_sure_claim, not chain.is_mention, not chain.aside, is_claim, bool(chain.tag)
@@ -93,19 +95,19 @@ def _are_rivals(answer: StepFinding, other: StepFinding, distance: int) -> bool:
 
 
 def _reuses_label(answer: StepFinding, other: StepFinding) -> bool:
-    """Whether it gives the answer's own label another value."""
+    """Return whether `other` gives the answer's own label another value."""
     last = other.sides[-1]
     return _label(other) == _label(answer) and last.tree is not None and not last.is_zero
 
 
 def _is_supposed(finding: StepFinding) -> bool:
-    """Whether it is a case that a sentence considers, as in "for λ = 0"."""
+    """Return whether the chain is a case that a sentence considers, as in "for λ = 0"."""
     kinds = [token.kind for link in finding.chain.links for token in link.tokens]
     return finding.chain.in_sentence and kinds == ["LETTER", "NUMBER"]
 
 
 def _competes(answer: StepFinding, other: StepFinding, *, is_later: bool) -> bool:
-    """Whether the student may have meant the other statement as the answer."""
+    """Return whether the student may have meant `other` as the answer."""
     own, chain = answer.chain, other.chain
     is_same = other.is_sure or _label(other) == _label(answer)
     if own.is_mention or (is_same and (is_later or other.kind != "unread")):
@@ -118,7 +120,7 @@ def _competes(answer: StepFinding, other: StepFinding, *, is_later: bool) -> boo
 
 
 def _is_second_answer(answer: StepFinding, other: StepFinding, words: str, target: Target) -> bool:
-    """Whether it could be another answer, wherever it stands and whatever it is named.
+    """Return whether `other` could be a second answer, wherever it stands and whatever its name.
 
     Unless the words hedge, it is none if something in the cell shows it to be working.
     """
@@ -159,9 +161,8 @@ def _doubt_of_right(
             continue
         is_candidate = other.kind != "remark" or _reuses_label(answer, other)
         is_candidate &= at > place or not _is_excused(other, words, target)
-        if _are_rivals(answer, other, at - place) or (
-            is_candidate and _competes(answer, other, is_later=at > place)
-        ):
+        competes = is_candidate and _competes(answer, other, is_later=at > place)
+        if competes or _are_rivals(answer, other, at - place):
             return Decision("person", other, "" if other.kind == "unread" else _SEVERAL)
     return None
 
@@ -194,7 +195,7 @@ def _doubt_of_wrong(
 
 
 def _is_excused(answer: StepFinding, words: str, target: Target) -> bool:
-    """As "dividing by 2" excuses half of the answer, and "the penalty" its negative."""
+    """Return whether words explain a factor: "dividing by 2" a half, "the penalty" a sign."""
     if not (tree := answer.offered):
         return False
     with suppress(FormulaError):

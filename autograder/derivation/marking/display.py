@@ -16,7 +16,7 @@ _LONE_DISPLAY = re.compile(r"\s*\$\$\s*+([^$]*[^$\s])\s*\$\$\s*")
 
 
 def as_typed(cell: str, caret: int | None = None) -> Working:
-    """A cell that is one display is shown without its dollar signs."""
+    """Return the cell for display as it was typed. A lone $$ formula loses its dollar signs."""
     lone = _LONE_DISPLAY.fullmatch(cell)
     text, start = (lone[1], lone.start(1)) if lone else (cell, 0)
     caret = caret and max(0, min(caret - start, len(text) - 1))
@@ -26,6 +26,7 @@ def as_typed(cell: str, caret: int | None = None) -> Working:
 def with_readings(
     cell: str, findings: Sequence[StepFinding], decision: Decision, key: str
 ) -> Working:
+    """Return the cell for display with each link's reading, and the answer's group key."""
     answer = decision.finding
     at_fault = answer.at_fault if answer and decision.outcome != "right" else None
     is_unread = answer and answer.kind == "unread" and not decision.reason
@@ -52,6 +53,5 @@ def _reading(cell: str, side: Side, *, is_first: bool, at_fault: bool) -> Readin
     elif problem:
         note = f"This {problem}."
     sign = "" if is_first else side.link.relation
-    return Reading(
-        side.link.quote(cell), to_latex(tree, cell) if tree else "", sign, note, at_fault
-    )
+    latex = to_latex(tree, cell) if tree else ""
+    return Reading(side.link.quote(cell), latex, sign, note, at_fault)

@@ -15,7 +15,7 @@ Groups = Sequence[Sequence[Point]]
 
 
 def first_false_side(sides: Sequence[Side], target: Target) -> Side | None:
-    """The side that cannot equal the one before it, however the two are read.
+    """Return the first side that cannot equal the one before it, however the two are read.
 
     A line may hold everywhere or only at a solution, and may drop a factor or a constant. A side
     that has no value is passed over, and keeps its problem.
@@ -39,7 +39,7 @@ def _candidate_groups(target: Target) -> Iterator[Groups]:
 
 
 def has_value(side: Side, target: Target) -> bool:
-    """Leaves in `side` a reading that has one, or else the problem."""
+    """Return whether a reading has a value. Store that reading in `side`, or else the problem."""
     problems = []
     for tree in side.trees:
         try:
@@ -57,13 +57,12 @@ def has_value(side: Side, target: Target) -> bool:
 
 
 def values_at(tree: Node, groups: Groups, target: Target) -> list[list[Value]]:
-    """A line about one index is tried at the first two."""
-    free = sorted(tree.free_indices())
-    return [
-        [target.evaluator.value(tree, {**point, **indices}) for point in group]
-        for turn, group in enumerate(groups)
-        for indices in [{f"_{name}": 1.0 + (turn >> ord(name[0]) % 2) % 2 for name in free}]
-    ]
+    """Evaluate the tree at each point. A free index is set to 1 or 2, by group."""
+    free, values = sorted(tree.free_indices()), []
+    for turn, group in enumerate(groups):
+        indices = {f"_{name}": 1.0 + (turn >> ord(name[0]) % 2) % 2 for name in free}
+        values.append([target.evaluator.value(tree, {**point, **indices}) for point in group])
+    return values
 
 
 def have_same_value(a: Node, b: Node, groups: Groups, target: Target) -> bool:

@@ -1,4 +1,4 @@
-"""Finds what one statement is about: the step's target, a multiple of it, or something else."""
+"""Finds what one chain is about: the step's target, a multiple of it, or something else."""
 
 import math
 from collections.abc import Sequence
@@ -14,11 +14,7 @@ from autograder.derivation.marking.claims import ClaimChecker
 from autograder.derivation.marking.equations import first_false_side, has_value
 from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
 from autograder.derivation.marking.form import unfinished_reason
-from autograder.derivation.marking.sides import (
-    Side,
-    presented_formulas,
-    read_side,
-)
+from autograder.derivation.marking.sides import Side, presented_formulas, read_side
 from autograder.derivation.marking.target import Target
 from autograder.derivation.reading.chain import Chain
 from autograder.derivation.reading.notation import Notation
@@ -26,13 +22,17 @@ from autograder.derivation.tree import OPTIMA, Node
 
 
 class Examiner:
+    """Turns each chain of a cell into a `StepFinding`: call `examine(chain)`.
+
+    The last of `targets` is the true one; any before it follows from the student's earlier slip.
+    """
+
     def __init__(self, notation: Notation, targets: Sequence[Target]) -> None:
-        """The last of the targets is the true one; any before it follows from a slip."""
         self._notation, self._targets, self._claims = notation, targets, ClaimChecker(targets)
         self._target, self._goal = targets[0], targets[0].goal
 
     def examine(self, chain: Chain) -> StepFinding:
-        """Judge a statement. One whose reading rests on a guess is never found to be false."""
+        """Judge a chain. One whose reading rests on a guess is never found to be false."""
         found = self._examine(chain)
         if found.kind in ("wrong", "false") and found.at_fault:
             links = chain.links[: found.sides.index(found.at_fault) + 1]
@@ -57,7 +57,7 @@ class Examiner:
         return found if claim.kind == "wrong" and self._is_other_quantity(None, sides) else claim
 
     def _unlabelled(self, found: StepFinding, sides: Sequence[Side]) -> StepFinding:
-        """A statement with no name in it is about the target if one of its sides is the target."""
+        """Judge a chain with no label, which is about the target if one of its sides is that."""
         if self._claims.any_matches(sides[:1]):
             return self._claims.judge(replace(found, is_sure=True), sides)
         if not self._claims.any_matches(sides[1:]):
@@ -82,7 +82,7 @@ class Examiner:
         return not self._is_formula(side) and self._scale(side.trees) is not None
 
     def _scale(self, trees: Sequence[Node]) -> float | None:
-        """How many times the target a label is: -1 for -log p(w)."""
+        """Return how many times the target a label is, as -1 for -log p(w), or else None."""
         true_target = self._targets[-1] if not self._notation.solves_for else self._target
         for tree in presented_formulas(trees, self._goal):
             with suppress(FormulaError):
@@ -95,7 +95,7 @@ class Examiner:
         return None
 
     def _labelled(self, found: StepFinding, subject: Side, rest: Sequence[Side]) -> StepFinding:
-        """A statement that begins by naming something."""
+        """Judge a chain that begins by naming its subject."""
         has_own_value = has_value(subject, self._target)
         # ∇J has the value that the student's J gives it. J itself may be given anew.
         if subject.label and has_own_value and subject.label.find("gradient", "log"):
@@ -120,7 +120,7 @@ class Examiner:
         return checked
 
     def _filled(self, label: Node) -> Node:
-        """An undeclared name, such as J(w), is taken to be the step's own quantity."""
+        """Put the target in a label's hole: a name such as J(w) is taken to mean the target."""
         (hole,) = label.find("hole")
         meant = self._targets[-1].tree
         if self._goal.relation == "same_objective" and hole.args[0].kind == "log":
@@ -151,7 +151,7 @@ class Examiner:
         return claim
 
     def _is_rival(self, found: StepFinding) -> bool:
-        """Whether it ends on something other than the target that could be meant as the answer."""
+        """Return whether the chain ends on a formula, not the target, that may be an answer."""
         first, last = found.sides[0], found.sides[-1]
         if found.claimed:
             is_named = len(found.claimed) < len(found.sides)
@@ -162,7 +162,7 @@ class Examiner:
         return is_offer and self._could_answer(last)
 
     def _could_answer(self, side: Side) -> bool:
-        """Whether it has the target's kind and size, and is not what another step has found."""
+        """Return whether a side has the target's kind and size, and is no other step's result."""
         target, tree = self._target, side.tree or next(iter(side.trees), None)
         if not tree:
             return True
@@ -182,7 +182,7 @@ class Examiner:
         return not self._is_other_quantity(None, [side])
 
     def _is_other_quantity(self, name: Node | None, sides: Sequence[Side]) -> bool:
-        """Such as ŷ, the function whose gradient is asked for, or a density in place of its log."""
+        """Detect another subject: ŷ, the function and not its gradient, a density for its log."""
         goal, trees = self._goal, sides[-1].trees
         if self._has_solved_symbol(sides) or (name and goal.notation.solves_for):
             return True
@@ -199,7 +199,7 @@ class Examiner:
         return self._is_of_other_kind(trees[0])
 
     def _is_of_other_kind(self, tree: Node) -> bool:
-        """A number or a matrix in place of a column, or the data in place of scalars alone."""
+        """Detect a number or a matrix in place of a column, or data in place of scalars alone."""
         target, shapes = self._target, self._notation.shapes
         needed = target.space.dependencies(target.tree)
         if any(map(shapes.get, tree.symbols())) and not any(map(shapes.get, needed)):

@@ -1,4 +1,4 @@
-"""What is found out about one statement of a cell."""
+"""The record of what marking finds out about one chain of a cell."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,20 +23,24 @@ UNCONFIRMED = "has a line that could not be confirmed"
 
 
 class Slip(NamedTuple):
+    """A recognised mistake, with its hint for the student."""
+
     name: str | None
     hint: str
 
 
 @dataclass(frozen=True, eq=False)
 class StepFinding:
+    """What `Examiner` found out about one chain. `decide` weighs all those of a cell."""
+
     chain: Chain
     sides: list[Side]
     kind: Kind = "remark"
     at_fault: Side | None = None
     reason: str = ""  # reads on from "This"
-    is_sure: bool = False  # the statement is about the target, and not just presumed to be
+    is_sure: bool = False  # the chain is about the target, and not just presumed to be
     is_rival: bool = False  # it is not the target, but could be meant as it under another name
-    is_definition: bool = False  # of a name that another statement uses
+    is_definition: bool = False  # of a name that another chain uses
     slip: Slip | None = None
     offered: Node | None = None  # the wrong formula that it ends on
     claimed: Sequence[Side] = ()  # those that are each said to be `scale` times the target

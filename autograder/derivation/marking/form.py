@@ -16,7 +16,7 @@ PRODUCTS = ("multiply", "dot")
 
 
 def unfinished_reason(tree: Node, target: Target) -> str:
-    """Return why a formula, true or not, is no answer to the step, or else nothing."""
+    """Return why a formula, true or not, is no answer to the step, or else ""."""
     if forbidden := tree.symbols() & target.goal.forbidden:
         return f"uses {min(forbidden)}, which this step's answer may not"
     if undone := tree.find(*UNEVALUATED):
@@ -27,7 +27,7 @@ def unfinished_reason(tree: Node, target: Target) -> str:
 
 
 def _stands_for_answer(name: Node, target: Target) -> bool:
-    """Whether one name, such as f'(z) or E[a], has the whole value that the step asks for.
+    """Return whether one name, such as f'(z) or E[a], has the whole value that the step asks for.
 
     A name that the target is written with is allowed.
     """
@@ -47,12 +47,12 @@ def _stands_for_answer(name: Node, target: Target) -> bool:
 
 
 def shows_required(trees: Sequence[Node], target: Target) -> bool:
-    """Whether the links of a chain hold each formula that the step must show."""
+    """Return whether the links of a chain hold each formula in the step's `shows`."""
     return all(_holds(trees, formula, target) for formula in target.goal.shows)
 
 
 def _holds(trees: Sequence[Node], formula: Node, target: Target) -> bool:
-    """Whether one tree holds every term of the formula or, if it has only one, every factor.
+    """Return whether one tree holds each term of the formula or, if it has one, each factor.
 
     They are compared without the network's assumptions, so that P(c | a, b) is not P(c | b).
     """

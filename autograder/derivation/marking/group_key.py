@@ -1,4 +1,4 @@
-"""A digest of what a cell states, by which answers that say the same are marked once."""
+"""Computes a digest of what a cell states, so that answers that say the same are marked once."""
 
 import hashlib
 import re
@@ -22,7 +22,7 @@ _WORD = re.compile(r"(?<![\\A-Za-z])(?:[A-Z]?[a-z]{2,}|[A-Z]{3,})|[^\x00-\x7f]+|
 def answer_group_key(
     findings: Sequence[StepFinding], decision: Decision, words: str, target: Target
 ) -> str:
-    """Nothing, unless the whole cell was understood.
+    """Return a digest that like answers share, or "" unless the whole cell was understood.
 
     A right answer is known by its last link, and a wrong one by its chain. Where a person must
     decide, any line or word may be what decides it.
@@ -59,7 +59,7 @@ def _is_undone(side: Side) -> bool:
 
 
 def _chain_parts(finding: StepFinding, target: Target) -> Iterator[str]:
-    """A link that only rearranges the one before it adds nothing."""
+    """Yield the texts that identify a chain. A link that only rearranges the last adds none."""
     sides, before = finding.claimed or finding.sides, ""
     for side in sides:
         if finding.kind == "remark" or side.is_only_named:
@@ -70,7 +70,7 @@ def _chain_parts(finding: StepFinding, target: Target) -> Iterator[str]:
 
 
 def _value(side: Side, scale: float, target: Target) -> str:
-    """To six digits, at points where the step's unknown is free."""
+    """Return a side's values to six digits, at points where the solved-for symbol is free."""
     points = [group[:1] for group in target.goal.groups]
     values = values_at(side.tree or side.trees[0], points, target)
     return " ".join(_rounded(value, scale) for (value,) in values)

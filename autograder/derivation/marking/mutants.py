@@ -1,4 +1,4 @@
-"""Answers that a step may not accept: small changes to its target, and two answers at once."""
+"""Makes answers that a step must refuse: small changes to its target, and two answers at once."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,10 +11,7 @@ from autograder.derivation.tree import Node
 
 
 def step_mutants(derivation: Derivation, tag: str) -> dict[str, str]:
-    """Return LaTeX by name.
-
-    In a step that must show its working, a changed target ends a listed right answer.
-    """
+    """Return the LaTeX of each mutant, by name. With `shows`, it ends the first alternative."""
     step, goal = derivation.steps[tag], derivation.goals[tag]
     target = Target(derivation, goal, goal.target)
     opening = f"{step.alternatives[0]} = " if step.shows and step.alternatives else ""
@@ -32,7 +29,7 @@ def step_mutants(derivation: Derivation, tag: str) -> dict[str, str]:
 
 
 def _changes(target: Target) -> Iterator[tuple[Node, Node | None, Node]]:
-    """A part, what takes its place, and the whole that this gives."""
+    """Yield a part of the target, what takes its place, and the whole that this gives."""
     tree = target.tree
 
     def doubled(node: Node) -> Node:
@@ -60,7 +57,7 @@ def _changes(target: Target) -> Iterator[tuple[Node, Node | None, Node]]:
 
 
 def _is_ignored(term: Node, others: list[Node], whole: Node, target: Target) -> bool:
-    """Whether the relation is meant to overlook the change: to a constant, or of overall scale."""
+    """Return whether the relation is meant to overlook a change, to a constant or of scale."""
     dependencies, variable = target.space.dependencies, target.goal.variable
     if target.relation == "equal":
         return False

@@ -27,7 +27,7 @@ def printed_formulas(derivation: Derivation, tag: str, question: tuple[str, ...]
     handout gives it as a result, or where it is one name: a mention of it asks nothing.
     """
     goal, found = derivation.goals[tag], []
-    for chain in _printed_statements(question):
+    for chain in _printed_chains(question):
         for link in chain.links:
             for tree in read_side(link, goal.notation, goal).trees:
                 is_mention = link is chain.links[0] and tree.kind not in NAMED_KINDS
@@ -36,7 +36,7 @@ def printed_formulas(derivation: Derivation, tag: str, question: tuple[str, ...]
     return found
 
 
-def _printed_statements(question: tuple[str, ...]) -> Iterator[Chain]:
+def _printed_chains(question: tuple[str, ...]) -> Iterator[Chain]:
     macros = macros_in(question)
     for cell in question:
         with suppress(Unreadable):
@@ -44,7 +44,7 @@ def _printed_statements(question: tuple[str, ...]) -> Iterator[Chain]:
 
 
 def restates(findings: Sequence[StepFinding], printed: Sequence[Node], target: Target) -> bool:
-    """Whether a cell with a right answer has only copies of `printed` formulas, or says a = a."""
+    """Return whether a right cell has only copies of `printed` formulas, or says a = a."""
     for finding in findings:
         trees = _working_trees(finding, target.goal.notation.solves_for)
         left = finding.sides[0].tree
@@ -56,7 +56,7 @@ def restates(findings: Sequence[StepFinding], printed: Sequence[Node], target: T
 
 
 def _working_trees(finding: StepFinding, solves_for: str) -> list[Node]:
-    """Return the links that lead to an answer, or those of a true equation in the unknown."""
+    """Return the links that lead to an answer, or those of a true equation in `solves_for`."""
     if finding.kind == "right":
         sides = finding.sides[: finding.sides.index(finding.claimed[0]) + 1]
         return [side.tree for side in sides if side.tree and side.is_confirmed]
@@ -66,7 +66,7 @@ def _working_trees(finding: StepFinding, solves_for: str) -> list[Node]:
 
 
 def _is_copy(tree: Node, original: Node, target: Target) -> bool:
-    """Whether it has the same value, from the same symbols and operations in any arrangement.
+    """Return whether a tree has the original's value, symbols and operations, in any arrangement.
 
     Where the target is made of those too, the arrangement is what the step is about.
     """
@@ -93,6 +93,6 @@ def _canonical_form(tree: Node) -> str:
 
 
 def _label(node: Node) -> str:
-    """Leaves out the letter of an index, and the 2 of a norm."""
+    """Name a node for comparison, leaving out the letter of an index and the 2 of a norm."""
     is_named = node.kind in ("symbol", "number", "call", "event")
     return f"{node.kind} {node.text}" if is_named else node.kind

@@ -1,4 +1,4 @@
-"""One link of a chain: its readings, and whether it is a formula or only names something."""
+"""Reads one link of a chain, and finds whether it is a formula or only names something."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,12 +23,14 @@ UNEVALUATED = {
 
 @dataclass(eq=False)
 class Side:
+    """A link with its readings. Checking it fills in `tree`, `problem` and `is_confirmed`."""
+
     link: Link
     trees: list[Node] = field(default_factory=list)  # every reading, the likeliest first
     label: Node | None = None  # with a "hole" for the name in it, as in 2σ² J(w)
     problem: FormulaError | None = None
     tree: Node | None = None  # the reading that counted
-    is_confirmed: bool = False  # to be what its statement claims
+    is_confirmed: bool = False  # to be what its chain claims
 
     @property
     def is_zero(self) -> bool:
@@ -36,25 +38,26 @@ class Side:
 
     @property
     def is_only_named(self) -> bool:
-        """Whether it turned out to be a label with no value of its own."""
+        """Return whether the side turned out to be a label with no value of its own."""
         has_none = not self.tree and (isinstance(self.problem, UnknownName) or not self.problem)
         return has_none and self.label is not None
 
     @property
     def is_name(self) -> bool:
-        """Whether it only names things, as ∇J(w) and "noise / signal" do."""
+        """Return whether the side only names things, as ∇J(w) and "noise / signal" do."""
         if self.label and self.label.kind == "hole":
             return True
         return any(tree.find("unknown") and not tree.symbols() for tree in self.trees[:1])
 
     @property
     def has_words(self) -> bool:
-        """Whether a word stands for a part of it, as in "noise + Var(a)"."""
+        """Return whether a word stands for a part of the side, as in "noise + Var(a)"."""
         names = (node.text for tree in self.trees[:1] for node in tree.find("unknown"))
         return any(len(name) > 2 and name[:3].isalpha() for name in names)
 
 
 def read_side(link: Link, notation: Notation, goal: Goal) -> Side:
+    """Interpret a link in every plausible way. One that is unreadable keeps its problem."""
     try:
         tree = interpret(link.syntax, notation)
         trees = tree.readings(MAX_READINGS + 1)
@@ -109,7 +112,7 @@ def _with_hole(tree: Node, notation: Notation) -> Node | None:
 
 
 def presented_formulas(trees: Sequence[Node], goal: Goal) -> list[Node]:
-    """What "argmin of J" presents is J, unless the step asks for the minimiser itself."""
+    """Replace each "argmin of J" by J, unless the step asks for the minimiser itself."""
     return [each for tree in trees for each in _presented(tree, goal)]
 
 
@@ -125,7 +128,7 @@ def _presented(tree: Node, goal: Goal) -> list[Node]:
 
 
 def without_constants(tree: Node, variable: str, space: Space) -> tuple[Node, list[Node]]:
-    """The tree without the terms that cannot depend on the variable, and those terms."""
+    """Return the tree without the terms that cannot depend on the variable, and those terms."""
     dropped: list[Node] = []
 
     def varies(node: Node) -> bool:
@@ -137,9 +140,8 @@ def without_constants(tree: Node, variable: str, space: Space) -> tuple[Node, li
         if node.kind == "add" and (kept := list(filter(varies, args))):
             dropped.extend(term for term in args if term not in kept)
             return node.with_args(*map(pruned, kept)) if kept[1:] else pruned(kept[0])
-        if node.kind in ("negate", "group", "sum") or (
-            node.kind in ("multiply", "dot") and not varies(args[0])
-        ):
+        is_scaled = node.kind in ("multiply", "dot") and not varies(args[0])
+        if is_scaled or node.kind in ("negate", "group", "sum"):
             return node.with_args(*args[:-1], pruned(args[-1]))
         return node
 

@@ -40,11 +40,12 @@ def find_slip(tree: Node, target: Target, working: Sequence[Node] | None) -> Sli
 
 
 def _cancelling(tree: Node, target: Target) -> int:
-    """Count the sums in it that come to zero, as a - a does."""
+    """Count the sums in a tree that come to zero, as a - a does."""
     count, points = 0, [group[:1] for group in target.groups]
     for total in tree.find("add"):
         with suppress(FormulaError):
-            count += all(are_equal(each, [0.0]) for each in values_at(total, points, target))
+            if all(are_equal(each, [0.0]) for each in values_at(total, points, target)):
+                count += 1
     return count
 
 

@@ -53,7 +53,7 @@ def mark_step(
 
 
 class _Answer:
-    """A step's cell, read."""
+    """A step's cell, parsed once so that it can be judged against several targets."""
 
     def __init__(
         self,
@@ -97,7 +97,7 @@ class _Answer:
         return with_readings(self.cell, findings, decision, value)
 
     def earlier_slip(self, tag: str) -> tuple[Node | None, bool]:
-        """The slip in an earlier step, if it is a real attempt; and whether it was understood."""
+        """Return an earlier step's slip if it is a real attempt, and whether it was understood."""
         if tag not in self._cells:
             return None, True
         try:
@@ -116,7 +116,7 @@ class _Answer:
 def _own_chains(
     chains: Sequence[Chain], tag: str, others: set[str]
 ) -> tuple[list[Chain], int, int | None]:
-    """Of a cell that holds other steps too, this one's statements and where they lie."""
+    """Return this step's chains and their span of text, in a cell that may hold other steps."""
     names = [chain.tag.text if chain.tag else "" for chain in chains]
     if tag not in names:
         own = [chain for chain, name in zip(chains, names, strict=True) if name not in others]
@@ -163,7 +163,7 @@ def _mark(answer: _Answer) -> StepMark:
 def _follow_through_targets(
     target: Target, slips: Mapping[str, Node]
 ) -> Iterator[tuple[Target, list[str]]]:
-    """What the step comes to if the student's own earlier answers are taken as given."""
+    """Yield each target that the student's earlier slips lead to, with those steps' tags."""
     given = {tag: goal.target for tag, goal in target.derivation.goals.items()} | dict(slips)
     for formula in target.goal.follows:
         sources = dict.fromkeys(n.text for n in formula.find("reference") if n.text in slips)

@@ -1,4 +1,4 @@
-"""Whether a formula stands in a step's relation to a target, judged by values at random points."""
+"""Compares a formula with a step's target, by their values at random points."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -17,7 +17,11 @@ _TOLERANCE = 1e-6
 
 
 class Target:
-    """A formula with its values. The step's unknown takes that value wherever a link has it."""
+    """A formula to compare answers with, evaluated at the step's points: call `matches(tree)`.
+
+    `tree` is the author's, or one that follows from a slip. `groups` keeps the points where it has
+    a value, and gives that value to the symbol that the step solves for.
+    """
 
     def __init__(
         self, derivation: Derivation, goal: Goal, tree: Node, evaluator: Evaluator | None = None
@@ -45,11 +49,11 @@ class Target:
         return self._values[0][0]
 
     def with_tree(self, tree: Node) -> "Target":
-        """Another target for the step, which shares this one's allowance of operations."""
+        """Return another target for the step, which shares this one's budget of operations."""
         return Target(self.derivation, self.goal, tree, self.evaluator)
 
     def matches(self, tree: Node) -> bool:
-        """Raises what evaluating `tree` raises, and Misfit if it has another shape."""
+        """Return whether `tree` matches. Raise if it has no value, or has another shape."""
         count = 2 if self.relation == "up_to_constant" else None  # only a factor needs a third
         return all(
             _holds(self.relation, self._checked(tree, group[:count], needed[0]), needed[:count])
@@ -57,11 +61,11 @@ class Target:
         )
 
     def is_proportional(self, tree: Node) -> bool:
-        """Whether it matches but for a positive factor, which may depend on other symbols."""
+        """Return whether `tree` matches up to a positive factor, which may vary by group."""
         return all((ratio or 0) > 0 for ratio in self._ratios(tree))
 
     def assumed_positive(self, tree: Node) -> str:
-        """A scalar with no declared domain whose sign decides whether `tree` matches."""
+        """Return a scalar with no declared domain whose sign decides the match, or else ""."""
         space, value = self.space, self.evaluator.value
         for name, axes in space.drawn.items():
             if not axes and name not in (*space.domains, self.goal.notation.solves_for):
@@ -73,7 +77,7 @@ class Target:
         return ""
 
     def factor(self, tree: Node) -> float | None:
-        """The one number by which `tree` is off at every point, if there is one."""
+        """Return the one number by which `tree` is off at every point, or else None."""
         ratios = list(self._ratios(tree))
         first = ratios[0]
         same = first and all(ratio and abs(ratio / first - 1) < _TOLERANCE for ratio in ratios)
@@ -103,7 +107,7 @@ def _holds(relation: Relation, got: Sequence[Value], needed: Sequence[Value]) ->
 
 
 def are_equal(a: Sequence[Value], b: Sequence[Value]) -> bool:
-    """Whatever their shapes. A zero has any."""
+    """Return whether two lists of values agree. Unlike shapes differ, but a zero has any shape."""
     left, right = (np.array(list(map(algebra.size_identity, *pair))) for pair in ((a, b), (b, a)))
     if not (left.any() and right.any()):
         return bool(np.abs(left).max() + np.abs(right).max() < _TOLERANCE)
@@ -111,7 +115,7 @@ def are_equal(a: Sequence[Value], b: Sequence[Value]) -> bool:
 
 
 def are_same_objective(a: Sequence[Value], b: Sequence[Value]) -> bool:
-    """Whether both vary, and differ only by a positive factor and a constant."""
+    """Return whether both vary, and differ only by a positive factor and a constant."""
     is_comparable = not is_constant(b) and np.shape(a[0]) == np.shape(b[0])
     return is_comparable and _holds("same_objective", a, b)
 

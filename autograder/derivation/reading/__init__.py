@@ -1,1 +1,3 @@
-"""From typed LaTeX to a tree of what it says. It computes no value."""
+"""Turns a cell into trees, and computes no value. The stages are `markdown`, `lexer`, `tokens`,
+`chain`, `parser` and `semantics`, which uses `calls` and `scope`.
+"""

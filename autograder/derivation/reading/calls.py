@@ -22,7 +22,7 @@ _MOMENTS = {"E": "mean", "Var": "variance"}
 
 
 def signature(name: str, brackets: Node, notation: Notation) -> tuple[Signature, str] | None:
-    """With its index. None unless it is of plain symbols, so that p(-w) is never p(w)."""
+    """Return a call's signature and index. Only plain symbols have one: p(-w) is never p(w)."""
     bar = next((i for i, item in enumerate(brackets.args) if item.text == "|"), len(brackets.args))
     head, given = brackets.args[:bar], brackets.args[bar + 1 :]
     scripts = [script for item in head for script in item.find("subscript", "superscript")]
@@ -53,7 +53,7 @@ def _are_symbols(items: Sequence[Node]) -> bool:
 
 
 def local_signature(unknown: Node) -> Signature:
-    """J and J(w) are one name, but p(w) and p(y | w) are two."""
+    """Return the key of a student's name. J and J(w) share one; p(w) and p(y | w) do not."""
     indexed = bool(unknown.find("nth"))
     if unknown.text not in ("p", "P"):
         return Signature(unknown.text, indexed)
@@ -61,7 +61,7 @@ def local_signature(unknown: Node) -> Signature:
 
 
 def expand_definition(unknown: Node, notation: Notation) -> Node:
-    """What the student has said that the name stands for; failing that, the name."""
+    """Return what the student has defined a name to stand for, or else the name."""
     key = local_signature(unknown)
     index = next((nth.args[0] for nth in unknown.find("nth")), None)
     if own := notation.local.get(key):
@@ -72,13 +72,15 @@ def expand_definition(unknown: Node, notation: Notation) -> Node:
 
 
 class CallReader:
+    """Decides, for `interpret`, whether f(x) is a call or a product: see `joined`."""
+
     def __init__(self, read: Callable[[Node], Node], notation: Notation) -> None:
         self.read, self.notation = read, notation
         self._known = {*notation.rows, *notation.functions, *"IeE"}
         self._known |= {key.name for key in notation.local}
 
     def joined(self, items: Sequence[Node]) -> list[Node]:
-        """The factors of a product, with each name joined to its brackets."""
+        """Return the factors of a product, with each function's name joined to its brackets."""
         joined: list[Node] = []
         for item in map(self._as_operator, self._with_words(items)):
             brackets, scripts = split_scripts(item)
@@ -92,7 +94,7 @@ class CallReader:
         return joined
 
     def _with_words(self, items: Sequence[Node]) -> Iterator[Node]:
-        """Letters that touch, two of them undeclared, are one name such as RSS."""
+        """Join letters that touch, two of them undeclared, into one name such as RSS."""
         run: list[Node] = []
         for item in items:
             base = split_scripts(item)[0]
@@ -114,7 +116,7 @@ class CallReader:
         return [_with_scripts(word, split_scripts(run[-1])[1])]
 
     def _as_operator(self, item: Node) -> Node:
-        """E and Var where anything is random, and Σ where it is no symbol."""
+        """Make an operator of ∂_w, of E and Var if anything is random, and of an undeclared Σ."""
         base, scripts = split_scripts(item)
         name, notation = base.text if base.kind == "letter" else "", self.notation
         if name == "Σ" and not any(symbol[0] == "Σ" for symbol in notation.shapes):
@@ -181,7 +183,7 @@ class CallReader:
         return _with_scripts(call, outer)
 
     def _named(self, whole: Node, name: str, brackets: Node) -> Node | None:
-        """One of the author's names, which may be given more symbols than the author lists."""
+        """Read one of the author's `names`, which may be given more symbols than are listed."""
         notation = self.notation
         if not notation.names or not (found := signature(name, brackets, notation)):
             return None
@@ -199,7 +201,7 @@ class CallReader:
         return whole.make("named", meant.at(whole, place))
 
     def _of_symbols(self, whole: Node, name: Node, brackets: Node) -> Node | None:
-        """J(w), C(τ), ŵ(λ) and f(x): brackets that only say what a quantity depends on."""
+        """Read J(w), C(τ), ŵ(λ) or f(x), whose brackets only say what a quantity depends on."""
         notation, inside = self.notation, letters(brackets)
         symbols = [whole.make("symbol", text=s) for s in map(notation.declared, inside) if s]
         has_arrays = any(notation.shapes[symbol.text] for symbol in symbols)
@@ -242,7 +244,7 @@ class CallReader:
         return whole.make("probability", *(whole.make("events", *self._filled(s)) for s in sides))
 
     def _filled(self, events: list[Node]) -> Iterator[Node]:
-        """With x_2 for the dots of "x_1, ..., x_3"."""
+        """Yield the events with dots written out, as x_2 in "x_1, ..., x_3"."""
         for at, event in enumerate(events):
             if event.kind == "event":
                 yield event
@@ -255,7 +257,7 @@ class CallReader:
             yield from (self._event(event, f"{base}_{n}") for n in range(int(low) + 1, int(high)))
 
     def events(self, items: Sequence[Node]) -> list[Node]:
-        """That each of these variables of the network has its value: a, a', z_2, z_t or z_{1:3}."""
+        """Read variables of the network as events: a, a', z_2, z_t or z_{1:3}."""
         found: list[Node] = []
         for item in items:
             only = factors(item)

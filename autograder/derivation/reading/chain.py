@@ -1,4 +1,4 @@
-"""Splits a cell into statements, and each statement into the links between its = signs."""
+"""Splits a cell into chains, and each chain into the links between its = signs."""
 
 import re
 from collections.abc import Iterator
@@ -28,6 +28,8 @@ _NAMING = re.compile(r"\W*(be|denotes?|stands? for)( \w+){0,4}\W*")
 
 @dataclass(eq=False)
 class Link:
+    """One formula of a chain: the tokens between two = signs."""
+
     at: int  # where the link begins, or should have
     relation: str = ""  # the sign before it: "=" or "∝"
     tokens: list[Token] = field(default_factory=list)
@@ -48,6 +50,8 @@ class Link:
 
 @dataclass(eq=False)
 class Chain:
+    """One statement of a cell, such as a = b = c, with the prose and tag around it."""
+
     links: list[Link]
     lead: str = ""  # the prose just before it
     aside: bool = False  # introduced by "where" or the like
@@ -62,7 +66,7 @@ class Chain:
 
 @dataclass
 class _Phrase:
-    """The tokens between two places at which a statement may end."""
+    """The tokens between two places at which a chain may end."""
 
     after: list[Token]  # the breaks before it
     inline: bool = False
@@ -80,17 +84,18 @@ class _Phrase:
 
 
 def parse_formula(latex: str) -> Node:
-    """The syntax of an author's formula."""
+    """Return the syntax tree of an author's formula."""
     return parse(tokenize(lex(latex, 0, len(latex), {})))
 
 
 def read_chains(cell: str, macros: Macros) -> list[Chain]:
+    """Split a Markdown cell into its chains. Raise Unreadable if it is past the limits."""
     if len(cell) > MAX_CELL:
         raise Unreadable(f"it is longer than {MAX_CELL} characters", MAX_CELL)
     cell, macros = unquoted(cell), dict(macros)
     found: list[Chain] = []
     breaks: list[Token] = []
-    current: Chain | None = None  # the statement that was last started or continued
+    current: Chain | None = None  # the chain that was last started or continued
     for passage in passages(cell):
         touched: list[Chain] = []  # by this formula, since its last tag
         tag = None
@@ -144,7 +149,7 @@ def _tokens(cell: str, passage: Passage, macros: Macros) -> list[Token]:
 
 
 def _with_remarks_opened(tokens: list[Token]) -> Iterator[Token]:
-    """Takes the brackets off "(since a = b)", "(or c)" and an equation's number."""
+    """Take the brackets off "(since a = b)", "(or c)" and an equation's number."""
     depth = opened = 0
     inside: list[Token] = []  # the outermost brackets, without what is nested in them
     for at, token in enumerate(tokens):
@@ -210,7 +215,7 @@ def _phrases(tokens: list[Token], passage: Passage) -> list[_Phrase]:
 
 
 def _is_comment(tokens: list[Token], index: int) -> bool:
-    """Whether text such as "(Bayes' rule)" is prose, rather than the name of a quantity."""
+    """Return whether text such as "(Bayes' rule)" is prose, and not the name of a quantity."""
     before, after = (
         next((token for token in side if token.kind != "COLUMN"), tokens[0])
         for side in (tokens[max(index - 4, 0) : index][::-1], tokens[index + 1 : index + 5])
@@ -229,7 +234,7 @@ def _is_comment(tokens: list[Token], index: int) -> bool:
 
 
 def _attach(phrase: _Phrase, found: list[Chain], current: Chain | None) -> Chain | None:
-    """The statement that the phrase continues or starts, unless it is left out."""
+    """Add a phrase to a chain in `found`, old or new. Return that chain, or None if left out."""
     tokens = phrase.tokens[: phrase.condition]
     if not tokens or (phrase.condition is not None and not phrase.relations):
         return None
@@ -261,7 +266,7 @@ def _attach(phrase: _Phrase, found: list[Chain], current: Chain | None) -> Chain
 
 
 def _resumed_chain(phrase: _Phrase, found: list[Chain], last: Chain) -> Chain:
-    """The statement that a phrase goes on with, if it begins with a sign such as =."""
+    """Return the chain that a phrase goes on with, given that it begins with a sign such as =."""
     if not phrase.follows("PROSE", "ROW") and (phrase.inline or last.in_sentence):
         return last
     if not (phrase.follows("PROSE") or last.aside or last.is_mention):
@@ -291,7 +296,7 @@ def _new_chain(phrase: _Phrase, last: Chain | None) -> Chain:
 
 
 def _continues(phrase: _Phrase, chain: Chain) -> bool:
-    """Whether the phrase is the rest of a link that a new row or a wide space has broken."""
+    """Return whether the phrase is the rest of a link that a new row or a wide space broke."""
     link, first = chain.links[-1], phrase.tokens[0]
     if phrase.follows("IMPLIES", "SEPARATOR", "STOP"):
         return False
@@ -307,14 +312,14 @@ def _continues(phrase: _Phrase, chain: Chain) -> bool:
 
 
 def _is_enumeration(last: Chain, phrase: _Phrase) -> bool:
-    """Whether the two are the beginning of "j = 1, ..., d"."""
+    """Return whether the chain and the phrase are the beginning of "j = 1, ..., d"."""
     kinds = [token.kind for link in last.links for token in link.tokens]
     goes_on = phrase.tokens[0].text in ("…", "2") and phrase.follows("SEPARATOR")
     return goes_on and kinds == ["LETTER", "NUMBER"] and last.aside
 
 
 def _is_filler(phrase: _Phrase) -> bool:
-    """Whether the phrase is a lone symbol in a list or a remark, or the end of "→ min"."""
+    """Return whether the phrase is a lone symbol in a list or remark, or the end of "→ min"."""
     first, tokens = phrase.tokens[0], phrase.tokens
     if first.text in ("argmin", "argmax") and phrase.follows("IMPLIES"):
         return len(tokens) == 1 or (tokens[-1].kind == "END" and len(tokens) == 5)

@@ -18,7 +18,7 @@ _DEPTH = 3  # of definitions in terms of others
 def read_definitions(
     chains: Sequence[Chain], notation: Notation, replaceable: Set[str]
 ) -> tuple[Notation, set[Chain]]:
-    """Also the statements that define a name which another one uses.
+    """Return the notation with the student's definitions, and the chains that define a used name.
 
     Of the declared symbols, only the `replaceable` may be given a meaning.
     """
@@ -64,7 +64,7 @@ def _read(link: Link, notation: Notation) -> Node | None:
 
 
 def _head(chain: Chain, notation: Notation) -> tuple[Link, Node] | None:
-    """The link at either end that is only an undeclared name, and that name."""
+    """Return the link at either end that is only an undeclared name, and that name."""
     if len(chain.links) < 2:
         return None
     for link in (chain.links[0], chain.links[-1]):

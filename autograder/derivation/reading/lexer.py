@@ -1,4 +1,4 @@
-"""Cuts a formula into TeX's own pieces, a command or a character each, and writes macros out.
+"""Cuts a formula into lexemes, a TeX command or a character each, and expands macros.
 
 Unicode, bare names such as `sigma`, and NumPy's spellings become the commands that they stand for.
 """
@@ -57,7 +57,7 @@ DEFINITION = re.compile("|".join(map(re.escape, _DEFINERS)))
 
 
 def lex(text: str, start: int, end: int, macros: Macros, *, prose: bool = False) -> list[Lexeme]:
-    """Adds what the formula defines to `macros`. In `prose`, words are not products of letters."""
+    """Cut text into lexemes, adding its definitions to `macros`. In `prose`, words stay whole."""
     if end - start > MAX_CHARACTERS:
         raise Unreadable(f"it is longer than {MAX_CHARACTERS} characters", start + MAX_CHARACTERS)
     pending = list(_scan(text, start, end, _IN_PROSE if prose else _IN_FORMULA))[::-1]
@@ -139,7 +139,7 @@ def _define_macro(definer: Lexeme, pending: list[Lexeme], macros: Macros) -> Non
 
 
 def _expand_macro(name: Lexeme, pending: list[Lexeme], macros: Macros, room: int) -> list[Lexeme]:
-    """The macro's body, which stands for the text of the whole call. At most `room` pieces."""
+    """Pop a macro's arguments and return its body, placed at the call, in under `room` lexemes."""
     count, body = macros[name.text]
     taken = [_argument(name, pending) for _ in range(count)]
     arguments = {str(number): _unbraced(each) for number, each in enumerate(taken, 1)}

@@ -49,12 +49,12 @@ _KINDS: dict[str, Literal["code", "inline", "display"]] = {
 
 
 def unquoted(cell: str) -> str:
-    """With spaces for the marks of a block quotation, so that offsets stay as they are."""
+    """Replace the marks of a block quotation by spaces, so that offsets stay as they are."""
     return _QUOTING.sub(lambda marks: " " * len(marks[0]), cell)
 
 
 def passages(cell: str) -> list[Passage]:
-    """Code is read as mathematics only in a cell that has no other."""
+    """Split a cell into prose and mathematics. Code counts only if no other passage has an =."""
     found = list(_passages(cell, 0, len(cell)))
     texts = (cell[start:end] for kind, start, end in found if kind not in ("prose", "code"))
     has_equation = any("=" in text for text in texts)
@@ -83,7 +83,7 @@ def _lines(cell: str, start: int, end: int) -> Iterator[Passage]:
 
 
 def visible_text(cell: str) -> str:
-    """Without comments and what is struck out."""
+    """Return the cell without comments, HTML tags and what is struck out. Pictures stay."""
     return _MARKUP.sub(lambda m: " " if m["hidden"] and not PICTURE.match(m[0]) else m[0], cell)
 
 
@@ -92,7 +92,7 @@ def normalise_tag(text: str) -> str:
 
 
 def has_tag(cell: str, tag: str) -> bool:
-    """Whether the cell shows it, outside code."""
+    """Return whether the cell shows an equation tag of this name, outside code."""
     if "\\tag" not in cell:
         return False
     shown = _MARKUP.sub(lambda m: " " if m["hidden"] or m["code"] or m["fence"] else m[0], cell)
@@ -104,7 +104,7 @@ def has_mathematics(cell: str) -> bool:
 
 
 def macros_in(cells: Iterable[str]) -> Macros:
-    """As in Jupyter, a macro that one cell defines can be used in any."""
+    """Collect the cells' macros. As in Jupyter, one that any cell defines can be used in all."""
     macros: Macros = {}
     room = MAX_CELL
     for cell in filter(DEFINITION.search, cells):

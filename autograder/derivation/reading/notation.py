@@ -11,7 +11,7 @@ INDICES = ("i", "j", "k")
 
 
 class Signature(NamedTuple):
-    """Of a name such as p(y_i | x_i, w)."""
+    """The key by which a name such as p(y_i | x_i, w) is looked up."""
 
     name: str
     indexed: bool = False
@@ -24,7 +24,7 @@ class Abbreviation(NamedTuple):
     tree: Node
 
     def at(self, place: Node, index: Node | None) -> Node:
-        """The tree for that index, standing for the text at `place`."""
+        """Return the tree with `index` in place of its own, standing for the text at `place`."""
 
         def moved(tree: Node, inner: Mapping[str, str]) -> Node:
             if tree.kind == "unknown" and tree.text == self.over and index:
@@ -39,6 +39,8 @@ class Abbreviation(NamedTuple):
 
 @dataclass(frozen=True)
 class Notation:
+    """What each name means while a formula is read: the author's names, and the student's."""
+
     shapes: Mapping[str, tuple[str, ...]]  # of every symbol; sizes are scalars
     rows: Mapping[str, str] = field(default_factory=dict)  # x for the rows of X
     names: Mapping[Signature, Abbreviation] = field(default_factory=dict)  # the author's
@@ -56,7 +58,7 @@ class Notation:
         return sorted({size for axes in self.shapes.values() for size in axes})
 
     def declared(self, name: str) -> str:
-        """The symbol that goes by this name, if any does."""
+        """Return the declared symbol that goes by this name, or else ""."""
         if name in self.taken:
             return ""
         if name in self.shapes:
@@ -73,7 +75,7 @@ class Notation:
 
 
 def factors(node: Node) -> tuple[Node, ...]:
-    """The factors of a sum that has just one term, with no minus sign; otherwise nothing."""
+    """Return the factors of a sum that has just one term, with no minus sign, or else ()."""
     if node.kind == "argument":
         node = node.args[0]
     if node.kind != "terms" or len(node.args) > 1 or node.args[0].text == "-":
@@ -82,7 +84,7 @@ def factors(node: Node) -> tuple[Node, ...]:
 
 
 def sole_letter(node: Node) -> str:
-    """The single letter that a sum consists of, if it does."""
+    """Return the single letter that a sum consists of, or else ""."""
     only = factors(node)
     return only[0].text if len(only) == 1 and only[0].kind == "letter" else ""
 
@@ -92,12 +94,12 @@ def letters(*nodes: Node) -> list[str]:
 
 
 def split_scripts(node: Node) -> tuple[Node, Sequence[Node]]:
-    """A factor's base and its scripts."""
+    """Return a factor's base and its subscripts, superscripts and primes."""
     return (node.args[0], node.args[1:]) if node.kind == "scripted" else (node, ())
 
 
 def script_suffix(script: Node) -> str:
-    """A script as part of a name: "_0", "^2", "^(1)" or "'"."""
+    """Spell a script as part of a name: "_0", "^2", "^(1)" or "'"."""
     if script.kind == "prime":
         return "'"
     leaves = "".join(node.text.strip() for node in script.walk() if not node.args)
@@ -108,7 +110,7 @@ def script_suffix(script: Node) -> str:
 
 
 def full_name(node: Node) -> str:
-    """The name of a letter or a word with its scripts, or nothing if it is anything else."""
+    """Return the name of a letter or a word with its scripts, or "" for any other node."""
     base, scripts = split_scripts(node)
     if base.kind not in ("letter", "word"):
         return ""
@@ -116,7 +118,7 @@ def full_name(node: Node) -> str:
 
 
 def power_node(place: Node, base: Node, exponent: Node) -> Node:
-    """The power of a function that works on each entry does so too."""
+    """Build a power, taken entry by entry if the base is a function that works on each entry."""
     inside = base.args[0] if base.kind == "group" else base
     kind = "entry_power" if inside.kind in ("tanh", "sigmoid", "softmax", "call") else "power"
     return place.make(kind, base, exponent)

@@ -1,4 +1,4 @@
-"""The grammar of one link. The tree records what was typed; `meaning` decides what it says.
+"""The grammar of one link. The tree records what was typed; `semantics` decides what it says.
 
     terms    = SIGN* product (SIGN+ product)*
     product  = operand ((TIMES | SLASH)? operand)*      a SIGN may follow the joiner
@@ -25,7 +25,7 @@ _SCRIPTS = ("SUBSCRIPT", "SUPERSCRIPT", "PRIME")
 
 
 def parse(tokens: Sequence[Token], at: int = 0) -> Node:
-    """`at` is where the tokens would be, if there are none."""
+    """Return the syntax tree of one link. With no tokens, the error is reported at `at`."""
     if not tokens:
         raise Unreadable("nothing follows this sign", at)
     if unknown := next((token for token in tokens if token.kind == "UNKNOWN"), None):
@@ -129,7 +129,7 @@ class _Parser:
 
 
 def _accented(accent: Node) -> Node:
-    """A letter and its accent as one letter, with any scripts under the accent moved outside."""
+    """Join a letter and its accent into one letter, moving any scripts under it outside."""
     match factors(accent.args[0]):
         case (Node(kind="letter") as name,):
             return accent.make("letter", text=name.text + accent.text)

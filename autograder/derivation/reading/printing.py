@@ -1,4 +1,4 @@
-"""Writes a tree of meaning as LaTeX that can be read in only one way."""
+"""Writes a semantic tree as LaTeX that can be read in only one way."""
 
 import re
 
@@ -43,7 +43,7 @@ _FORMS: dict[str, tuple[str, int, tuple[int, ...]]] = {
 
 
 def quote(text: str, start: int, end: int) -> str:
-    """Part of a cell as LaTeX that stands alone."""
+    """Return part of a cell as LaTeX that stands alone, with its braces balanced."""
     part = " ".join(_NOT_SHOWN.sub(" ", text[start:end]).split())
     bare = re.sub(r"\\[{}]", "", part)
     unclosed = bare.count("{") - bare.count("}")
@@ -53,7 +53,7 @@ def quote(text: str, start: int, end: int) -> str:
 
 
 def to_latex(tree: Node, text: str) -> str:
-    """`text` is what the tree was read from. Names that have no formula are quoted from it."""
+    """Print a semantic tree. Names with no formula are quoted from `text`, the tree's source."""
     return " ".join(_Printer(text).write(tree, _SUM).split())
 
 
@@ -142,7 +142,7 @@ class _Printer:
         return f"{_name(event.text)} = {self._list(event.args)}"
 
     def _prefix_operator(self, node: Node) -> tuple[str, int]:
-        """An operator that takes in all of the product after it."""
+        """Print an operator that takes in all of the product after it; quote any other node."""
         over = _name(node.text) if node.text else ""
         match node.kind:
             case "sum" | "prod":

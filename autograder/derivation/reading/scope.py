@@ -1,4 +1,4 @@
-"""How far a logarithm, a sum, a gradient, a slash or a row of dots reaches."""
+"""Decides how far a logarithm, a sum, a gradient, a slash or a row of dots reaches."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
@@ -22,7 +22,7 @@ _SERIES_INDEX = "ι"
 
 
 def absorb_terms(terms: Sequence[Node]) -> list[Node]:
-    """A sum takes in the terms after it that use its index. An argmin takes in all of them."""
+    """Move into a sum the later terms that use its index, and into an argmin all later terms."""
     for at, term in enumerate(terms[:-1]):
         items = term.args[0].args
         for position, item in enumerate(items):
@@ -42,7 +42,7 @@ def absorb_terms(terms: Sequence[Node]) -> list[Node]:
 
 
 def with_series(terms: list[Node]) -> list[Node]:
-    """a_1 + … + a_d as a sum, where the terms beside the dots differ in one index."""
+    """Rewrite a_1 + … + a_d as a sum, where the terms beside the dots differ in one index."""
     for at in range(1, len(terms) - 1):
         if any(node.text == "…" for node in (terms[at], *terms[at].args[:1])):
             limits: dict[str, tuple[Node, Node]] = {}
@@ -55,7 +55,7 @@ def with_series(terms: list[Node]) -> list[Node]:
 
 
 def _general_term(first: Node, last: Node, limits: dict[str, tuple[Node, Node]]) -> Node:
-    """With an index wherever the two differ. `limits` gathers those places."""
+    """Return a term with an index wherever the two differ, and add those places to `limits`."""
     if (first.kind, first.text, len(first.args)) != (last.kind, last.text, len(last.args)):
         limits[f"{first} {last}"] = first, last
         return first.make("unknown", text=_SERIES_INDEX)
@@ -64,7 +64,7 @@ def _general_term(first: Node, last: Node, limits: dict[str, tuple[Node, Node]])
 
 
 def _is_free(index: str, terms: Sequence[Node]) -> bool:
-    """Whether the index turns up in these terms before another sum binds it."""
+    """Return whether the index turns up in these terms before another sum binds it."""
     for term in terms:
         if any(operator.text in _RANGES for operator in term.find("operator")):
             return False
@@ -83,7 +83,7 @@ def _subscript_items(operator: Node) -> tuple[Node, ...]:
 
 
 def _variables(operator: Node) -> list[str]:
-    """The i of "i=1", "i", "1 ≤ i ≤ n" or "i ∈ …", or the i and j of "i,j"."""
+    """Return the i of "i=1", "i", "1 ≤ i ≤ n" or "i ∈ …", or the i and j of "i,j"."""
     items = _subscript_items(operator)
     if len(items) == 5 and items[1].kind == "condition":
         items = items[2:3]
@@ -93,6 +93,8 @@ def _variables(operator: Node) -> list[str]:
 
 
 class ScopeResolver:
+    """Groups one flat product, such as log a b / c, in each plausible way: call `readings`."""
+
     def __init__(self, items: Sequence[Node], calls: CallReader) -> None:
         if len(items) > _MAX_FACTORS:
             raise Unreadable("this product is too long", items[_MAX_FACTORS].start)
@@ -113,7 +115,7 @@ class ScopeResolver:
         return either(*found)
 
     def _product(self, start: int, end: int) -> Iterator[Node]:
-        """An explicit dot binds less tightly than writing side by side, as in y · Xw."""
+        """Yield a product's readings. A dot binds less tightly than adjacency, as in y · Xw."""
         for left, at in self._run(start, end):
             if at == end:
                 yield left
@@ -123,7 +125,7 @@ class ScopeResolver:
                     yield spanning(kind, left, right)
 
     def _run(self, start: int, end: int, left: Node | None = None) -> Iterator[tuple[Node, int]]:
-        """Factors side by side, up to a dot, each reading with the place where it stopped."""
+        """Yield each reading of the adjacent factors up to a dot, with the place where it ends."""
         if left and (start == end or self._items[start].kind == "times"):
             yield left, start
             if start < end and self._items[start].text == "⊙" and left.kind == "multiply":
@@ -175,7 +177,7 @@ class ScopeResolver:
             yield self._read(item), start + 1
 
     def _scope_ends(self, start: int, end: int) -> list[int]:
-        """Where the operator's reach may end, the likeliest place first."""
+        """Return where the scope of the operator at `start` may end, the likeliest first."""
         items, operator = self._items, self._items[start]
         possible = [
             stop
@@ -227,7 +229,7 @@ class ScopeResolver:
         return power_node(whole, value, self._read(above.args[0])) if above else value
 
     def _stacked(self, body: Node) -> Node:
-        """The a_i of diag(a_i) is the column of them all."""
+        """Turn the a_i of diag(a_i) into the column of them all."""
         index = "".join(body.free_indices()[:1])
         if not index or not (size := self._size(index, body, body)):
             return body
@@ -236,7 +238,7 @@ class ScopeResolver:
         return body.make("sum", one, size, body.make("multiply", body, unit), text=index)
 
     def _by_variable(self, whole: Node, name: str, body: Node, variable: Node | None) -> Node:
-        """A derivative by w_j is an entry of that by w."""
+        """Build a gradient or an optimum. A derivative by w_j is an entry of that by w."""
         if variable and variable.kind in ("entry", "transpose") and name == "gradient":
             inner = self._by_variable(whole, name, body, variable.args[0])
             return whole.make(variable.kind, inner, *variable.args[1:])
@@ -279,7 +281,7 @@ class ScopeResolver:
         return body
 
     def _size(self, index: str, body: Node, place: Node) -> Node | None:
-        """The length of the axis that `index` runs along."""
+        """Return the length of the axis that `index` runs along, or None if it picks no entry."""
         for node in body.find("entry", "row"):
             array, *indices = node.args
             for axis, used in enumerate(indices):
@@ -293,7 +295,7 @@ class ScopeResolver:
 
 
 def _with_first_rows(array: Node) -> Node:
-    """Any row will do for measuring a row."""
+    """Replace each row by the first, since any row will do for measuring a length."""
     one = array.make("number", text="1")
     return array.rewrite(lambda n: n.with_args(n.args[0], one) if n.kind == "row" else None)
 
@@ -303,7 +305,7 @@ def _last_factor(product: Node) -> Node:
 
 
 def _with_quotient(items: Sequence[Node]) -> Sequence[Node]:
-    """∂R/∂w as a fraction."""
+    """Rewrite a leading ∂R/∂w as a fraction."""
     slash = next((at for at, item in enumerate(items) if item.kind == "slash"), 0)
     if not slash or len(items) < slash + 3 or not items[0].text == items[slash + 1].text in "∂d":
         return items
@@ -316,7 +318,7 @@ def _with_quotient(items: Sequence[Node]) -> Sequence[Node]:
 
 
 def _as_gradient(item: Node) -> list[Node]:
-    """∂/∂w and d/dw as the operator ∇_w, followed by whatever else their numerator holds."""
+    """Rewrite ∂/∂w or d/dw as the operator ∇_w, followed by the rest of its numerator."""
     if item.kind != "fraction":
         return [item]
     above, below = map(factors, item.args)

@@ -96,7 +96,7 @@ class _Reader:
         return self._unknown(node, name)  # unless a sum binds it
 
     def _symbol(self, name: str) -> str:
-        """In the step that solves for w, ŵ is w."""
+        """Return the declared symbol for a name, or "". In the step that solves for w, ŵ is w."""
         notation = self._notation
         if notation.solves_for and unaccented(name)[0] == notation.solves_for[0]:
             return notation.declared(unaccented(name)) or notation.declared(name)
@@ -107,7 +107,7 @@ class _Reader:
         return expand_definition(node.make("unknown", *nth, text=name), self._notation)
 
     def _decorated(self, node: Node, value: Node, name: str) -> Node:
-        """w* and w_MAP stand for w, if a step solves for it."""
+        """Read w* or w_MAP as w if a step solves for w, and otherwise as an undeclared name."""
         notation = self._notation
         estimated = notation.estimated if notation.is_lenient else {notation.solves_for}
         if value.kind == "symbol" and value.text in estimated:
@@ -155,7 +155,7 @@ class _Reader:
         return value
 
     def _with_own_scripts(self, node: Node) -> tuple[Node, list[Node]]:
-        """Moves into the base those scripts that make it a symbol, as in μ_0."""
+        """Return base and scripts, moving into the base those that make it a symbol, as in μ_0."""
         base, *scripts = node.args
         if full_name(base) and any(len(name) > 2 for name in self._notation.shapes):
             scripts = [part for script in scripts for part in _split_transpose(script)]
@@ -167,7 +167,7 @@ class _Reader:
         return base, scripts
 
     def _upper_index(self, name: str, inside: tuple[Node, ...]) -> tuple[Node, list[Node]] | None:
-        """The i of y^{(i)} or y^i, and any power after it, as in x^{(i)T}."""
+        """Return the i of y^{(i)} or y^i, and any power after it, as in x^{(i)T}."""
         notation = self._notation
         axes = notation.shapes.get(notation.declared(name), ("?",))  # if undeclared, maybe a vector
         is_number = name in vocabulary.NUMBERS and name not in notation.taken
@@ -231,7 +231,7 @@ class _Reader:
         return node.make("entry", value, *indices)
 
     def _is_of_scalars(self, value: Node) -> bool:
-        """Whether it has symbols, and no vector or matrix except inside a norm."""
+        """Return whether a tree has symbols, and no vector or matrix except inside a norm."""
         outside = value.rewrite(lambda node: node.with_args() if node.kind == "norm" else None)
         has_arrays = any(map(self._notation.shapes.get, outside.symbols()))
         may_be_array = has_arrays or outside.find("identity", "ones", "unknown")
@@ -257,7 +257,7 @@ class _Reader:
 
 
 def _split_transpose(script: Node) -> list[Node]:
-    """^{(1)T} as two scripts."""
+    """Split ^{(1)T} into two scripts, and leave any other script whole."""
     if script.kind != "superscript":
         return [script]
     match factors(script.args[0]):
@@ -268,7 +268,7 @@ def _split_transpose(script: Node) -> list[Node]:
 
 
 def _is_name_suffix(script: Node, *, is_e: bool) -> bool:
-    """Whether a script is a star or a word, as in w^* and w_{MAP}."""
+    """Return whether a script is a star or a word, as in w^* and w_{MAP}."""
     inside = factors(script.args[0]) if len(script.args) == 1 and not is_e else ()
     if any(each.kind == "word" or each.text == "⋆" for each in inside):
         return True

@@ -30,7 +30,7 @@ def ends_operand(token: Token) -> bool:
 
 
 def tokenize(lexemes: list[Lexeme]) -> list[Token]:
-    """Anything unfamiliar becomes an UNKNOWN token, which spoils only the link that holds it."""
+    """Return the tokens. Anything unfamiliar becomes UNKNOWN, which spoils only its own link."""
     tokenizer = _Tokenizer(lexemes)
     return _paired(tokenizer.sequence(None) + tokenizer.captions)
 
@@ -83,7 +83,7 @@ class _Tokenizer:
         return tokens
 
     def nested(self, opener: Token, closer: str | None) -> list[Token]:
-        """All up to `closer` or, without one, a single item."""
+        """Read all up to `closer` or, without one, a single item."""
         self.nesting += 1
         if self.nesting > MAX_NESTING:
             raise Unreadable("it is nested too deeply", opener.start)
@@ -100,7 +100,7 @@ class _Tokenizer:
         return _braced(self.argument(command), self.since(command))
 
     def written_argument(self, command: Token) -> tuple[str, list[Token]]:
-        """An argument both as typed and as tokens."""
+        """Read an argument, and return it both as typed and as tokens."""
         first = self.position
         tokens = self.argument(command)
         text = "".join(lexeme.typed for lexeme in self.lexemes[first : self.position]).lstrip()
@@ -232,11 +232,11 @@ class _Tokenizer:
         return [lexeme.like("UNKNOWN", f"{lexeme.text} is not understood")]
 
     def parenthesised(self, command: Token) -> list[Token]:
-        """An argument that may be in round brackets, as in sqrt(x)."""
+        """Read an argument that may be in round brackets, as in sqrt(x)."""
         return self.nested(self.take(), ")") if self.peek() == "(" else self.argument(command)
 
     def captioned(self, lexeme: Token) -> list[Token]:
-        """What a brace holds. A caption such as A or g(a, b) names it."""
+        """Read what a brace holds. A caption such as A or g(a, b) is noted as its definition."""
         inside = self.argument(lexeme)
         caption = self.argument(self.take()) if self.peek() in ("_", "^") else []
         caption = [token for token in caption if token.kind != "RELATION"]
@@ -292,7 +292,7 @@ def _grouped(tokens: list[Token], span: Token) -> list[Token]:
 
 
 def _stretched(tokens: list[Token], span: Token) -> list[Token]:
-    """The tokens, made to cover the command around them, so that a quotation is whole."""
+    """Widen the tokens in place to cover the command around them, so that a quotation is whole."""
     if tokens:
         tokens[0] = tokens[0]._replace(start=span.start)
         tokens[-1] = tokens[-1]._replace(end=span.end)
@@ -300,7 +300,7 @@ def _stretched(tokens: list[Token], span: Token) -> list[Token]:
 
 
 def _paired(tokens: list[Token]) -> list[Token]:
-    """Decides which bars open, which close and which mean "given", and checks the brackets."""
+    """Decide which bars open, which close and which mean "given", and check the brackets."""
     done: list[Token] = []
     open_at: list[int] = []
     pending = _without_struck(tokens)[::-1]
@@ -341,7 +341,7 @@ def _paired(tokens: list[Token]) -> list[Token]:
 
 
 def _without_struck(tokens: list[Token]) -> list[Token]:
-    """A struck term leaves 0 and a struck factor 1, where leaving nothing would leave a hole."""
+    """Drop what is struck out. Where that would leave a hole, a term leaves 0 and a factor 1."""
     kept: list[Token] = []
     for at, token in enumerate(tokens):
         if token.kind != "STRUCK":
