@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autograder.derivation.problems import MAX_EXPONENT, Undefined, Unreadable
+from autograder.derivation.errors import MAX_EXPONENT, Undefined, Unreadable
 
 _WORST_CONDITION = 1e8
 
@@ -23,13 +23,13 @@ Value = float | np.ndarray | Identity
 
 
 class ShapeError(Exception):
-    """`template` has a {} for each of `values`, whose shapes the caller can name."""
+    """Shapes do not fit. `template` has a {} for the shape of each of `values`."""
 
     def __init__(self, template: str, *values: Value) -> None:
         self.template, self.values = template, values
 
 
-def _tidy(array: np.ndarray) -> Value:
+def _scalar_if_1x1(array: np.ndarray) -> Value:
     return float(array[0, 0]) if array.size == 1 else array
 
 
@@ -45,8 +45,8 @@ def is_vector(value: Value) -> bool:
     return isinstance(value, np.ndarray) and 1 in value.shape
 
 
-def sized(value: Value, like: Value) -> Value:
-    """An identity takes the size of the square matrix that it meets."""
+def size_identity(value: Value, like: Value) -> Value:
+    """Give an identity the size of `like` if that is a square matrix; else return `value`."""
     if isinstance(value, Identity) and isinstance(like, np.ndarray) and _is_square(like):
         return value.scale * np.eye(len(like))
     return value
@@ -57,7 +57,7 @@ def add(a: Value, b: Value) -> Value:
         return a + b
     if isinstance(a, Identity) and isinstance(b, Identity):
         return Identity(a.scale + b.scale)
-    left, right = sized(a, b), sized(b, a)
+    left, right = size_identity(a, b), size_identity(b, a)
     if isinstance(left, np.ndarray) and isinstance(right, np.ndarray) and left.shape == right.shape:
         return np.asarray(left + right)
     for scalar, array in ((a, b), (b, a)):  # 0 has any shape, and 1 - p is meant entry by entry
@@ -79,7 +79,7 @@ def multiply(a: Value, b: Value) -> Value:
         return a * b
     if a.shape[1] != b.shape[0]:
         raise ShapeError("multiplies {} by {}", a, b)
-    return _tidy(a @ b)
+    return _scalar_if_1x1(a @ b)
 
 
 def dot(a: Value, b: Value) -> Value:
@@ -111,7 +111,7 @@ def entry_product(a: Value, b: Value) -> Value:
 
 
 def entry_power(a: Value, b: Value) -> Value:
-    """Of each entry of a column, whose plain square is its squared length."""
+    """Raise each entry of a column to a power; `power` squares a column to its squared length."""
     return entrywise(lambda entry: number(power(entry, b), ""), a) if is_column(a) else power(a, b)
 
 
@@ -119,9 +119,9 @@ def transpose(a: Value) -> Value:
     return a.T if isinstance(a, np.ndarray) else a
 
 
-def number(a: Value, complaint: str) -> float:
+def number(a: Value, template: str) -> float:
     if not isinstance(a, float):
-        raise ShapeError(complaint, a)
+        raise ShapeError(template, a)
     return a
 
 
@@ -165,7 +165,7 @@ def norm(a: Value, kind: str) -> float:
 
 
 def bars(a: Value) -> float:
-    """Single bars: a determinant, a length or an absolute value."""
+    """Evaluate |a| as a determinant, a length or an absolute value, by the shape of `a`."""
     return det(a) if isinstance(a, Identity) or _is_square(a) else norm(a, "2")
 
 
@@ -177,11 +177,11 @@ def trace(a: Value) -> float:
     return float(np.trace(_square(a, "takes the trace of {}")))
 
 
-def _square(a: Value, complaint: str) -> np.ndarray:
+def _square(a: Value, template: str) -> np.ndarray:
     if isinstance(a, Identity):
         raise Unreadable("the size of I is not clear here; give it as a subscript")
     if not isinstance(a, float) and not _is_square(a):
-        raise ShapeError(complaint, a)
+        raise ShapeError(template, a)
     return np.atleast_2d(a)
 
 
@@ -210,7 +210,7 @@ def sigmoid(a: Value) -> Value:
 
 
 def softmax(a: Value) -> Value:
-    """Of a column, or of each row of a matrix."""
+    """Return the softmax of a column, or of each row of a matrix."""
     if not isinstance(a, np.ndarray):
         raise ShapeError("takes the softmax of {}", a)
     weights = np.exp(a)
@@ -218,14 +218,14 @@ def softmax(a: Value) -> Value:
 
 
 def diag(a: Value) -> Value:
-    """The matrix with a vector on its diagonal, or a matrix's diagonal."""
+    """Return the matrix with a vector on its diagonal, or a matrix's diagonal as a column."""
     if is_vector(a):
         return np.diag(np.ravel(a))
-    return _tidy(np.diag(_square(a, "takes the diagonal of {}"))[:, None])
+    return _scalar_if_1x1(np.diag(_square(a, "takes the diagonal of {}"))[:, None])
 
 
 def normal(x: Value, mean: Value, covariance: Value) -> float:
-    """The Gaussian density. A mean of 0 and a variance that is a number suit any size."""
+    """Return the Gaussian density at x. A mean of 0 and a scalar variance suit any size."""
     x = add(x, multiply(-1.0, mean))
     size = len(x) if isinstance(x, np.ndarray) else 1
     if not isinstance(covariance, np.ndarray):

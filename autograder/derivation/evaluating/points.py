@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from autograder.derivation.evaluating import algebra, chance
+from autograder.derivation.errors import Undefined
+from autograder.derivation.evaluating import algebra, probability
 from autograder.derivation.evaluating.algebra import Value
 from autograder.derivation.evaluating.evaluation import Evaluator
 from autograder.derivation.evaluating.space import CONSTANT, DOMAINS, Moments, Point, Space
-from autograder.derivation.problems import Undefined
 from autograder.derivation.tree import Node
 
 POINTS = 4  # sets of sizes
@@ -18,17 +18,16 @@ _VALUES = 3  # of the variable, at each
 _SIGNS = ((1, -1, 1, -1), (1, -1, -1, 1), (1, 1, -1, -1), (-1, 1, 1, 1), (-1, -1, -1, 1))
 
 
-def groups(space: Space, target: Node, variable: str, seed: int = 0) -> list[list[Point]]:
-    """Groups of points that differ only in the variable, and at which the target has a value."""
+def draw_groups(space: Space, target: Node, variable: str, seed: int = 0) -> list[list[Point]]:
+    """Draw groups of points where `target` has a value. Within each, only `variable` differs."""
     rng = np.random.default_rng(seed)
     found: list[list[Point]] = []
-    for sizes in _sizes(space, rng):
-        point = _point(space, sizes, len(found), rng)
-        turns = range(len(found) + 1, len(found) + _VALUES) if variable in space.drawn else ()
-        group = [
-            point,
-            *({**point, variable: _value(space, variable, point, t, rng)} for t in turns),
-        ]
+    for sizes in _draw_sizes(space, rng):
+        point = _draw_point(space, sizes, len(found), rng)
+        group = [point]
+        if variable in space.drawn:
+            for turn in range(len(found) + 1, len(found) + _VALUES):
+                group.append({**point, variable: _draw(space, variable, point, turn, rng)})
         try:
             for each in group:
                 Evaluator(space, variable).value(target, each)
@@ -40,14 +39,14 @@ def groups(space: Space, target: Node, variable: str, seed: int = 0) -> list[lis
     raise Undefined("it has a value at too few points")
 
 
-def without_assumptions(space: Space, point: Point) -> Point:
-    """With a joint in which every variable depends on every other."""
+def with_complete_network(space: Space, point: Point) -> Point:
+    """Copy a point with a joint table in which every variable depends on every other."""
     names = list(space.network)
     complete = {name: names[:at] for at, name in enumerate(names)}
-    return {**point, chance.JOINT: chance.joint(complete, np.random.default_rng(0))}
+    return {**point, probability.JOINT: probability.joint(complete, np.random.default_rng(0))}
 
 
-def _sizes(space: Space, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
+def _draw_sizes(space: Space, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
     """Yield sizes that differ from each other, in one order and then in the opposite one.
 
     The first three sets all differ, or a constant could pass for a formula in the sizes.
@@ -61,20 +60,21 @@ def _sizes(space: Space, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
                 yield dict(zip(names, order, strict=True))
 
 
-def _point(space: Space, point: dict[str, Any], turn: int, rng: np.random.Generator) -> Point:
+def _draw_point(space: Space, point: dict[str, Any], turn: int, rng: np.random.Generator) -> Point:
     point[CONSTANT] = rng.uniform(0.6, 1.9)
     for name in space.drawn:
-        point[name] = _value(space, name, point, turn, rng)
-    point |= {name: float(rng.choice(chance.VALUES)) for name in space.network}
-    point[chance.JOINT] = chance.joint(space.network, rng)
-    point[chance.LAWS] = []
+        point[name] = _draw(space, name, point, turn, rng)
+    point |= {name: float(rng.choice(probability.VALUES)) for name in space.network}
+    point[probability.JOINT] = probability.joint(space.network, rng)
+    point[probability.DISTRIBUTIONS] = []
     for names, moments in space.random.items():
-        point[chance.LAWS].append(law := _law(space, names, moments, point, rng))
-        point |= law.outcomes[0]
+        distribution = _distribution(space, names, moments, point, rng)
+        point[probability.DISTRIBUTIONS].append(distribution)
+        point |= distribution.outcomes[0]
     return point
 
 
-def _value(space: Space, name: str, point: Point, turn: int, rng: np.random.Generator) -> Value:
+def _draw(space: Space, name: str, point: Point, turn: int, rng: np.random.Generator) -> Value:
     shape = [int(point[size]) for size in space.drawn[name]]
     domain = DOMAINS[space.domains.get(name, "real" if shape else "positive")]
     if shape:
@@ -86,14 +86,14 @@ def _value(space: Space, name: str, point: Point, turn: int, rng: np.random.Gene
     return float(domain(sign * rng.uniform(0.3, 1, 1))[0])
 
 
-def _law(
+def _distribution(
     space: Space, names: tuple[str, ...], moments: Moments, point: Point, rng: np.random.Generator
-) -> chance.Law:
-    """With enough outcomes that no entry follows from the others."""
+) -> probability.Distribution:
+    """Draw a distribution with enough outcomes that no entry follows from the others."""
     count = sum(np.size(point[name]) for name in names) + 2
     weights = rng.uniform(0.3, 1, count)
     weights /= weights.sum()
-    outcomes = [{name: _value(space, name, point, t, rng) for name in names} for t in range(count)]
+    outcomes = [{name: _draw(space, name, point, t, rng) for name in names} for t in range(count)]
     if moments != Moments():
         name, value = names[0], Evaluator(space).value
         samples = np.array([np.ravel(outcome[name]) for outcome in outcomes])
@@ -102,7 +102,7 @@ def _law(
             identity = np.eye(samples.shape[1])
             variance = np.asarray(algebra.multiply(value(moments.variance, point), identity))
             root = np.linalg.cholesky(np.atleast_2d(variance))
-            samples = chance.standardised(samples, weights) @ root.T
+            samples = probability.standardised(samples, weights) @ root.T
         samples += centre - weights @ samples
         outcomes = [{name: row[:, None] if space.drawn[name] else float(row[0])} for row in samples]
-    return chance.Law(weights.tolist(), outcomes)
+    return probability.Distribution(weights.tolist(), outcomes)

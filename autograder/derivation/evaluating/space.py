@@ -1,4 +1,4 @@
-"""What the symbols of a derivation range over."""
+"""Describes what the symbols of a derivation range over."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ import numpy as np
 
 from autograder.derivation.tree import Node
 
-Point = Mapping[str, Any]  # a value for each drawn symbol, and what `chance` needs
+Point = Mapping[str, Any]  # a value for each drawn symbol, and what `probability` needs
 CONSTANT = "const"  # the key of the value that C has at a point
 
 
@@ -25,6 +25,8 @@ class Moments(NamedTuple):
 
 @dataclass(frozen=True)
 class Space:
+    """The declarations needed to draw a point and to evaluate a tree at it."""
+
     drawn: Mapping[str, tuple[str, ...]]  # shapes, in terms of the sizes
     sizes: frozenset[str]
     domains: dict[str, str] = field(default_factory=dict)
@@ -33,8 +35,8 @@ class Space:
     defined: dict[str, Node] = field(default_factory=dict)
     functions: dict[str, DeclaredFunction] = field(default_factory=dict)
 
-    def reached(self, *trees: Node, skipping: Collection[str] = ()) -> set[str]:
-        """The symbols in the trees and in what those are defined by.
+    def dependencies(self, *trees: Node, skipping: Collection[str] = ()) -> set[str]:
+        """Return the symbols in the trees and in the definitions that those use.
 
         Nodes of a kind in `skipping` are left out, unless they name the symbols they are over.
         """
@@ -44,7 +46,8 @@ class Space:
             node = pending.pop()
             if node.kind == "symbol" and node.text not in found:
                 found.add(node.text)
-                pending += [self.defined[node.text]] if node.text in self.defined else []
+                if node.text in self.defined:
+                    pending.append(self.defined[node.text])
             elif node.kind == "call":
                 pending += [self.functions[node.text].body, *node.args]
             elif node.text or node.kind not in skipping:
@@ -53,7 +56,7 @@ class Space:
 
 
 def _along_rows(draw: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
-    """A column is one distribution, and a matrix has one in each row."""
+    """Make `draw` treat a column as one distribution, and a matrix as one in each row."""
     return lambda u: draw(u.T).T if u.shape[1] == 1 else draw(u)
 
 
@@ -62,9 +65,9 @@ DOMAINS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "real": lambda u: 1.5 * u,
     "positive": lambda u: 1.25 + 0.65 * u,
     "probability": lambda u: 0.5 + 0.4 * u,
-    "binary": lambda u: 1.0 * (u > (np.median(u) if u.size > 1 else 0)),
+    "binary": lambda u: (u > (np.median(u) if u.size > 1 else 0)).astype(float),
     "simplex": _along_rows(lambda u: (1.3 + u) / (1.3 + u).sum(1, keepdims=True)),
-    "one_hot": _along_rows(lambda u: 1.0 * (u == u.max(1, keepdims=True))),
+    "one_hot": _along_rows(lambda u: (u == u.max(1, keepdims=True)).astype(float)),
     "symmetric": lambda u: u + u.T,
     "positive_definite": lambda u: u @ u.T + np.eye(len(u)) / 2,
 }

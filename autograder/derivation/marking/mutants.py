@@ -1,28 +1,25 @@
-"""Answers that a step may not accept: small changes to its target, and two answers at once."""
+"""Makes answers that a step must refuse: small changes to its target, and two answers at once."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 
 from autograder.derivation.declaration import Derivation
-from autograder.derivation.marking.relations import Target, are_equal
-from autograder.derivation.problems import Problem
-from autograder.derivation.reading.printing import latex
+from autograder.derivation.errors import FormulaError
+from autograder.derivation.marking.target import Target, are_equal
+from autograder.derivation.reading.printing import to_latex
 from autograder.derivation.tree import Node
 
 
 def step_mutants(derivation: Derivation, tag: str) -> dict[str, str]:
-    """Return LaTeX by name.
-
-    In a step that must show its working, a changed target ends a listed right answer.
-    """
+    """Return the LaTeX of each mutant, by name. With `shows`, it ends the first alternative."""
     step, goal = derivation.steps[tag], derivation.goals[tag]
     target = Target(derivation, goal, goal.target)
     opening = f"{step.alternatives[0]} = " if step.shows and step.alternatives else ""
     found = {}
     for old, new, whole in _changes(target):
-        before, after = (latex(each, step.target) if each else "nothing" for each in (old, new))
-        found[latex(whole, step.target)] = f"{before} -> {after}"
-    found.pop(latex(goal.target, step.target), None)
+        before, after = (to_latex(each, step.target) if each else "nothing" for each in (old, new))
+        found[to_latex(whole, step.target)] = f"{before} -> {after}"
+    found.pop(to_latex(goal.target, step.target), None)
     mutants = {name: opening + formula for formula, name in found.items()}
     right = rf"\text{{Right}} = {opening}{step.target}"
     other = rf"\text{{Other}} = {next(iter(found))}"
@@ -32,8 +29,8 @@ def step_mutants(derivation: Derivation, tag: str) -> dict[str, str]:
 
 
 def _changes(target: Target) -> Iterator[tuple[Node, Node | None, Node]]:
-    """A part, what takes its place, and the whole that this gives."""
-    tree, is_scaled_freely = target.tree, target.relation == "same_objective"
+    """Yield a part of the target, what takes its place, and the whole that this gives."""
+    tree = target.tree
 
     def doubled(node: Node) -> Node:
         return node.make("multiply", node.make("number", text="2"), node)
@@ -41,10 +38,12 @@ def _changes(target: Target) -> Iterator[tuple[Node, Node | None, Node]]:
     def negated(node: Node) -> Node:
         return node.args[0] if node.kind == "negate" else node.make("negate", node)
 
-    constants = [tree.make("number", text=text) for text in "01"]
-    for new in [] if tree.is_zero else [negated(tree), *[doubled(tree)] * (not is_scaled_freely)]:
-        yield tree, new, new
-    yield from ((tree, constant, constant) for constant in constants)
+    replacements = [tree.make("number", text=text) for text in "01"]
+    if not tree.is_zero:
+        if target.relation != "same_objective":  # which overlooks a factor
+            replacements.insert(0, doubled(tree))
+        replacements.insert(0, negated(tree))
+    yield from ((tree, new, new) for new in replacements)
     for total in tree.find("add"):
         for term in total.args:
             others = [each for each in total.args if each is not term]
@@ -58,20 +57,18 @@ def _changes(target: Target) -> Iterator[tuple[Node, Node | None, Node]]:
 
 
 def _is_ignored(term: Node, others: list[Node], whole: Node, target: Target) -> bool:
-    """Whether the relation is meant to overlook the change: to a constant, or of overall scale."""
-    reached, variable = target.derivation.space.reached, target.goal.variable
+    """Return whether the relation is meant to overlook a change, to a constant or of scale."""
+    dependencies, variable = target.space.dependencies, target.goal.variable
     if target.relation == "equal":
         return False
-    is_alone = target.relation == "same_objective" and variable not in reached(*others)
-    with suppress(Problem):
-        return (is_alone or variable not in reached(term)) and target.matches(whole)
+    is_alone = target.relation == "same_objective" and variable not in dependencies(*others)
+    with suppress(FormulaError):
+        return (is_alone or variable not in dependencies(term)) and target.matches(whole)
     return False
 
 
 def _is_symmetric(transpose: Node, target: Target) -> bool:
-    with suppress(Problem):
-        point = target.groups[0][0]
-        return are_equal(
-            *([target.evaluator.value(t, point)] for t in (transpose, *transpose.args))
-        )
+    with suppress(FormulaError):
+        point, value = target.groups[0][0], target.evaluator.value
+        return are_equal([value(transpose, point)], [value(transpose.args[0], point)])
     return False

@@ -1,20 +1,19 @@
-"""One link of a chain: its readings, and whether it is a formula or only names something."""
+"""Reads one link of a chain, and finds whether it is a formula or only names something."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from autograder.derivation.declaration import Goal
+from autograder.derivation.errors import MAX_READINGS, FormulaError, UnknownName, Unreadable
 from autograder.derivation.evaluating.space import Space
-from autograder.derivation.problems import MAX_READINGS, Problem, Unknown, Unreadable
 from autograder.derivation.reading.chain import Link
-from autograder.derivation.reading.meaning import meaning
 from autograder.derivation.reading.notation import Notation
-from autograder.derivation.tree import Node
+from autograder.derivation.reading.semantics import interpret
+from autograder.derivation.tree import OPTIMA, Node
 
-OPTIMA = ("argmin", "argmax")
 _MAX_LABEL = 40  # tokens
-LEFT_UNDONE = {
+UNEVALUATED = {
     "gradient": "a derivative",
     **dict.fromkeys(OPTIMA, "an optimisation"),
     "named": "a name in place of a formula",
@@ -24,12 +23,14 @@ LEFT_UNDONE = {
 
 @dataclass(eq=False)
 class Side:
+    """A link with its readings. Checking it fills in `tree`, `problem` and `is_confirmed`."""
+
     link: Link
     trees: list[Node] = field(default_factory=list)  # every reading, the likeliest first
     label: Node | None = None  # with a "hole" for the name in it, as in 2σ² J(w)
-    problem: Problem | None = None
+    problem: FormulaError | None = None
     tree: Node | None = None  # the reading that counted
-    is_confirmed: bool = False  # to be what its statement claims
+    is_confirmed: bool = False  # to be what its chain claims
 
     @property
     def is_zero(self) -> bool:
@@ -37,27 +38,28 @@ class Side:
 
     @property
     def is_only_named(self) -> bool:
-        """Whether it turned out to be a label with no value of its own."""
-        has_none = not self.tree and (isinstance(self.problem, Unknown) or not self.problem)
+        """Return whether the side turned out to be a label with no value of its own."""
+        has_none = not self.tree and (isinstance(self.problem, UnknownName) or not self.problem)
         return has_none and self.label is not None
 
     @property
     def is_name(self) -> bool:
-        """Whether it only names things, as ∇J(w) and "noise / signal" do."""
+        """Return whether the side only names things, as ∇J(w) and "noise / signal" do."""
         if self.label and self.label.kind == "hole":
             return True
         return any(tree.find("unknown") and not tree.symbols() for tree in self.trees[:1])
 
     @property
     def has_words(self) -> bool:
-        """Whether a word stands for a part of it, as in "noise + Var(a)"."""
+        """Return whether a word stands for a part of the side, as in "noise + Var(a)"."""
         names = (node.text for tree in self.trees[:1] for node in tree.find("unknown"))
         return any(len(name) > 2 and name[:3].isalpha() for name in names)
 
 
 def read_side(link: Link, notation: Notation, goal: Goal) -> Side:
+    """Interpret a link in every plausible way. One that is unreadable keeps its problem."""
     try:
-        tree = meaning(link.syntax, notation)
+        tree = interpret(link.syntax, notation)
         trees = tree.readings(MAX_READINGS + 1)
     except Unreadable as problem:
         return Side(link, problem=problem)
@@ -76,7 +78,7 @@ def read_side(link: Link, notation: Notation, goal: Goal) -> Side:
         has_estimate = tree.size < 6 and not tree.symbols().isdisjoint(notation.estimated)
         if notation.local or has_estimate or any(map(notation.declared, names)):
             with suppress(Unreadable):
-                tree = meaning(link.syntax, replace(notation, local={}, is_lenient=False))
+                tree = interpret(link.syntax, replace(notation, local={}, is_lenient=False))
         side.label = _with_hole(tree.readings(1)[0], notation)
     return side
 
@@ -99,7 +101,7 @@ def _with_hole(tree: Node, notation: Notation) -> Node | None:
         return None if name.text == "…" or name.find("nth") else tree.make("hole", tree)
     place = 0
     if tree.kind in ("multiply", "dot", "divide"):
-        place = int(tree.kind != "divide" and not tree.args[0].find("unknown"))
+        place = 0 if tree.kind == "divide" or tree.args[0].find("unknown") else 1
         factor = tree.args[1 - place]
         if factor.find("unknown") or any(notation.shapes.get(each) for each in factor.symbols()):
             return None
@@ -109,13 +111,13 @@ def _with_hole(tree: Node, notation: Notation) -> Node | None:
     return tree.with_args(*tree.args[:place], inner, *tree.args[place + 1 :]) if inner else None
 
 
-def presented(trees: Sequence[Node], goal: Goal) -> list[Node]:
-    """What "argmin of J" presents is J, unless the step asks for the minimiser itself."""
+def presented_formulas(trees: Sequence[Node], goal: Goal) -> list[Node]:
+    """Replace each "argmin of J" by J, unless the step asks for the minimiser itself."""
     return [each for tree in trees for each in _presented(tree, goal)]
 
 
 def _presented(tree: Node, goal: Goal) -> list[Node]:
-    if tree.kind not in OPTIMA or goal.notation.unknown:
+    if tree.kind not in OPTIMA or goal.notation.solves_for:
         return [tree]
     bodies = [body := tree.args[0]]
     if goal.relation != "same_objective" or tree.kind == "argmin":
@@ -126,21 +128,20 @@ def _presented(tree: Node, goal: Goal) -> list[Node]:
 
 
 def without_constants(tree: Node, variable: str, space: Space) -> tuple[Node, list[Node]]:
-    """The tree without the terms that cannot depend on the variable, and those terms."""
+    """Return the tree without the terms that cannot depend on the variable, and those terms."""
     dropped: list[Node] = []
 
     def varies(node: Node) -> bool:
         vague = (each.text.partition("_")[0] for each in node.find("unknown"))
-        return variable in space.reached(node) or any(n[1:] or not n.isalpha() for n in vague)
+        return variable in space.dependencies(node) or any(n[1:] or not n.isalpha() for n in vague)
 
     def pruned(node: Node) -> Node:
         args = node.args
         if node.kind == "add" and (kept := list(filter(varies, args))):
             dropped.extend(term for term in args if term not in kept)
             return node.with_args(*map(pruned, kept)) if kept[1:] else pruned(kept[0])
-        if node.kind in ("negate", "group", "sum") or (
-            node.kind in ("multiply", "dot") and not varies(args[0])
-        ):
+        is_scaled = node.kind in ("multiply", "dot") and not varies(args[0])
+        if is_scaled or node.kind in ("negate", "group", "sum"):
             return node.with_args(*args[:-1], pruned(args[-1]))
         return node
 

@@ -1,17 +1,22 @@
-"""Splits a cell into statements, and each statement into the links between its = signs."""
+"""Splits a cell into chains, and each chain into the links between its = signs."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from autograder.derivation.problems import MAX_CELL, MAX_LINKS, Unreadable
-from autograder.derivation.reading import vocabulary as words
-from autograder.derivation.reading.brackets import CLOSES, OPENS, paired
-from autograder.derivation.reading.markdown import Passage, passages, plain_tag, unquoted
+from autograder.derivation.errors import MAX_CELL, MAX_LINKS, Unreadable
+from autograder.derivation.reading import vocabulary
+from autograder.derivation.reading.lexer import Macros, lex
+from autograder.derivation.reading.markdown import (
+    Passage,
+    normalise_tag,
+    passages,
+    unquoted,
+)
 from autograder.derivation.reading.parser import parse
-from autograder.derivation.reading.pieces import Macros, pieces
-from autograder.derivation.reading.tokens import Token, ends_operand, tokenize
+from autograder.derivation.reading.printing import quote
+from autograder.derivation.reading.tokens import CLOSES, OPENS, Token, ends_operand, tokenize
 from autograder.derivation.tree import Node
 
 _LAYOUT = ("ROW", "GAP", "COLUMN")
@@ -23,6 +28,8 @@ _NAMING = re.compile(r"\W*(be|denotes?|stands? for)( \w+){0,4}\W*")
 
 @dataclass(eq=False)
 class Link:
+    """One formula of a chain: the tokens between two = signs."""
+
     at: int  # where the link begins, or should have
     relation: str = ""  # the sign before it: "=" or "∝"
     tokens: list[Token] = field(default_factory=list)
@@ -36,9 +43,15 @@ class Link:
     def end(self) -> int:
         return self.tokens[-1].end if self.tokens else self.at
 
+    def quote(self, cell: str) -> str:
+        """Return the link as it was typed, as LaTeX that stands alone."""
+        return quote(cell, self.tokens[0].start, self.end) if self.tokens else ""
+
 
 @dataclass(eq=False)
 class Chain:
+    """One statement of a cell, such as a = b = c, with the prose and tag around it."""
+
     links: list[Link]
     lead: str = ""  # the prose just before it
     aside: bool = False  # introduced by "where" or the like
@@ -53,7 +66,7 @@ class Chain:
 
 @dataclass
 class _Phrase:
-    """The tokens between two places at which a statement may end."""
+    """The tokens between two places at which a chain may end."""
 
     after: list[Token]  # the breaks before it
     inline: bool = False
@@ -70,24 +83,26 @@ class _Phrase:
         return " ".join(token.text for token in self.after if token.kind == "PROSE")[-200:]
 
 
-def formula(latex: str) -> Node:
-    """The syntax of an author's formula."""
-    return parse(paired(tokenize(pieces(latex, 0, len(latex), {}))))
+def parse_formula(latex: str) -> Node:
+    """Return the syntax tree of an author's formula."""
+    return parse(tokenize(lex(latex, 0, len(latex), {})))
 
 
-def statements(cell: str, macros: Macros) -> list[Chain]:
+def read_chains(cell: str, macros: Macros) -> list[Chain]:
+    """Split a Markdown cell into its chains. Raise Unreadable if it is past the limits."""
     if len(cell) > MAX_CELL:
         raise Unreadable(f"it is longer than {MAX_CELL} characters", MAX_CELL)
     cell, macros = unquoted(cell), dict(macros)
     found: list[Chain] = []
     breaks: list[Token] = []
-    current: Chain | None = None  # the statement that was last started or continued
+    current: Chain | None = None  # the chain that was last started or continued
     for passage in passages(cell):
         touched: list[Chain] = []  # by this formula, since its last tag
         tag = None
         for phrase in _phrases(_tokens(cell, passage, macros), passage):
             if tag and touched and phrase.follows("ROW") and phrase.relations[:1] != [0]:
-                touched, tag = _tagged(touched, tag), None
+                _set_tag(touched, tag)
+                touched, tag = [], None
             tag = next((t for t in phrase.after if t.kind == "TAG"), tag)
             if current and not (breaks or current.is_mention):
                 current.links[-1].tokens += _ending_in_words(phrase)
@@ -99,25 +114,22 @@ def statements(cell: str, macros: Macros) -> list[Chain]:
             if sum(len(chain.links) for chain in found) > MAX_LINKS:
                 raise Unreadable(f"it has more than {MAX_LINKS} links", found[-1].links[-1].at)
         if tag:
-            _tagged(touched or found[-1:], tag)
+            _set_tag(touched or found[-1:], tag)
         breaks = [token for token in breaks[-20:] if token.kind != "TAG"]
     return found
 
 
 def _ending_in_words(phrase: _Phrase) -> list[Token]:
     """Return an unreadable token if words go on with the last formula, as "plus a penalty" does."""
-    return [
-        token.like("UNKNOWN", "the words after it seem to be a part of it")
-        for token in phrase.after[:1]
-        if token.kind == "PROSE" and words.ARITHMETIC.match(token.text)
-        if not words.CONSTANT.match(token.text)
-    ]
-
-
-def _tagged(chains: list[Chain], tag: Token) -> list[Chain]:
-    for chain in chains:
-        chain.tag = tag.like("TAG", plain_tag(tag.text))
+    prose = phrase.after[0].text if phrase.after and phrase.after[0].kind == "PROSE" else ""
+    if vocabulary.ARITHMETIC.match(prose) and not vocabulary.CONSTANT.match(prose):
+        return [phrase.after[0].like("UNKNOWN", "the words after it seem to be a part of it")]
     return []
+
+
+def _set_tag(chains: list[Chain], tag: Token) -> None:
+    for chain in chains:
+        chain.tag = tag.like("TAG", normalise_tag(tag.text))
 
 
 def _tokens(cell: str, passage: Passage, macros: Macros) -> list[Token]:
@@ -129,7 +141,7 @@ def _tokens(cell: str, passage: Passage, macros: Macros) -> list[Token]:
     try:
         if kind == "bare" and cell.startswith("- ", start):
             raise Unreadable("this may be a bullet or a minus sign", start)
-        tokens = paired(tokenize(pieces(cell, start, end, macros, prose=kind == "bare")))
+        tokens = tokenize(lex(cell, start, end, macros, prose=kind == "bare"))
     except Unreadable as problem:
         # One link that covers the whole formula, and holds the problem.
         tokens = [Token("WHOLE", "", start, end), Token("UNKNOWN", str(problem), problem.at, end)]
@@ -137,7 +149,7 @@ def _tokens(cell: str, passage: Passage, macros: Macros) -> list[Token]:
 
 
 def _with_remarks_opened(tokens: list[Token]) -> Iterator[Token]:
-    """Takes the brackets off "(since a = b)", "(or c)" and an equation's number."""
+    """Take the brackets off "(since a = b)", "(or c)" and an equation's number."""
     depth = opened = 0
     inside: list[Token] = []  # the outermost brackets, without what is nested in them
     for at, token in enumerate(tokens):
@@ -150,8 +162,9 @@ def _with_remarks_opened(tokens: list[Token]) -> Iterator[Token]:
             yield token
         elif depth == 0 and _is_remark(tokens, opened, at, inside):
             yield from (tokens[opened].like("STOP"), tokens[opened].like("PROSE", "where"))
-            is_mark = [each.text for each in inside] == ["*"]
-            yield from (*([] if is_mark else tokens[opened + 1 : at]), token.like("GAP"))
+            if [each.text for each in inside] != ["*"]:
+                yield from tokens[opened + 1 : at]
+            yield token.like("GAP")
         elif depth == 0:
             yield from tokens[opened : at + 1]
         depth += token.kind in OPENS
@@ -166,13 +179,10 @@ def _is_remark(tokens: list[Token], opened: int, closed: int, inside: list[Token
     if not opened:
         return False
     if kinds == {"NUMBER"} or inside[0].text == "*":
-        is_apart = before.kind in _BREAKS or (
-            ends_operand(before) and before.end < tokens[opened].start
-        )
-        return is_apart and all(
-            t.kind in (*_BREAKS, "TAG") for t in tokens[closed + 1 : closed + 2]
-        )
-    is_words = inside[0].kind == "WORD" and not words.CONSTANT.match(inside[0].text)
+        is_spaced = ends_operand(before) and before.end < tokens[opened].start
+        is_last = all(t.kind in (*_BREAKS, "TAG") for t in tokens[closed + 1 : closed + 2])
+        return (before.kind in _BREAKS or is_spaced) and is_last
+    is_words = inside[0].kind == "WORD" and not vocabulary.CONSTANT.match(inside[0].text)
     if is_words and " " in inside[0].text.strip() and ends_operand(before):
         return before.end < tokens[opened].start
     return before.kind in _BREAKS and (is_words or bool(kinds & {"RELATION", "CONDITION"}))
@@ -205,7 +215,7 @@ def _phrases(tokens: list[Token], passage: Passage) -> list[_Phrase]:
 
 
 def _is_comment(tokens: list[Token], index: int) -> bool:
-    """Whether text such as "(Bayes' rule)" is prose, rather than the name of a quantity."""
+    """Return whether text such as "(Bayes' rule)" is prose, and not the name of a quantity."""
     before, after = (
         next((token for token in side if token.kind != "COLUMN"), tokens[0])
         for side in (tokens[max(index - 4, 0) : index][::-1], tokens[index + 1 : index + 5])
@@ -219,12 +229,12 @@ def _is_comment(tokens: list[Token], index: int) -> bool:
         return tokens[index - 1].kind == "COLUMN" or not is_name
     if after.kind in ("RELATION", "SUBSCRIPT", "SUPERSCRIPT"):
         return False
-    is_name = text.isalpha() or bool(words.CONSTANT.fullmatch(text.strip(" .")))
+    is_name = text.isalpha() or bool(vocabulary.CONSTANT.fullmatch(text.strip(" .")))
     return not (is_name and after.kind in (*_BETWEEN_OPERANDS, "OPEN"))
 
 
 def _attach(phrase: _Phrase, found: list[Chain], current: Chain | None) -> Chain | None:
-    """The statement that the phrase continues or starts, unless it is left out."""
+    """Add a phrase to a chain in `found`, old or new. Return that chain, or None if left out."""
     tokens = phrase.tokens[: phrase.condition]
     if not tokens or (phrase.condition is not None and not phrase.relations):
         return None
@@ -236,7 +246,7 @@ def _attach(phrase: _Phrase, found: list[Chain], current: Chain | None) -> Chain
         return None
     is_guessed = False
     if last and tokens[0].kind == "RELATION":
-        chain = _resumed(phrase, found, last)
+        chain = _resumed_chain(phrase, found, last)
         others = [each for each in found if each is not chain and not each.is_mention]
         is_guessed = phrase.follows("PROSE") and (phrase.inline or bool(others))
     elif last and last.is_mention and last.aside and _NAMING.fullmatch(phrase.lead):
@@ -245,7 +255,7 @@ def _attach(phrase: _Phrase, found: list[Chain], current: Chain | None) -> Chain
     elif last and _continues(phrase, last):
         chain = last
     else:
-        found.append(chain := _started(phrase, last))
+        found.append(chain := _new_chain(phrase, last))
     for index, token in enumerate(tokens):
         if index not in phrase.relations:
             chain.links[-1].tokens.append(token)
@@ -255,8 +265,8 @@ def _attach(phrase: _Phrase, found: list[Chain], current: Chain | None) -> Chain
     return chain
 
 
-def _resumed(phrase: _Phrase, found: list[Chain], last: Chain) -> Chain:
-    """The statement that a phrase goes on with, if it begins with a sign such as =."""
+def _resumed_chain(phrase: _Phrase, found: list[Chain], last: Chain) -> Chain:
+    """Return the chain that a phrase goes on with, given that it begins with a sign such as =."""
     if not phrase.follows("PROSE", "ROW") and (phrase.inline or last.in_sentence):
         return last
     if not (phrase.follows("PROSE") or last.aside or last.is_mention):
@@ -267,7 +277,7 @@ def _resumed(phrase: _Phrase, found: list[Chain], last: Chain) -> Chain:
     return (chains or found)[-1]
 
 
-def _started(phrase: _Phrase, last: Chain | None) -> Chain:
+def _new_chain(phrase: _Phrase, last: Chain | None) -> Chain:
     lead = phrase.lead
     is_object = lead.rstrip().endswith(" of")  # as in "the mean of $a = 0$"
     chain = Chain([Link(phrase.tokens[0].start, is_guessed=is_object)], lead)
@@ -277,22 +287,23 @@ def _started(phrase: _Phrase, last: Chain | None) -> Chain:
     if re.fullmatch(r"\W*and\W*", lead):
         chain.aside = bool(last and last.aside)
     elif not phrase.follows("IMPLIES"):
-        chain.aside = side_by_side or bool(words.ASIDE.match(clause))
+        chain.aside = side_by_side or bool(vocabulary.ASIDE.match(clause))
     is_symbol = [token.kind for token in phrase.tokens] == ["LETTER"]
-    chain.rival = bool(last and words.RIVAL.search(lead)) and not is_symbol
+    chain.rival = bool(last and vocabulary.RIVAL.search(lead)) and not is_symbol
     is_whole = last and not last.is_mention and not any(t.text == "|" for t in phrase.after)
     chain.rival |= bool(is_whole and side_by_side and not phrase.relations)
     return chain
 
 
 def _continues(phrase: _Phrase, chain: Chain) -> bool:
-    """Whether the phrase is the rest of a link that a new row or a wide space has broken."""
+    """Return whether the phrase is the rest of a link that a new row or a wide space broke."""
     link, first = chain.links[-1], phrase.tokens[0]
     if phrase.follows("IMPLIES", "SEPARATOR", "STOP"):
         return False
     if not link.tokens or link.tokens[-1].kind in (*_BETWEEN_OPERANDS, "OPERATOR"):
         return True
-    if phrase.follows("PROSE") and (phrase.follows("FORMULA") or words.THEN.match(phrase.lead)):
+    is_next = phrase.follows("FORMULA") or vocabulary.THEN.match(phrase.lead)
+    if phrase.follows("PROSE") and is_next:
         return first.text == "+" and not chain.is_mention
     if first.kind in ("SIGN", "TIMES", "SLASH"):
         starts_label = first.text == "-" and phrase.relations and not phrase.follows("COLUMN")
@@ -301,18 +312,18 @@ def _continues(phrase: _Phrase, chain: Chain) -> bool:
 
 
 def _is_enumeration(last: Chain, phrase: _Phrase) -> bool:
-    """Whether the two are the beginning of "j = 1, ..., d"."""
+    """Return whether the chain and the phrase are the beginning of "j = 1, ..., d"."""
     kinds = [token.kind for link in last.links for token in link.tokens]
     goes_on = phrase.tokens[0].text in ("…", "2") and phrase.follows("SEPARATOR")
     return goes_on and kinds == ["LETTER", "NUMBER"] and last.aside
 
 
 def _is_filler(phrase: _Phrase) -> bool:
-    """Whether the phrase is a lone symbol in a list or a remark, or the end of "→ min"."""
+    """Return whether the phrase is a lone symbol in a list or remark, or the end of "→ min"."""
     first, tokens = phrase.tokens[0], phrase.tokens
     if first.text in ("argmin", "argmax") and phrase.follows("IMPLIES"):
         return len(tokens) == 1 or (tokens[-1].kind == "END" and len(tokens) == 5)
-    if len(tokens) > 1 or words.RIVAL.search(phrase.lead):
+    if len(tokens) > 1 or vocabulary.RIVAL.search(phrase.lead):
         return False
     if first.kind == "NUMBER":
         return phrase.lead == "where"

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from autograder.derivation.problems import MAX_CELL, Unreadable
-from autograder.derivation.reading.pieces import DEFINITION, Macros, pieces
+from autograder.derivation.errors import MAX_CELL, Unreadable
+from autograder.derivation.reading.lexer import DEFINITION, Macros, lex
 
 _TAG = re.compile(r"\\tag\*?\s*\{((?:[^{}]|\{[^{}]*+\})*+)\}")
 # Each alternative stops at the next opener of its kind, which keeps the search linear.
@@ -49,25 +49,22 @@ _KINDS: dict[str, Literal["code", "inline", "display"]] = {
 
 
 def unquoted(cell: str) -> str:
-    """With spaces for the marks of a block quotation, so that offsets stay as they are."""
+    """Replace the marks of a block quotation by spaces, so that offsets stay as they are."""
     return _QUOTING.sub(lambda marks: " " * len(marks[0]), cell)
 
 
 def passages(cell: str) -> list[Passage]:
-    """Code is read as mathematics only in a cell that has no other."""
+    """Split a cell into prose and mathematics. Code counts only if no other passage has an =."""
     found = list(_passages(cell, 0, len(cell)))
-    if any(each.kind not in ("prose", "code") and "=" in _text(cell, each) for each in found):
-        return [each for each in found if each.kind != "code"]
-    return [
-        inner
-        for each in found
-        for inner in (_passages(cell, each.start, each.end) if each.kind == "code" else [each])
-        if inner.kind != "code"
-    ]
-
-
-def _text(cell: str, passage: Passage) -> str:
-    return cell[passage.start : passage.end]
+    texts = (cell[start:end] for kind, start, end in found if kind not in ("prose", "code"))
+    has_equation = any("=" in text for text in texts)
+    kept = []
+    for each in found:
+        if each.kind != "code":
+            kept.append(each)
+        elif not has_equation:
+            kept += [p for p in _passages(cell, each.start, each.end) if p.kind != "code"]
+    return kept
 
 
 def _passages(cell: str, start: int, end: int) -> Iterator[Passage]:
@@ -85,21 +82,21 @@ def _lines(cell: str, start: int, end: int) -> Iterator[Passage]:
             yield Passage("bare" if _IS_MATHEMATICS.search(line[1]) else "prose", *line.span(1))
 
 
-def visible(cell: str) -> str:
-    """Without comments and what is struck out."""
+def visible_text(cell: str) -> str:
+    """Return the cell without comments, HTML tags and what is struck out. Pictures stay."""
     return _MARKUP.sub(lambda m: " " if m["hidden"] and not PICTURE.match(m[0]) else m[0], cell)
 
 
-def plain_tag(text: str) -> str:
+def normalise_tag(text: str) -> str:
     return re.sub(r"\\(?:text\w*|math\w+)|[\W_]", "", text.replace("λ", "lambda")).lower()
 
 
 def has_tag(cell: str, tag: str) -> bool:
-    """Whether the cell shows it, outside code."""
+    """Return whether the cell shows an equation tag of this name, outside code."""
     if "\\tag" not in cell:
         return False
     shown = _MARKUP.sub(lambda m: " " if m["hidden"] or m["code"] or m["fence"] else m[0], cell)
-    return any(plain_tag(found[1]) == plain_tag(tag) for found in _TAG.finditer(shown))
+    return any(normalise_tag(found[1]) == normalise_tag(tag) for found in _TAG.finditer(shown))
 
 
 def has_mathematics(cell: str) -> bool:
@@ -107,7 +104,7 @@ def has_mathematics(cell: str) -> bool:
 
 
 def macros_in(cells: Iterable[str]) -> Macros:
-    """As in Jupyter, a macro that one cell defines can be used in any."""
+    """Collect the cells' macros. As in Jupyter, one that any cell defines can be used in all."""
     macros: Macros = {}
     room = MAX_CELL
     for cell in filter(DEFINITION.search, cells):
@@ -116,5 +113,5 @@ def macros_in(cells: Iterable[str]) -> Macros:
         for passage in passages(cell):
             if DEFINITION.search(cell, passage.start, passage.end):
                 with suppress(Unreadable):
-                    pieces(cell, passage.start, passage.end, macros)
+                    lex(cell, passage.start, passage.end, macros)
     return macros

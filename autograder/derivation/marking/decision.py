@@ -1,4 +1,4 @@
-"""Weighs the statements of one cell. It is wrong only if nothing in it leaves room for doubt."""
+"""Weighs the chains of one cell. The cell is wrong only if nothing in it leaves room for doubt."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from autograder.derivation.errors import FormulaError, UnknownName
+from autograder.derivation.marking.equations import have_same_value
 from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
-from autograder.derivation.marking.relations import Target, are_equal
 from autograder.derivation.marking.sides import Side
-from autograder.derivation.marking.working import values_at
-from autograder.derivation.problems import Problem, Unknown
+from autograder.derivation.marking.target import Target
 from autograder.derivation.reading.markdown import PICTURE
 from autograder.derivation.reading.vocabulary import DENIAL
 
@@ -37,13 +37,15 @@ _SEVERAL = "may offer more than one answer"
 
 
 class Decision(NamedTuple):
+    """The outcome for a cell, and the finding that it rests on."""
+
     outcome: Literal["right", "wrong", "person"]
     finding: StepFinding | None = None
     reason: str = ""  # in place of the finding's own
 
 
 def decide(findings: Sequence[StepFinding], words: str, target: Target) -> Decision:
-    """`words` is the text that the findings come from."""
+    """Pick the cell's answer among the findings, and decide it. `words` is the cell's text."""
     if rights := [each for each in findings if each.kind == "right"]:
         answer = max(reversed(rights), key=_prominence)
         doubt = _retraction(answer, words) or _doubt_of_right(answer, findings, words, target)
@@ -51,7 +53,7 @@ def decide(findings: Sequence[StepFinding], words: str, target: Target) -> Decis
     offers = [each for each in findings if _is_offer(each)]
     if not offers:
         said = [each for each in findings if each.kind != "remark"] or [
-            replace(each, kind="unread", culprit=side)
+            replace(each, kind="unread", at_fault=side)
             for each in findings
             for side in each.sides[1:]
             if side.problem
@@ -65,22 +67,15 @@ def decide(findings: Sequence[StepFinding], words: str, target: Target) -> Decis
 
 
 def _is_offer(finding: StepFinding) -> bool:
-    return finding.kind in ("wrong", "unsure", "unread") or (
-        finding.kind == "false" and finding.is_sure
-    )
+    is_surely_false = finding.kind == "false" and finding.is_sure
+    return is_surely_false or finding.kind in ("wrong", "unsure", "unread")
 
 
 def _prominence(finding: StepFinding) -> tuple[bool, ...]:
-    """Of statements that are level on this, the last is the answer."""
-    chain = finding.chain
-    is_claim = finding.kind != "false"
-    return (
-        is_claim and finding.is_sure,
-        not chain.is_mention,
-        not chain.aside,
-        is_claim,
-        bool(chain.tag),
-    )
+    """Rank a finding as the cell's answer. Of those that tie, the last is the answer."""
+    chain, is_claim = finding.chain, finding.kind != "false"
+    is_sure_claim = is_claim and finding.is_sure
+    return is_sure_claim, not chain.is_mention, not chain.aside, is_claim, bool(chain.tag)
 
 
 def _label(finding: StepFinding) -> list[tuple[str, str]]:
@@ -100,19 +95,19 @@ def _are_rivals(answer: StepFinding, other: StepFinding, distance: int) -> bool:
 
 
 def _reuses_label(answer: StepFinding, other: StepFinding) -> bool:
-    """Whether it gives the answer's own label another value."""
+    """Return whether `other` gives the answer's own label another value."""
     last = other.sides[-1]
     return _label(other) == _label(answer) and last.tree is not None and not last.is_zero
 
 
 def _is_supposed(finding: StepFinding) -> bool:
-    """Whether it is a case that a sentence considers, as in "for λ = 0"."""
+    """Return whether the chain is a case that a sentence considers, as in "for λ = 0"."""
     kinds = [token.kind for link in finding.chain.links for token in link.tokens]
     return finding.chain.in_sentence and kinds == ["LETTER", "NUMBER"]
 
 
 def _competes(answer: StepFinding, other: StepFinding, *, is_later: bool) -> bool:
-    """Whether the student may have meant the other statement as the answer."""
+    """Return whether the student may have meant `other` as the answer."""
     own, chain = answer.chain, other.chain
     is_same = other.is_sure or _label(other) == _label(answer)
     if own.is_mention or (is_same and (is_later or other.kind != "unread")):
@@ -125,7 +120,7 @@ def _competes(answer: StepFinding, other: StepFinding, *, is_later: bool) -> boo
 
 
 def _is_second_answer(answer: StepFinding, other: StepFinding, words: str, target: Target) -> bool:
-    """Whether it could be another answer, wherever it stands and whatever it is named.
+    """Return whether `other` could be a second answer, wherever it stands and whatever its name.
 
     Unless the words hedge, it is none if something in the cell shows it to be working.
     """
@@ -148,13 +143,7 @@ def _is_second_answer(answer: StepFinding, other: StepFinding, words: str, targe
 def _is_part(part: Side, whole: Side, target: Target) -> bool:
     if not (part.tree and whole.tree):
         return False
-    points = [group[:1] for group in target.groups]
-    for node in whole.tree.walk():
-        with suppress(Problem):
-            pair = (values_at(tree, points, target) for tree in (node, part.tree))
-            if all(map(are_equal, *pair)):
-                return True
-    return False
+    return any(have_same_value(n, part.tree, target.groups, target) for n in whole.tree.walk())
 
 
 def _doubt_of_right(
@@ -172,9 +161,8 @@ def _doubt_of_right(
             continue
         is_candidate = other.kind != "remark" or _reuses_label(answer, other)
         is_candidate &= at > place or not _is_excused(other, words, target)
-        if _are_rivals(answer, other, at - place) or (
-            is_candidate and _competes(answer, other, is_later=at > place)
-        ):
+        competes = is_candidate and _competes(answer, other, is_later=at > place)
+        if competes or _are_rivals(answer, other, at - place):
             return Decision("person", other, "" if other.kind == "unread" else _SEVERAL)
     return None
 
@@ -188,14 +176,14 @@ def _doubt_of_wrong(
         return Decision("person", answer, "is off by a factor that its words may explain")
     place = findings.index(answer)
     for at, other in enumerate(findings):
-        chain, problem = other.chain, other.culprit and other.culprit.problem
+        chain, problem = other.chain, other.at_fault and other.at_fault.problem
         if _are_rivals(answer, other, at - place):
             return Decision("person", other, _SEVERAL)
         if other is answer:
             if unread := next((side for side in other.sides if not side.trees), None):
-                return Decision("person", replace(other, kind="unread", culprit=unread))
+                return Decision("person", replace(other, kind="unread", at_fault=unread))
         elif other.kind == "unread":
-            if not isinstance(problem, Unknown) or (at > place and not chain.is_mention):
+            if not isinstance(problem, UnknownName) or (at > place and not chain.is_mention):
                 return Decision("person", other)
         elif other.kind == "unsure" or (other.kind == "false" and chain.aside):
             return Decision("person", other)
@@ -207,15 +195,12 @@ def _doubt_of_wrong(
 
 
 def _is_excused(answer: StepFinding, words: str, target: Target) -> bool:
-    """As "dividing by 2" excuses half of the answer, and "the penalty" its negative."""
+    """Return whether words explain a factor: "dividing by 2" a half, "the penalty" a sign."""
     if not (tree := answer.offered):
         return False
-    with suppress(Problem):
-        if (
-            _RESCALING.search(words)
-            and target.is_proportional(tree)
-            and not target.goal.notation.unknown
-        ):
+    with suppress(FormulaError):
+        is_multiple = _RESCALING.search(words) and target.is_proportional(tree)
+        if is_multiple and not target.goal.notation.solves_for:
             return True
         negated = tree.make("negate", tree)
         excuse = _MAXIMISING if target.relation == "same_objective" else _NEGATING

@@ -8,33 +8,33 @@ from typing import NamedTuple
 
 import numpy as np
 
+from autograder.derivation.errors import Undefined
 from autograder.derivation.evaluating import algebra
 from autograder.derivation.evaluating.algebra import Value
-from autograder.derivation.problems import Undefined
 
-LAWS, JOINT = "laws", "joint"  # keys of a point
+DISTRIBUTIONS, JOINT = "laws", "joint"  # keys of a point
 VALUES = (0.0, 1.0)  # of a network's variable
 
 
-class Law(NamedTuple):
-    """Of variables that may depend on each other, and on no others."""
+class Distribution(NamedTuple):
+    """A finite distribution of variables that may depend on each other, and on no others."""
 
     weights: list[float]
     outcomes: list[dict[str, Value]]
 
 
 def standardised(samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Outcomes, one in each row, moved to have mean 0 and the identity as their covariance."""
+    """Shift and scale outcomes, one a row, to have mean 0 and the identity as covariance."""
     centred = samples - weights @ samples
     spread = np.linalg.cholesky(centred.T @ (weights[:, None] * centred))
     return np.linalg.solve(spread, centred.T).T
 
 
-def outcomes(laws: Sequence[Law], names: Set[str]) -> Law:
-    """Every combination of the outcomes of those laws that govern one of `names`."""
-    involved = [zip(*law, strict=True) for law in laws if names & law.outcomes[0].keys()]
+def outcomes(distributions: Sequence[Distribution], names: Set[str]) -> Distribution:
+    """Return the product of those distributions that govern one of `names`."""
+    involved = [zip(*d, strict=True) for d in distributions if names & d.outcomes[0].keys()]
     combined = list(product(*involved))
-    return Law(
+    return Distribution(
         [math.prod(weight for weight, _ in each) for each in combined],
         [{name: v for _, values in each for name, v in values.items()} for each in combined],
     )
@@ -45,16 +45,16 @@ def mean(weights: Sequence[float], values: Sequence[Value]) -> Value:
 
 
 def covariance(weights: Sequence[float], a: Sequence[Value], b: Sequence[Value]) -> Value:
-    left, right = (
-        [algebra.add(value, centre) for value in values]
-        for values in (a, b)
-        for centre in [algebra.multiply(-1.0, mean(weights, values))]
-    )
+    def centred(values: Sequence[Value]) -> list[Value]:
+        shift = algebra.multiply(-1.0, mean(weights, values))
+        return [algebra.add(value, shift) for value in values]
+
+    left, right = centred(a), centred(b)
     return mean(weights, list(map(algebra.multiply, left, map(algebra.transpose, right))))
 
 
 def joint(parents: Mapping[str, Sequence[str]], rng: np.random.Generator) -> np.ndarray:
-    """The product of a random table for each variable, with an axis for each."""
+    """Draw a Bayes net's joint table, with an axis for each variable."""
     table = np.ones([len(VALUES)] * len(parents))
     for axis, (name, own) in enumerate(parents.items()):
         shape = [len(VALUES) if other in (name, *own) else 1 for other in parents]
@@ -63,10 +63,10 @@ def joint(parents: Mapping[str, Sequence[str]], rng: np.random.Generator) -> np.
     return table
 
 
-def probability(
+def conditional(
     table: np.ndarray, of: Sequence[tuple[int, int]], given: Sequence[tuple[int, int]] = ()
 ) -> float:
-    """An event is an axis and a value."""
+    """Return P(of | given) from a joint table. An event is an axis and a value."""
 
     def mass(events: Sequence[tuple[int, int]]) -> float:
         fixed = dict(events)
