@@ -58,6 +58,8 @@ def serve(port: int | None, host: str | None, url: str | None, no_sandbox: bool)
         raise AutograderError(f"cannot listen on {host}, port {port}: {error.strerror}") from error
     name = f"[{host}]" if ":" in host else host
     prefix = os.environ["JUPYTERHUB_SERVICE_PREFIX"] if hub else "/"
+    if hub and (public := os.environ.get("JUPYTERHUB_PUBLIC_URL")):
+        url = url or f"{public.rstrip('/')}/"
     base = url or f"http://{name}:{sockets[0].getsockname()[1]}{prefix}"
     service = Service(course, base, confined=not no_sandbox)
     replace_file(course.state / "web-address", base.encode())

@@ -1,7 +1,6 @@
 """Tells when a stored attempt's files are no longer what was collected, by no person's choice."""
 
 import os
-import re
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,11 +9,11 @@ from autograder.course import Assignment
 from autograder.files import is_clutter
 from autograder.notebook.cells import UnreadableError, notebook_cells, script_cells
 from autograder.notebook.folders import ADDED_BY_NBGRADER, walk
+from autograder.notebook.recognition import WORK
 from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Graded
 from autograder.words import storable
 
-_CODE = re.compile(r"(?i)\.(py|ipynb(\.json|\.txt)?)$")
 _HEAD = 1 << 18  # bytes of a notebook or script that are read at every look
 
 
@@ -47,7 +46,7 @@ def describe_loss(assignment: Assignment, attempt: Attempt, graded: Graded | Non
 
 def _against_checksums(found: dict[str, str], expected: dict[str, int], handout: str) -> str:
     renamed = any(name not in expected and name not in ADDED_BY_NBGRADER for name in found)
-    for name in filter(_CODE.search, expected):
+    for name in filter(WORK.search, expected):
         if name not in found:
             spare = name.endswith(".ipynb") and name != handout and handout in found
             if not (renamed or spare):
@@ -65,7 +64,7 @@ def _against_checksums(found: dict[str, str], expected: dict[str, int], handout:
 def _against_result(found: dict[str, str], graded: Graded | None) -> str:
     """Look for a loss without checksums, where only an earlier result shows there was work."""
     if graded and any(part.score or part.answer for part in graded.result.parts.values()):
-        code = [path for name, path in found.items() if _CODE.search(name)]
+        code = [path for name, path in found.items() if WORK.search(name)]
         if not any(map(_is_readable, code)):
             return "no longer holds the notebook that was graded"
     return ""

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import secrets
 from collections.abc import Iterable
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from autograder.course import Course
 from autograder.errors import AutograderError
@@ -17,6 +17,16 @@ from autograder.store.store import Store
 LINK, HUB, HUB_ADMIN = "link", "jupyterhub", "jupyterhub admin"
 ROLES: dict[str, Role] = {role: role for role in get_args(Role)}
 FIRST_INSTRUCTOR = "instructor"
+_SIGNED_OUT = "signed out"  # a provider, whose subjects are the sessions that have ended
+
+
+class Session(NamedTuple):
+    """What a signed cookie holds."""
+
+    provider: str
+    subject: str  # the provider's name for the person
+    id: str = ""
+    hub_login: str = ""
 
 
 def service_key(course: Course) -> bytes:
@@ -74,13 +84,27 @@ def staff_with_links(store: Store) -> list[Member]:
     return sorted(members, key=lambda member: (member.role, member.name))
 
 
-def member_of(store: Store, course: Course, provider: str, subject: str) -> Member | None:
+def sign_out(store: Store, session: Session) -> None:
+    """End the session, also for any copy of its cookie."""
+    store.identities.add(_SIGNED_OUT, {session.id + session.subject: Member("", "student")})
+
+
+def has_ended(store: Store, session: Session) -> bool:
+    return store.identities.find(_SIGNED_OUT, session.id + session.subject) is not None
+
+
+def member_of(store: Store, course: Course, session: Session) -> Member | None:
     """Return who a session belongs to. Asked at each request, so a revocation works at once."""
-    if provider in (HUB, HUB_ADMIN):
-        usual: Role = "instructor" if provider == HUB_ADMIN else "student"
-        member: Member | None = Member(subject, course.settings.staff.get(subject, usual))
+    if session.provider == LINK:
+        member = store.identities.find(LINK, session.subject)
     else:
-        member = store.identities.find(provider, subject)
+        name = session.subject
+        staff = {key.lower(): role for key, role in course.settings.staff.items()}
+        usual: Role = "instructor" if session.provider == HUB_ADMIN else "student"
+        member = Member(name, course.settings.staff.get(name) or staff.get(name, usual))
+        if not member.is_staff and not store.roster.students([name]):  # a hub lowercases names
+            fitting = [each for each in store.roster.ids() if each.lower() == name]
+            member = Member(fitting[0], "student") if len(fitting) == 1 else None
     return member if member and (member.is_staff or store.roster.students([member.name])) else None
 
 

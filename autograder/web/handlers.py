@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import Counter
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -18,6 +18,7 @@ from autograder import times
 from autograder.classroom.room import Classroom
 from autograder.errors import AutograderError, DiskFullError, RefusalError
 from autograder.files import digest
+from autograder.notebook.folders import MAX_FILES
 from autograder.store.disk import refusing_if_full
 from autograder.store.identities import Member
 from autograder.web import access
@@ -30,6 +31,8 @@ MAX_FORM_BYTES = 1 << 20
 SESSION_DAYS = {access.LINK: 30.0, access.HUB: 0.5, access.HUB_ADMIN: 0.5}
 _AT_ONCE = 2  # uploads of one student
 _WAIT_SECONDS = 10
+_STALLED_SECONDS = 10  # of silence, after which an upload gives way to its student's next
+_PARTS = httputil.ParseBodyConfig(httputil.ParseMultipartConfig(max_parts=2 * MAX_FILES))
 _ADMISSION_SECONDS = 0.25  # after which an upload is read all the same, so that its time is true
 _DISK_FULL = (
     "The course's disk is full, so that was not saved. Staff can see this. Keep your copy, and "
@@ -55,7 +58,7 @@ class AppState:
     service: Service
     has_hub: bool
     threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(8))
-    uploading: Counter[str] = field(default_factory=Counter)
+    uploading: set["UploadHandler"] = field(default_factory=set)
     waiting: dict[str, list[asyncio.Event]] = field(default_factory=dict)  # by attempt
 
     def cookie_name(self, kind: str) -> str:
@@ -107,11 +110,19 @@ class BaseHandler(web.RequestHandler):
     def forget(self, kind: str) -> None:
         self.clear_cookie(self.app.cookie_name(kind), **self.app.cookie_options)
 
-    def session(self) -> tuple[str, str] | None:
-        """Return who has signed in: a provider, and its name for them."""
+    def session(self) -> access.Session | None:
+        """Return who has signed in, unless that was too long ago or under another hub login."""
         found = self.recall("session")
-        is_current = found and self.recall("session", SESSION_DAYS[found[0]])
-        return (found[0], found[1]) if is_current else None
+        if not (found and self.recall("session", SESSION_DAYS[found[0]])):
+            return None
+        session = access.Session(*found)
+        if session.provider != access.LINK and session.hub_login != self.hub_login():
+            return None
+        return session
+
+    def hub_login(self) -> str:
+        """Return a digest of the cookie that a JupyterHub changes whenever someone logs in."""
+        return digest(self.get_cookie("jupyterhub-session-id", ""))
 
     def page_context(self) -> PageContext:
         return PageContext(self.service, self.service.course(), self.xsrf_token.decode())
@@ -199,13 +210,15 @@ class BaseHandler(web.RequestHandler):
         return response
 
     def _member(
-        self, room: Classroom, context: PageContext, session: tuple[str, str] | None, route: Route
+        self, room: Classroom, context: PageContext, session: access.Session | None, route: Route
     ) -> Member:
+        if session and access.has_ended(room.store, session):
+            session = None
         member = context.member = (
-            access.member_of(room.store, context.course, *session) if session else None
+            access.member_of(room.store, context.course, session) if session else None
         )
-        if not member and session and session[0] != access.LINK:
-            raise RefusalError(f"{session[1]} is not on this course's roster.", 403)
+        if not member and session and session.provider != access.LINK:
+            raise RefusalError(f"{session.subject} is not on this course's roster.", 403)
         if not member:
             raise RefusalError("Open your personal link to sign in. Your instructor has it.", 401)
         if member.role not in route.roles:
@@ -253,7 +266,7 @@ class UploadHandler(BaseHandler):
     """
 
     SUPPORTED_METHODS = ("POST",)
-    _sender = ""
+    _is_received = False
     _has_spooled_all = True
 
     def set_default_headers(self) -> None:
@@ -262,31 +275,40 @@ class UploadHandler(BaseHandler):
 
     async def prepare(self) -> None:
         name, stated = self.path_args[0], self.request.headers.get("Content-Length", "")
-        size, limit = (
-            int(stated) if stated.isdigit() else 0,
-            student.upload_limit(self.page_context(), name),
-        )
+        size = int(stated) if stated.isdigit() else 0
+        limit = student.upload_limit(self.page_context(), name)
         self._admission = asyncio.ensure_future(
             self.dispatch(
                 self.routes["POST"], lambda request: student.admit_upload(request, name, size)
             )
         )
         session = self.session()
+        self._sender = session and session.subject
         is_plausible = session and size <= limit
         await asyncio.wait([self._admission], timeout=_ADMISSION_SECONDS if is_plausible else None)
         if self._admission.done() and self._admission.result().status != 200:
             await self.send(self._admission.result())
-        elif self.app.uploading[str(session)] >= _AT_ONCE:
+        elif self._count_under_way() >= _AT_ONCE:
             await self.send(
                 self.refusal(self.page_context(), 429, "Your last upload is still under way.")
             )
         else:
-            self._sender = str(session)
-            self.app.uploading[self._sender] += 1
+            self._last_heard = time.monotonic()
+            self.app.uploading.add(self)
             self._spool = SpooledTemporaryFile(1 << 20)  # noqa: SIM115
             self.request.connection.set_max_body_size(limit)  # type: ignore[union-attr]
 
+    def _count_under_way(self) -> int:
+        """Count the sender's other uploads, after ending those that have stalled."""
+        others = [each for each in self.app.uploading if each._sender == self._sender]
+        for other in others:
+            if not other._is_received and time.monotonic() - other._last_heard > _STALLED_SECONDS:
+                other.request.connection.close()  # type: ignore[union-attr]
+                self.app.uploading.discard(other)
+        return len(self.app.uploading.intersection(others))
+
     def data_received(self, chunk: bytes) -> None:
+        self._last_heard = time.monotonic()
         try:
             self._spool.write(chunk)
         except OSError:
@@ -294,6 +316,7 @@ class UploadHandler(BaseHandler):
 
     async def post(self, name: str) -> None:
         route, received = self.routes["POST"], times.now()
+        self._is_received = True
 
         def take(request: Request) -> Response:
             if not self._has_spooled_all:
@@ -302,7 +325,11 @@ class UploadHandler(BaseHandler):
             self._spool.seek(0)
             try:
                 httputil.parse_body_arguments(
-                    self.request.headers.get("Content-Type", ""), self._spool.read(), {}, files
+                    self.request.headers.get("Content-Type", ""),
+                    self._spool.read(),
+                    {},
+                    files,
+                    config=_PARTS,
                 )
             except httputil.HTTPInputError as error:
                 raise RefusalError(f"The upload cannot be read: {error}") from error
@@ -314,9 +341,7 @@ class UploadHandler(BaseHandler):
         await self.send(await self.dispatch(route, take) if response.status == 200 else response)
 
     def on_finish(self) -> None:
-        if sender := self._sender:
-            self._sender = ""
-            self.app.uploading[sender] -= 1
+        self.app.uploading.discard(self)
 
     def on_connection_close(self) -> None:
         super().on_connection_close()

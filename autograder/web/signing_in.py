@@ -4,6 +4,7 @@ import json
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import urlencode
 
 from tornado import web
@@ -13,6 +14,8 @@ from tornado.httpclient import HTTPClientError
 from autograder.web import access
 from autograder.web.handlers import SESSION_DAYS, AppState, BaseHandler
 from autograder.web.request import Response
+
+_LOGIN_DAYS = 1 / 24  # within which someone who was sent to the hub must come back
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,10 @@ class Hub:
 
 class _Entrance(BaseHandler):
     async def enter(self, provider: str, subject: str, target: str) -> None:
-        self.remember("session", [provider, subject], SESSION_DAYS[provider])
+        if (last := self.recall("session")) is None or last[1] != subject:
+            self.forget("xsrf")  # so that a tab which another person left open can send nothing
+        session = access.Session(provider, subject, secrets.token_hex(16), self.hub_login())
+        self.remember("session", session, SESSION_DAYS[provider])
         await self.send(Response(status=303, location=target))
 
 
@@ -54,7 +60,8 @@ class LinkHandler(_Entrance):
 
         def is_valid() -> bool:
             with self.service.room(context.course) as room:
-                return bool(access.member_of(room.store, context.course, access.LINK, subject))
+                session = access.Session(access.LINK, subject)
+                return bool(access.member_of(room.store, context.course, session))
 
         if await self.in_thread(is_valid):
             await self.enter(access.LINK, subject, context.url())
@@ -65,6 +72,12 @@ class LinkHandler(_Entrance):
 
 class SignOutHandler(BaseHandler):
     async def post(self) -> None:
+        def sign_out(session: access.Session) -> None:
+            with self.service.room(self.service.course()) as room:
+                access.sign_out(room.store, session)
+
+        if session := self.session():
+            await self.in_thread(partial(sign_out, session))
         self.forget("session")
         await self.send(
             self.page_context().page("refusal.html", reason="You have signed out.", code=200)
@@ -84,16 +97,14 @@ class HubHandler(_Entrance, OAuth2Mixin):
             target = self.get_argument("next", home)
             is_ours = target.startswith(home) and not target.startswith(("//", "/\\"))
             state = secrets.token_hex(16)
-            self.remember("oauth", [state, target if is_ours and target.isprintable() else home])
+            target = target if is_ours and target.isprintable() else home
+            self.remember(f"oauth-{state}", target, _LOGIN_DAYS)  # a cookie for each tab
             self.authorize_redirect(hub.callback, hub.client, extra_params={"state": state})
             return
-        state, target = self.recall("oauth", 1) or ("", home)
-        if not (
-            state
-            and secrets.compare_digest(state.encode(), self.get_argument("state", "").encode())
-        ):
+        state = self.get_argument("state", "")
+        if not (target := self.recall(f"oauth-{state}", _LOGIN_DAYS)):
             raise web.HTTPError(403)
-        self.forget("oauth")
+        self.forget(f"oauth-{state}")
         form = {
             "grant_type": "authorization_code",
             "code": self.get_argument("code", ""),

@@ -50,7 +50,7 @@ class Routed(requests.adapters.HTTPAdapter):
 @pytest.fixture
 def hub(released, tmp_path):
     """Gives a function that logs a user in."""
-    (released.root / "roster.csv").write_text(ROSTER)
+    (released.root / "roster.csv").write_text(f"{ROSTER}JSmith1,J Student,A\n")
     released.run("roster", "roster.csv")
     released.configure("staff: {ta: assistant}")
     ports = {"hub": free_port(), "service": free_port()}
@@ -67,8 +67,8 @@ def hub(released, tmp_path):
         with suppress(requests.ConnectionError):
             return visitor().get("").ok
 
-    def log_in(name, path=""):
-        form = (person := visitor()).get(path)
+    def log_in(name, path="", person=None):
+        form = (person := person or visitor()).get(path)
         assert "/hub/login" in form.url
         fields = {"username": name, "password": "any", "_xsrf": person.cookies["_xsrf"]}
         return person, person.post(form.url, data=fields, signed=False)
@@ -103,3 +103,7 @@ def test_the_hub_says_who_is_who(hub):
     ta, arrival = hub("ta")
     assert (arrival.status_code, ta.get("staff/access").status_code) == (200, 403)
     assert "eve is not on this course's roster" in words(hub("eve")[1])
+
+    ada.get(ada.site.base.replace("services/stats/", "hub/logout"))  # on a shared computer
+    assert ada.send_files({"medians.ipynb": ada.site.desk.filled("x = 1")}).status_code == 401
+    assert "JSmith1 Sign out" in words(hub("JSmith1", person=ada)[1])

@@ -31,7 +31,7 @@ def test_from_upload_to_a_regrade_request(site):
 
     asking = {"part": "median", "reason": "Look at line 2."}
     assert "is sent" in words(ada.post(f"{OWN}/requests", data=asking))
-    assert ada.post(f"{OWN}/requests", data=asking).status_code == 409
+    assert ada.post(f"{OWN}/requests", data=asking | {"reason": "And 3."}).status_code == 409
     assert "Look at line 2." in ta.read("staff/requests")
     assert ta.post("staff/requests/1", data={"reply": "It stands."}).ok
     assert site.visitor("ta2").post("staff/requests/1", data={"reply": "No."}).status_code == 409

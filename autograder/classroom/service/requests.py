@@ -6,6 +6,7 @@ from autograder import times
 from autograder.classroom.pages import page_for
 from autograder.classroom.room import Classroom
 from autograder.classroom.rules.disclosure import disclosure
+from autograder.classroom.rules.work import StudentWork
 from autograder.course import Assignment, Course
 from autograder.errors import RefusalError
 from autograder.store.requests import RegradeRequest
@@ -22,10 +23,11 @@ def ask(room: Classroom, assignment: Assignment, student: str, part: str, reason
         raise RefusalError("You have no mark for that part.", 404)
     _require_words(reason, "Say what should be looked at again")
     with room.store.writing():
-        earlier = room.store.requests.find(assignment=assignment.name, student=student)
-        earlier = [each for each in earlier if each.part == part]
+        earlier = [each for each in of_team(room, assignment, seen.work) if each.part == part]
+        if any(not each.answered and each.reason == reason for each in earlier):
+            return  # it was sent twice
         if any(not each.answered for each in earlier):
-            raise RefusalError(f"Your request about {part} is still open.", 409)
+            raise RefusalError(f"A request about {part} is still open.", 409)
         if len(earlier) >= REQUESTS_A_PART:
             raise RefusalError(f"The limit is {REQUESTS_A_PART} requests about one part.", 429)
         request = RegradeRequest(
@@ -37,6 +39,14 @@ def ask(room: Classroom, assignment: Assignment, student: str, part: str, reason
             asked=times.now(),
         )
         room.store.requests.save(assignment, request)
+
+
+def of_team(room: Classroom, assignment: Assignment, work: StudentWork) -> list[RegradeRequest]:
+    """Return the student's own requests, and their partners' about work that counts for them."""
+    student, attempts = work.student.id, {attempt.id for attempt in work.attempts}
+    team = room.with_partners(assignment, [student])
+    found = room.store.requests.find(assignment=assignment.name, student=list(team))
+    return [each for each in found if each.student == student or each.attempt in attempts]
 
 
 def find(room: Classroom, number: str) -> RegradeRequest:

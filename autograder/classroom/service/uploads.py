@@ -5,11 +5,11 @@ from datetime import datetime
 
 from autograder import times
 from autograder.classroom.filing import AttemptWriter
+from autograder.classroom.releases import as_released
 from autograder.classroom.room import Classroom
 from autograder.course import Assignment
 from autograder.errors import RefusalError
-from autograder.notebook.cells import UnreadableError, cells_of
-from autograder.notebook.layout import meant_for
+from autograder.notebook import recognition
 from autograder.store.attempt_files import new_attempt
 from autograder.store.locks import lock
 from autograder.store.records import Attempt, Incoming
@@ -39,7 +39,7 @@ def hand_in(
     time: datetime,
 ) -> Attempt:
     """Keep an upload. Once this returns, the attempt is on the disk and in the queue."""
-    _require_work(assignment, files)
+    _require_work(room, assignment, student, files)
     own = {name: content for name, content in files.items() if name != "timestamp.txt"}
     incoming = Incoming(student=student, files=own, source="upload", submitted=time, arrived=time)
     with lock(assignment.course, f"{assignment.name}+{student.encode().hex()[:100]}", quiet=True):
@@ -55,16 +55,27 @@ def hand_in(
     return attempt
 
 
-def _require_work(assignment: Assignment, files: Mapping[str, bytes]) -> None:
+def _require_work(
+    room: Classroom, assignment: Assignment, student: str, files: Mapping[str, bytes]
+) -> None:
     """Refuse files that can only be a slip, since they would displace the real attempt."""
-    if other := meant_for(assignment, files):
-        raise RefusalError(f"That is {other}.ipynb, and this is the page for {assignment.name}.")
-    problem = "That holds no notebook (.ipynb) and no script (.py)."
-    for name, content in files.items():
-        if name.lower().endswith((".ipynb", ".py")):
-            try:
-                cells_of(name, content)
-                return
-            except UnreadableError as error:
-                problem = f"That was not taken, because {name} {error}."
-    raise RefusalError(problem)
+    store, name = room.store, assignment.name
+    released = as_released(store, assignment)
+    work = recognition.read_work(released, files)
+    if work.problem:
+        raise RefusalError(f"That was not taken. {work.problem}")
+    others = [
+        as_released(store, other)
+        for other in assignment.course.assignments
+        if other.name != name and store.assignments.release(other)
+    ]
+    if other := recognition.other_assignment(work, released, others):
+        raise RefusalError(f"That is work on {other}, and this is the page for {name}.")
+    if not recognition.is_related(work, released):
+        raise RefusalError(
+            f"That was not taken, because it holds nothing of {name}: none of the handout's cells, "
+            "and none of the names that it asks for."
+        )
+    is_lone_handout = len(files) == 1 and recognition.is_untouched(work, released)
+    if is_lone_handout and room.work_of(assignment, student).attempts:
+        raise RefusalError("That is the handout with no answer in it, so your last attempt stays.")

@@ -10,6 +10,8 @@ let card = { attempt: "" };
 let isUnsaved = false;
 let typed = null; // a score that the items do not add up to
 let queue = Promise.resolve();
+let isMoving = false; // to another card
+const ahead = []; // keys that were pressed meanwhile, and are meant for that card
 
 class Refused extends Error {
   constructor(status, words) {
@@ -48,12 +50,47 @@ function step(work) {
       failures++;
       $("saved").textContent = isUnsaved ? "Not saved" : "";
       if (error.status !== 409) return fail(`${isUnsaved ? "Not saved. " : ""}${error.message}`, true);
-      const note = $("note").value;
+      const [note, versions] = [$("note").value, JSON.stringify(card.versions)];
       await load({ attempt: card.attempt }).catch(() => {});
+      if (versions === JSON.stringify(card.versions) && note !== $("note").value) {
+        $("note").value = note; // only the rubric has changed
+        isUnsaved = true;
+      }
       const lost = note && note !== $("note").value ? ` Your comment was: ${note}` : "";
       fail(`Not saved. ${error.message}, and this is how it stands now.${lost}`, false);
     }
   });
+}
+
+// Goes to another card. Keys wait until it is there, and then do what they would have done at once.
+function move(work) {
+  const known = failures;
+  isMoving = $("note").readOnly = $("score").readOnly = true;
+  step(work);
+  queue = queue.then(() => {
+    isMoving = $("note").readOnly = $("score").readOnly = false;
+    if (known === failures && card.attempt) {
+      while (ahead.length && !isMoving) replay(ahead[0]);
+      return;
+    }
+    dropKeys(known === failures ? "" : $("failure").firstChild.textContent);
+  });
+}
+
+function replay({ key, shiftKey, field }) {
+  field?.focus();
+  const target = document.activeElement;
+  if (target === $("score")) return dropKeys(""); // a number box takes no half-typed number
+  ahead.shift();
+  if (press(key, shiftKey, target) || target !== $("note")) return;
+  if (key === "Backspace") target.value = target.value.slice(0, -1);
+  else if (key.length === 1 || key === "Enter") target.value += key === "Enter" ? "\n" : key;
+  isUnsaved = true;
+}
+
+function dropKeys(reason) {
+  const lost = ahead.splice(0).map(({ key }) => (key.length === 1 ? key : " ")).join("").trim();
+  if (lost) fail(`${reason} This was typed too early, and not used: ${lost}`, Boolean(reason));
 }
 
 function sum() {
@@ -145,7 +182,7 @@ function give(score) {
 }
 
 function next() {
-  step(async () => {
+  move(async () => {
     isUnsaved ||= card.isProposal;
     await save();
     if (!isSingle) await load({ after: card.attempt });
@@ -154,7 +191,7 @@ function next() {
 }
 
 function previous() {
-  step(async () => {
+  move(async () => {
     await save();
     if (trail.length < (card.attempt ? 2 : 1)) return;
     if (card.attempt) trail.pop();
@@ -218,23 +255,33 @@ const KEYS = {
   c: () => $("note").focus(),
   e: edit,
 };
-document.addEventListener("keydown", (event) => {
-  const { key, target } = event;
-  if ($("editor").open || event.altKey) return;
-  const isOurs = target === $("score") || target === $("note");
-  if (isOurs && (key === "Escape" || (key === "Enter" && !event.shiftKey))) {
-    event.preventDefault();
+
+// Does what a key means where it was pressed, and tells whether it means anything.
+function press(key, shiftKey, target) {
+  if (target === $("score") || target === $("note")) {
+    if (key !== "Escape" && (key !== "Enter" || shiftKey)) return false;
     $("card").focus({ preventScroll: true }); // which saves what was typed
     if (key === "Enter") next();
-    return;
+    return true;
   }
-  const isTyping = target.matches("input, textarea, select");
-  const isPressing = key === "Enter" && target.matches("a, summary, button:not(.item)");
-  if (isTyping || isPressing || event.ctrlKey || event.metaKey || event.repeat) return;
   const act = /^[1-9]$/.test(key) ? () => toggle(key - 1) : Object.hasOwn(KEYS, key) && KEYS[key];
-  if (!act) return;
-  event.preventDefault();
-  act();
+  if (act) act();
+  return Boolean(act);
+}
+
+document.addEventListener("keydown", (event) => {
+  const { key, shiftKey, target } = event;
+  const field = target === $("score") || target === $("note") ? target : null;
+  const isElsewhere = !field && target.matches("input, textarea, select");
+  const isPressing = key === "Enter" && target.matches("a, summary, button:not(.item)");
+  if ($("editor").open || event.altKey || isElsewhere || isPressing) return;
+  if (!field && (event.ctrlKey || event.metaKey || event.repeat)) return;
+  if (isMoving && !event.ctrlKey && !event.metaKey && (key.length === 1 || /^(Enter|Escape|Backspace|Arrow(Left|Right))$/.test(key))) {
+    ahead.push({ key, shiftKey, field });
+    event.preventDefault();
+  } else if (press(key, shiftKey, target)) {
+    event.preventDefault();
+  }
 });
 $("score").addEventListener("change", ({ target: { value } }) => {
   change(() => (typed = value === "" ? null : Number(value)));
@@ -247,4 +294,4 @@ $("cancel").addEventListener("click", () => $("editor").close());
 for (const [id, act] of Object.entries({ next, previous, edit })) $(id).addEventListener("click", act);
 $("next").hidden = $("previous").hidden = isSingle;
 addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());
-step(() => load({}));
+move(() => load({}));

@@ -1,5 +1,6 @@
 """What a student sees and does. Nothing here takes a student's id from the request."""
 
+import unicodedata
 from functools import partial
 
 from autograder.adapters.lms.downloads import archives
@@ -31,7 +32,7 @@ from autograder.web.request import (
 from autograder.web.views.files import download
 from autograder.words import storable
 
-_FORM_BYTES = 1 << 19  # around the files of an upload
+_FORM_BYTES = 1 << 20  # around the files of an upload
 
 
 class StudentView:
@@ -102,7 +103,7 @@ def _assignment_page(request: Request, view: StudentView, attempt: Attempt | Non
         feedback=page and main_of(page.render()),
         has_failed=bool(attempt and view.has_failed(attempt)),
         is_delayed=any(step.failures for _, step in queued),
-        requests=store.requests.find(assignment=view.assignment.name, student=student),
+        requests=requests.of_team(request.room, view.assignment, view.work),
     )
 
 
@@ -151,7 +152,7 @@ def upload(request: Request, name: str) -> Response:
         if (path := storable(given.replace("\\", "/")))
         if not any(map(is_clutter, path.split("/")))
     ]
-    if not all(path.isprintable() for path, _ in named):
+    if any(unicodedata.category(sign) == "Cc" for path, _ in named for sign in path):
         raise RefusalError("A file's name holds a control character.")
     is_data = data_test(as_released(request.room.store, assignment))
     try:

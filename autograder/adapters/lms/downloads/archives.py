@@ -14,6 +14,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 from autograder.errors import AutograderError
 from autograder.files import is_clutter
 from autograder.notebook.folders import MAX_DEPTH, MAX_FILES, READ_ONLY, FilesRefusedError, walk
+from autograder.notebook.recognition import WORK
 from autograder.words import storable
 
 _DAMAGED = (BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
@@ -48,16 +49,21 @@ def open_entries(path: Path) -> Iterator[list[Entry]]:
 def take(
     named: Sequence[tuple[str, Entry]], megabytes: int, is_data: Callable[[str], bool]
 ) -> dict[str, bytes]:
-    """Check and read one student's files. If all that they sent is zipped, it is unpacked.
+    """Check and read one student's files. Unless there is a notebook, a zip of work is unpacked.
 
     Copies of the handout's data are left out.
     """
     named = [(name, entry) for name, entry in named if not is_data(name)]
     _check(named, megabytes)
-    if not any(name.lower().endswith((".ipynb", ".py")) for name, _ in named):
+    loose = [name for name, _ in named if WORK.search(name)]
+    if all(name.lower().endswith(".py") for name in loose):
         unpacked: list[tuple[str, Entry]] = []
         for name, entry in named:
-            unpacked += _unzipped(name, entry) if name.lower().endswith(".zip") else [(name, entry)]
+            inside = _unzipped(name, entry) if name.lower().endswith(".zip") else None
+            # Beside a script, a zip is data unless it holds work too.
+            if inside is None or (loose and not any(WORK.search(path) for path, _ in inside)):
+                inside = [(name, entry)]
+            unpacked += inside
             if len(unpacked) > MAX_FILES:
                 break
         named = [(name, entry) for name, entry in unpacked if not is_data(name)]
