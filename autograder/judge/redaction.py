@@ -153,7 +153,7 @@ def known_names(handout: Submission, solution: Submission) -> set[str]:
     defined = re.findall(r"\b(?:def |class |self\.)(\w+)", "\n".join(solution.all_code()))
     text = "\n".join([*(cell.source for cell in handout.all_cells()), *defined])
     specials = (name for kind in (int, list, dict) for name in dir(kind) if name.startswith("__"))
-    return {*re.findall(r"[^\W\d]\w*", text), *specials, "__call__", "__next__"}
+    return {*re.findall(r"[^\W\d]\w*", text), *specials, "__call__", "__next__", "=="}
 
 
 def redacted_name(name: str, known: Set[str]) -> str:
