@@ -1,12 +1,16 @@
 """The instructor's own solution, tried in the same sandbox to tell our faults from a student's."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
 from functools import cached_property
+from importlib import import_module
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from autograder.judge.handout import read_solution
+from autograder.judge.isolation import ask_parent, in_fork, limit_memory
+from autograder.judge.objects import surroundings
 from autograder.judge.requests import SolutionFault
 from autograder.judge.suites.markers import COLLECTING, HiddenTest
 from autograder.judge.suites.suite import Suite, describe
@@ -14,60 +18,126 @@ from autograder.judge.trial import ANYWHERE, Trial
 from autograder.judge.verdict import CrossingError
 from autograder.notebook.submission import Submission
 from autograder.sandbox.host.launcher import SandboxError
+from autograder.sandbox.protocol.codecs.base import LIBRARIES_MET
 from autograder.sandbox.protocol.messages import Extent, Gap
+from autograder.sandbox.protocol.proxies import is_library
 
 
 class Findings(Struct):
-    """What is known of the solution so far. It lasts for as long as the worker."""
+    """What one run of some tests on the solution showed."""
 
     passed: set[str] = set()
+    faults: dict[str, SolutionFault] = {}
     precedents: dict[str, set[str]] = {}
-    failing_statements: set[str] | None = None
+    seconds: dict[str, float] = {}  # that each test took in all, the judge's share included
+    usage: dict[str, dict[str, float]] = {}  # by test, what it needed of each limit
+    imported: list[str] = []  # the libraries that the judge imported on the way
+    libraries_met: set[str] = set()  # those whose values crossed
+
+
+class _Rehearsal(Struct, frozen=True, tag=True):
+    tests: tuple[str, ...]
+    key: str
+    salt: str
+
+
+class _FailingStatements(Struct, tag=True):
+    pass
 
 
 class Model:
+    """Runs the solution, each time in a new fork of the worker, which no submission has touched.
+
+    The worker calls `study` once, and passes `answer` to `in_fork`. The other methods are for the
+    fork that grades a submission. What they learn ends with it, and affects no later mark.
+    """
+
     def __init__(self, suite: Suite, start: Callable[[Submission, str, Extent], Trial]) -> None:
         self._suite, self._start = suite, start
+        self._rehearsals: dict[_Rehearsal, Findings] = {}
         self.findings = Findings()
 
     @cached_property
     def _solution(self) -> Submission:
         return read_solution(self._suite.assignment)
 
-    def rehearse(
-        self, tests: Sequence[HiddenTest], key: str, salt: str
-    ) -> dict[str, SolutionFault]:
-        """Runs the tests on the inputs that `key` gives, and returns those that fail."""
-        faults, known = {}, self.findings
-        with closing(self._start(self._solution, key, "notebook")) as trial:
-            for test in tests:
-                run, raised = self._suite.run(test, trial, salt)
+    def study(self, key: str) -> Findings:
+        """Tries every test on the inputs that `key` gives, and imports here what that needed."""
+        request = _Rehearsal(tuple(test.name for test in self._suite.tests), key, "")
+        self.findings = msgpack.decode(self.answer(msgpack.encode(request)), type=Findings)
+        for module in self.findings.imported:
+            with suppress(Exception):  # a library made it up, or a test expected it to fail
+                import_module(module)
+        surroundings.install()
+        LIBRARIES_MET.update(self.findings.libraries_met)
+        return self.findings
+
+    def answer(self, question: bytes) -> bytes:
+        """Runs the solution as a fork of this process has asked."""
+        request = msgpack.decode(question, type=_Rehearsal | _FailingStatements)
+        if isinstance(request, _FailingStatements):
+            return self._failing_statements
+        solution = self._solution
+        return in_fork(lambda: msgpack.encode(self._run(solution, request)))
+
+    def rehearse(self, tests: Sequence[HiddenTest], key: str, salt: str) -> None:
+        self.findings = self._rehearse(tests, key, salt)
+
+    def guide(self, trial: Trial, salt: str) -> None:
+        """Tells a submission's trial what the solution does in each test, and how long it takes."""
+
+        def on_the_same_inputs() -> Mapping[str, set[str]]:
+            return self._rehearse(self._suite.tests, trial.key, salt).precedents
+
+        trial.precedents, trial.more_precedents = self.findings.precedents, on_the_same_inputs
+        trial.solution_seconds = self.findings.seconds
+
+    def faults(self, tests: Sequence[HiddenTest], key: str, salt: str) -> dict[str, SolutionFault]:
+        """Those of the tests that the solution fails too, alone and after the tests before them."""
+        failed = self._rehearse(tests, key, salt).faults if tests else {}
+        again = self._rehearse(self._suite.tests, key, salt).faults if failed else {}
+        return {name: fault for name, fault in failed.items() if name in again}
+
+    def shares(self, gap: Gap) -> bool:
+        """Whether this statement of the handout's fails for the solution too."""
+        question = msgpack.encode(_FailingStatements())
+        return bool(gap.provided) and gap.provided in msgpack.decode(ask_parent(question))
+
+    def _rehearse(self, tests: Sequence[HiddenTest], key: str, salt: str) -> Findings:
+        request = _Rehearsal(tuple(test.name for test in tests), key, salt)
+        if request not in self._rehearsals:
+            reply = ask_parent(msgpack.encode(request))
+            self._rehearsals[request] = msgpack.decode(reply, type=Findings)
+        return self._rehearsals[request]
+
+    @cached_property
+    def _failing_statements(self) -> bytes:
+        with closing(self._start(self._solution, "", "everything")) as trial:
+            return msgpack.encode([gap.provided for gap in trial.sandbox.loaded.gaps])
+
+    def _run(self, solution: Submission, request: _Rehearsal) -> Findings:
+        limit_memory(self._suite.assignment.limits.memory_mb)
+        found, modules = Findings(), set(sys.modules)
+        tests = {test.name: test for test in self._suite.tests}
+        with closing(self._start(solution, request.key, "notebook")) as trial:
+            for name in request.tests:
+                run, raised = self._suite.run(tests[name], trial, request.salt)
                 if isinstance(raised, SandboxError):
                     raise raised
-                for scope in (test.name, COLLECTING.name, ANYWHERE):
-                    met = trial.met_in_collecting if scope == COLLECTING.name else run.operations
-                    known.precedents.setdefault(scope, set()).update(met)
-                known.precedents[ANYWHERE] |= trial.met_in_collecting
+                found.seconds[name], found.usage[name] = run.seconds, run.usage
+                found.precedents[name] = run.operations
+                found.precedents[COLLECTING.name] = trial.collecting.operations
+                found.seconds[COLLECTING.name] = trial.collecting.seconds
                 if raised:
                     gaps = trial.started.loaded.gaps if trial.started else []
                     why = "; ".join(
                         [describe(run.verdict or raised), *(g.reason for g in gaps[:1])]
                     )
                     crossing = run.cannot_cross or isinstance(raised, CrossingError)
-                    faults[test.name] = SolutionFault(test.name, why, crossing)
+                    found.faults[name] = SolutionFault(name, why, crossing)
                 else:
-                    known.passed.add(test.name)
-        return faults
-
-    def faults(self, tests: Sequence[HiddenTest], key: str, salt: str) -> dict[str, SolutionFault]:
-        """Those of the tests that the solution fails too, alone and after the tests before them."""
-        failed = self.rehearse(tests, key, salt) if tests else {}
-        again = self.rehearse(self._suite.tests, key, salt) if failed else {}
-        return {name: fault for name, fault in failed.items() if name in again}
-
-    def shares(self, gap: Gap) -> bool:
-        """Whether this statement of the handout's fails for the solution too."""
-        if gap.provided and self.findings.failing_statements is None:
-            with closing(self._start(self._solution, "", "everything")) as trial:
-                self.findings.failing_statements = {g.provided for g in trial.sandbox.loaded.gaps}
-        return bool(gap.provided) and gap.provided in (self.findings.failing_statements or ())
+                    found.passed.add(name)
+        found.precedents[ANYWHERE] = set().union(*found.precedents.values())
+        found.imported = [n for n in list(sys.modules) if n not in modules and is_library(n)]
+        found.libraries_met = LIBRARIES_MET
+        return found

@@ -1,8 +1,8 @@
 """One submission under test: its sandbox, and what has happened in the test that is running."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -11,11 +11,12 @@ import numpy as np
 
 from autograder.judge.objects import surroundings
 from autograder.judge.objects.handles import Handles, show
-from autograder.judge.suites.markers import HiddenTest
+from autograder.judge.suites.markers import COLLECTING, HiddenTest
 from autograder.judge.values.cases import Case
-from autograder.judge.verdict import NeedsPrecedent, Verdict
+from autograder.judge.verdict import Verdict
 from autograder.notebook.submission import Submission
 from autograder.results import Working
+from autograder.sandbox.host import watchdog
 from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.host.sandbox import Outcome, Sandbox
 from autograder.sandbox.protocol.messages import Extent, Program
@@ -23,6 +24,8 @@ from autograder.sandbox.protocol.wire import WireError
 
 _MAX_KEPT = 10 << 20
 _MAX_BARE_CALLS = 100
+_TIMES_THE_SOLUTION = 5  # how much longer than for the solution a whole test may take
+_SOLUTION_PATIENCE = 15  # times the overall limit, since a short test may make very many calls
 ANYWHERE = "*"  # among the precedents, what the solution met in any test
 
 
@@ -44,6 +47,8 @@ class Run:
     remark: str = ""  # for a test that passes
     working: Working | None = None
     rng: np.random.Generator | None = None
+    seconds: float = 0  # in all, the judge's share included
+    usage: dict[str, float] = field(default_factory=dict)  # of each limit, if that is measured
 
     def draw(self) -> np.random.Generator:
         if self.rng is None:
@@ -58,6 +63,8 @@ class Run:
 
 
 class Trial:
+    """One submission and its sandbox. Each test lies between `begin` and `end`."""
+
     def __init__(
         self,
         launcher: Launcher,
@@ -80,9 +87,13 @@ class Trial:
         self.stand_ins: dict[str, Any] = {}  # the suite's own objects, in place of the student's
         # By test, what the solution's objects were asked to do. None if this is the solution.
         self.precedents: Mapping[str, set[str]] | None = None
-        self.met_in_collecting: set[str] = set()
+        self.collecting = Run(COLLECTING, "")  # the last import of the suite for this submission
+        # The same on this submission's inputs. It runs the solution, so it is the last resort.
+        self.more_precedents: Callable[[], Mapping[str, set[str]]] | None = None
+        self.solution_seconds: Mapping[str, float] | None = None  # by test; None for the solution
+        self.closing = ExitStack()  # what `close` undoes
         self.may_start_again = self.needs_precedent = False
-        self._limits = launcher.limits
+        self.launcher = launcher
         files = working_folder(submission, provided, launcher.data)
         others = {file: submission.code(file) for file in submission.others}
         program = Program(submission.main, others, list(figures), list(imports))
@@ -104,7 +115,18 @@ class Trial:
 
     @property
     def seconds(self) -> float:
-        return self.run.test.seconds or self._limits.test_seconds
+        """The time that student code may take in the running test."""
+        own = self.run.test.seconds
+        return own * self.launcher.slack if own else self.launcher.limits.test_seconds
+
+    @property
+    def overall_seconds(self) -> float:
+        """The time that the running test may take, with its own code and the boundary's work."""
+        if self.solution_seconds is None:
+            usual = watchdog.overall_seconds(self.seconds / self.launcher.slack)
+            return self.seconds + _SOLUTION_PATIENCE * usual
+        solution = self.solution_seconds.get(self.run.test.name, 0)
+        return watchdog.overall_seconds(self.seconds) + _TIMES_THE_SOLUTION * solution
 
     @cached_property
     def markdown(self) -> list[str]:
@@ -119,6 +141,8 @@ class Trial:
 
     def end(self) -> None:
         """Undoes the test's set-up, and lets go of results too large to keep for feedback."""
+        if self._sandbox and self.launcher.slack > 1:
+            self.run.usage = self._sandbox.usage()
         if self._sandbox and self._sandbox.received > _MAX_KEPT:
             self.run.cases.clear()
             self.run.calls = [(packed, Outcome(problem="not kept")) for packed, _ in self.run.calls]
@@ -164,12 +188,22 @@ class Trial:
         self.run.operations.add(operation)
         if self.precedents is None:
             return True
-        if operation in self.precedents.get(ANYWHERE if anywhere else self.run.test.name, ()):
+        scope = ANYWHERE if anywhere else self.run.test.name
+        if operation in self.precedents.get(scope, ()):
             return True
-        if self.may_start_again:
-            self.needs_precedent = True
-            raise NeedsPrecedent
-        return False
+        return bool(self.more_precedents and operation in self.more_precedents().get(scope, ()))
+
+    def stop_test(self) -> None:
+        """Fails the running test, which has passed its overall limit."""
+        if self._sandbox:
+            self._sandbox.close()
+        message = (
+            f"This check was stopped after {self.overall_seconds:.0f} s, counting the time that "
+            "the test spent on calls to and from your code."
+        )
+        if not self.run.verdict:
+            self.flags[f"{self.run.test.part} was stopped by the limit on a whole test"] = None
+        self.fail(Verdict(message, "timeout", doubtful=True))
 
     def cannot_cross(self, message: str) -> Verdict:
         """It is the author's fault if it happens to the solution too."""
@@ -190,8 +224,9 @@ class Trial:
         return verdict
 
     def close(self) -> None:
-        if self._sandbox:
-            self._sandbox.close()
+        with self.closing:
+            if self._sandbox:
+                self._sandbox.close()
 
 
 def working_folder(

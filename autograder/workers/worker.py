@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 
 from msgspec import msgpack
 
-from autograder.course import Assignment, Course
+from autograder.course import Course
 from autograder.errors import AutograderError
 from autograder.judge.isolation import in_fork, limit_memory
-from autograder.judge.requests import Scope
+from autograder.judge.requests import Scope, SolutionFault
 from autograder.notebook.layout import handout_layout
 from autograder.notebook.submission import Submission, read_submission
 from autograder.results import Result
@@ -37,6 +37,7 @@ from autograder.workers.jobs import (
 
 if TYPE_CHECKING:
     from autograder.judge.marking import Judge
+    from autograder.judge.model import Findings
     from autograder.judge.suites.suite import Suite
 
 _Request = Setup | Job | TrySolution | StudyCells
@@ -64,53 +65,57 @@ def main() -> None:
 
 
 def _serve(pool: Channel[_Request], suite: Suite, launcher: Launcher, confined: bool) -> None:
-    from autograder.judge.handout import read_handout, read_solution
     from autograder.judge.known_answers import known_answers
-    from autograder.judge.marking import Judge, points_of
+    from autograder.judge.marking import points_of
 
-    assignment, course = suite.assignment, suite.assignment.course
+    assignment = suite.assignment
     functions = {name: tests[0].function for name, tests in suite.parts.items()}
     pool.send(SuiteOutline(points_of(suite), functions, known_answers(suite)))
-    if suite.imports_student:
-        _enter_a_folder_with_the_data(assignment, launcher.workspace / "suite")
-    limit_memory(assignment.limits.memory_mb)
     judge = layout = None
     gc.freeze()
     gc.enable()
     while True:
         job = pool.receive()
         if isinstance(job, TrySolution):
-            judge = judge or Judge(
-                suite, launcher, "", read_solution(assignment), confined=confined
-            )
-            pool.send(SolutionFaults(list(judge.model.rehearse(suite.tests, "", "").values())))
+            pool.send(SolutionFaults(_solution_faults(suite, launcher, confined)))
             continue
-        judge = judge or Judge(
-            suite, launcher, course.secret(), read_handout(assignment), confined=confined
-        )
+        judge = judge or _prepared_judge(suite, launcher, confined)
         findings = judge.study_cells(afresh=isinstance(job, StudyCells))
         if not isinstance(job, Job):
             pool.send(Studied(findings))
             continue
         layout, path = layout or handout_layout(assignment), Path(os.fsdecode(job.path))
         submission = job.submission or read_submission(path, assignment, layout)
-        grade = _grade_in_fork if suite.imports_student else Judge.grade
-        pool.send(Done(grade(judge, submission, job.scope)))
+        pool.send(Done(_grade_in_fork(judge, submission, job.scope)))
+
+
+def _prepared_judge(suite: Suite, launcher: Launcher, confined: bool) -> Judge:
+    """Returns a judge that has tried the solution, and is the same in every worker."""
+    from autograder.judge.handout import read_handout
+    from autograder.judge.marking import Judge
+
+    assignment, secret = suite.assignment, suite.assignment.course.secret()
+    judge = Judge(suite, launcher, secret, read_handout(assignment), confined=confined)
+    if suite.tests:
+        judge.model.study(f"{secret} solution")
+    limit_memory(assignment.limits.memory_mb)
+    gc.freeze()  # or each fork's first collection would copy what that imported
+    return judge
 
 
 def _grade_in_fork(judge: Judge, submission: Submission, scope: Scope) -> Result:
-    """The suite is imported afresh for each submission, and pytest keeps all that it collects."""
-    from autograder.judge.model import Findings
-
-    packed = in_fork(lambda: msgpack.encode((judge.grade(submission, scope), judge.model.findings)))
-    result, judge.model.findings = msgpack.decode(packed, type=tuple[Result, Findings])
-    return result
+    """What the submission does to the suite's objects, classes or modules ends with the fork."""
+    packed = in_fork(lambda: msgpack.encode(judge.grade(submission, scope)), judge.model.answer)
+    return msgpack.decode(packed, type=Result)
 
 
-def _enter_a_folder_with_the_data(assignment: Assignment, folder: Path) -> None:
-    """Such a suite was written to run beside the work, and opens files by their bare names."""
-    folder.mkdir()
-    sources = (assignment.sources, assignment.suite)
-    for name, path in {path.name: path for source in sources for path in source.glob("*")}.items():
-        (folder / name).symlink_to(path)
-    os.chdir(folder)
+def _solution_faults(suite: Suite, launcher: Launcher, confined: bool) -> list[SolutionFault]:
+    from autograder.judge.handout import read_solution
+    from autograder.judge.limits import with_advice
+    from autograder.judge.marking import Judge
+
+    def study(launcher: Launcher) -> Findings:
+        judge = Judge(suite, launcher, "", read_solution(suite.assignment), confined=confined)
+        return judge.model.study("")
+
+    return with_advice(suite, list(study(launcher).faults.values()), study)

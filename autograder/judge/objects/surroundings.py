@@ -52,6 +52,11 @@ def begin() -> None:
     _watch(sys, "stdin")  # tests often replace it by plain assignment
 
 
+def seeded_libraries() -> set[str]:
+    """Returns those whose global generator has been seeded since `clear`."""
+    return set(_seeded)
+
+
 def is_across() -> bool:
     return _is_across
 

@@ -18,7 +18,8 @@ from autograder.errors import AutograderError
 from autograder.judge import plugin
 from autograder.judge.handout import graded_cells
 from autograder.judge.objects import surroundings
-from autograder.judge.suites import direct, running
+from autograder.judge.suites import direct, hypothesis_tests, running
+from autograder.judge.suites.fresh_start import FreshStart
 from autograder.judge.suites.markers import (
     COLLECTING,
     HiddenTest,
@@ -28,28 +29,32 @@ from autograder.judge.suites.markers import (
 from autograder.judge.suites.usage import imports_student, uses_mock
 from autograder.judge.toolkit.hooks import Hook, Role, find_hooks
 from autograder.judge.trial import Run, Trial
-from autograder.judge.verdict import NeedsPrecedent, SuiteError, Verdict
+from autograder.judge.verdict import SuiteError, Verdict
+from autograder.sandbox.host import watchdog
+from autograder.sandbox.host.watchdog import OverBudget as OverBudget
 
 # They write files, print or add to the cost of each test, and a judge has no use for them.
 _UNUSED_PLUGINS = """cacheprovider terminal logging faulthandler junitxml pastebin doctest stepwise
     unraisableexception threadexception warnings setuponly setupplan terminalprogress"""
 
 
-class OverBudget(BaseException):
-    """Not an Exception, so that no handler in a suite swallows it."""
-
-
 @contextmanager
 def cpu_budget(seconds: float) -> Iterator[None]:
-    """Raises OverBudget once this process has computed for so long. Not to be nested."""
+    """Raises OverBudget once this process has computed for so long. Not to be nested.
+
+    So it does once the block has taken a few seconds more in all, be that asleep or in a sandbox.
+    """
 
     def expire(*_: object) -> None:
-        raise OverBudget(f"the suite computed for more than {seconds:g} s")
+        if not watchdog.is_paused():
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            raise OverBudget(f"the suite computed for more than {seconds:g} s")
 
     signal.signal(signal.SIGPROF, expire)
-    signal.setitimer(signal.ITIMER_PROF, seconds)
+    signal.setitimer(signal.ITIMER_PROF, seconds, 0.1)
     try:
-        yield
+        with watchdog.time_limit(seconds + 5):
+            yield
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
@@ -69,6 +74,8 @@ class Suite:
         self._collected_for: object = None  # the objects of one process
         self._unusable: tuple[Run, BaseException | None] | None = None
         self._session: pytest.Session
+        self._fresh_start: FreshStart
+        self._started_for: Trial | None = None
         self._files: list[pytest.Module] = []
         self._serve = serve
         self._raised: BaseException | None = None
@@ -110,15 +117,22 @@ class Suite:
     def run(self, test: HiddenTest, trial: Trial, salt: str) -> tuple[Run, BaseException | None]:
         """Runs one test, and returns what it raised."""
         running.trial = trial
-        if self.imports_student and self._collected_for is not trial.sandbox.lender:
+        if self._started_for is not trial:
+            self._started_for = trial
+            self._fresh_start.begin(trial.launcher.workspace, f"{trial.key} {salt}")
+            trial.closing.callback(self._fresh_start.end)
+            hypothesis_tests.keep_files_in(trial.launcher.workspace / "hypothesis")
+        if self.imports_student and self._must_collect_for(trial):
             self._collect_for(trial)
         run, self._raised = trial.begin(test, salt), None
         if (item := self._items.get(self._places[test])) is None:
             before, raised = self._unusable or (run, None)
             run.verdict, run.last_error, run.used_sandbox = before.verdict, before.last_error, True
             return run, raised or AssertionError("the test was not collected")
+        hypothesis_tests.steady(getattr(item, "obj", None), run)
+        started = watchdog.elapsed()
         try:
-            with cpu_budget(60 + 10 * trial.seconds):
+            with watchdog.time_limit(trial.overall_seconds, test.name):
                 # Fixtures of wider scope last for as long as the tests stay in their module.
                 item.session._setupstate.teardown_exact(item)
                 if isinstance(item, pytest.Function) and item in self._plain:
@@ -129,12 +143,22 @@ class Suite:
                     run.earned = min(earned, test.points) if earned > 0 else 0.0
                     if run.earned < test.points:
                         raise AssertionError(f"it earns {run.earned:g} of {test.points:g}")
-        except (Exception, OverBudget, NeedsPrecedent) as error:  # in such a fixture's teardown
+        except OverBudget:
+            trial.stop_test()
+        except Exception as error:  # in such a fixture's teardown
             self._raised = self._raised or error
         finally:
+            run.seconds = watchdog.elapsed() - started
             trial.end()
         raised, self._raised = self._raised, None
         return run, raised or run.verdict
+
+    def _must_collect_for(self, trial: Trial) -> bool:
+        """An import that ran out of time is not tried again for each test."""
+        verdict = trial.collecting.verdict
+        if verdict and verdict.status == "timeout" and not self._items:
+            return False
+        return self._collected_for is not trial.sandbox.lender
 
     def _collect_for(self, trial: Trial) -> None:
         """Imports the suite's modules afresh, so that their top level meets this submission."""
@@ -143,22 +167,25 @@ class Suite:
         run, self._raised, self._items = trial.begin(COLLECTING), None, {}
         with suppress(Exception):  # of fixtures that were made for another
             session._setupstate.teardown_exact(None)
-        run.verdict = None
+        run.verdict, started = None, watchdog.elapsed()
         plugins = [p for p in session.config.pluginmanager.get_plugins() if type(p) is ModuleType]
         for name, module in list(sys.modules.items()):
             is_the_suites = type(module) is ModuleType and _is_in(module, hidden)
             if is_the_suites and module not in plugins:
                 del sys.modules[name]
         try:
-            with cpu_budget(60 + 10 * trial.seconds):
+            with watchdog.time_limit(trial.overall_seconds, "collecting"):
                 for conftest in filter(lambda module: _is_in(module, hidden), plugins):
                     conftest.__loader__.exec_module(conftest)  # type: ignore[union-attr]
                 # Under the folders' own nodes, to which the fixtures of a conftest.py belong.
                 files = (pytest.Module.from_parent(f.parent, path=f.path) for f in self._files)
                 self._items = by_place([item for file in files for item in session.genitems(file)])
-        except (Exception, OverBudget, NeedsPrecedent, SystemExit) as error:
+        except OverBudget:
+            trial.stop_test()
+        except (Exception, SystemExit) as error:
             self._raised = error
-        self._unusable, trial.met_in_collecting = (run, self._raised), run.operations
+        run.seconds = watchdog.elapsed() - started
+        self._unusable, trial.collecting = (run, self._raised), run
         trial.end()
 
     @pytest.fixture
@@ -189,6 +216,9 @@ class Suite:
                 self._session = session
                 self._study(session.items)
                 running.close()
+                self._fresh_start = FreshStart(
+                    self.assignment, beside_the_work=self.imports_student
+                )
                 running.is_grading = True
                 self._served = True
                 self._serve(self)

@@ -12,6 +12,7 @@ from msgspec import msgpack
 from autograder.sandbox.guest.console import Console
 from autograder.sandbox.guest.failures import describe
 from autograder.sandbox.guest.files.work import LoadedWork
+from autograder.sandbox.guest.meter import Meter
 from autograder.sandbox.guest.services import Services
 from autograder.sandbox.guest.tripwire import Tripwire
 from autograder.sandbox.protocol import wire
@@ -22,6 +23,7 @@ from autograder.sandbox.protocol.messages import (
     TEXT_LIMIT,
     Call,
     Load,
+    Message,
     Moved,
     Operate,
     Parcel,
@@ -48,20 +50,29 @@ class Server(Peer):
         self._folder = ""
         self._turn = threading.RLock()  # of the student's threads, one at a time calls the test
         self._depth = 0  # of such calls
+        self._sending = threading.RLock()  # any thread may report an import
+        self._meter = Meter()
         self._as_received: dict[int, bytes] = {}
         self.give(Services(notebook, self.shared.end), ROOT)
 
     def run(self, channel: Channel[Request], folder: str) -> None:
         self.channel, self._folder = channel, folder
         self._console.attach()
+        self._meter.start(folder, self._send)
         try:
             while True:
                 self.answer(self.channel.receive())
         except MemoryError:
             os._exit(OUT_OF_MEMORY)
 
+    def _send(self, message: Message) -> None:
+        if isinstance(message, Reply | Operate):
+            message.overhead = self._meter.overhead()
+        with self._sending:
+            self.channel.send(message)
+
     def answer(self, request: Request) -> None:
-        send, namespace = self.channel.send, self._notebook.namespace
+        send, namespace = self._send, self._notebook.namespace
         if isinstance(request, Operate):
             send(self._operate(request))
         elif isinstance(request, Call):
@@ -71,7 +82,7 @@ class Server(Peer):
                 function = namespace.get(key) if isinstance(key, str) else self.given(key)
                 send(self._call(function, arguments))
         elif isinstance(request, Load):
-            loaded = self._notebook.load(request, send)
+            loaded = self._meter.run("student", self._notebook.load, request, send)
             namespace = self._notebook.namespace
             for name, function in loaded.functions.items():
                 if type(namespace[name]) is FunctionType:
@@ -96,7 +107,8 @@ class Server(Peer):
         self._begin()
         args, kwargs = arguments = wire.unpack(packed)
         try:
-            reply = Reply(self.parcel(wire.pack(function(*args, *more, **kwargs), lenient=True)))
+            result = self._meter.run("student", function, *args, *more, **kwargs)
+            reply = Reply(self.parcel(wire.pack(result, lenient=True)))
         except MemoryError:
             raise
         except wire.WireError as error:
@@ -125,7 +137,8 @@ class Server(Peer):
             if request.operation == "__has_changed__":
                 box.append(_state(target) != self._as_received[request.target])
             else:
-                box.append(perform(target, request.operation, *arguments.pop()))
+                call = target, request.operation
+                box.append(self._meter.run("student", perform, *call, *arguments.pop()))
         except MemoryError:
             raise
         except BaseException as error:
@@ -153,16 +166,18 @@ class Server(Peer):
         if operation == "__exit__":
             args = (*args[:2], None)
         with self._turn:
+            account = self._meter.switch("boundary")
             self._depth += 1
             try:
                 parcel = self.wrap([(args, tuple(kwargs.items()))])
-                self.channel.send(Operate(tie.number, operation, parcel, self._console.take()))
+                self._send(Operate(tie.number, operation, parcel, self._console.take()))
                 while not isinstance(reply := self.channel.receive(), Reply):
                     self.answer(reply)
                 assert reply.value
                 value = self.unwrap(reply.value)
             finally:
                 self._depth -= 1
+                self._meter.switch(account)
         if reply.error:
             raise value
         return value

@@ -36,11 +36,13 @@ class Clock:
         """
         self.spent()
         ran, self._cpu_at_look = self._cpu - self._cpu_at_look, self._cpu
-        if self._is_asleep() and not has_answered():
+        if self.is_asleep() and not has_answered():
             # If it ran at all, it may also have waited for a core: count this sample only.
             self._slept += max(0.0, min(waited, TICK if ran else 1.0) - ran)
 
-    def _is_asleep(self) -> bool:
+    def is_asleep(self) -> bool:
+        """Returns whether every thread sleeps, as against running or waiting for a core."""
+        self.spent()
         try:
             if sys.platform != "linux":
                 return bool(psutil.Process(self._pid).status() == psutil.STATUS_SLEEPING)

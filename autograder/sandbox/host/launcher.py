@@ -9,9 +9,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from autograder.errors import AutograderError
 from autograder.files import remove_tree
+from autograder.sandbox.host import watchdog
 from autograder.sandbox.protocol.channel import Channel
 from autograder.sandbox.protocol.messages import Configure, Configured, Fork, Reap, Reaped
 
@@ -25,6 +27,11 @@ STEADY_ENVIRONMENT = {
 }
 # What Python and NumPy may need in order to start and compute rightly on this machine.
 _PASSED_ON = ("LD_LIBRARY_PATH", "PYTHONHOME", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+_SLACKENED = (
+    *("test_seconds", "statement_seconds", "load_seconds", "cell_seconds"),
+    *("memory_mb", "scratch_mb"),
+)
+_MOST_SLACK = 8192  # seconds or megabytes
 
 
 class SandboxError(Exception):
@@ -58,7 +65,9 @@ def start_python(
 class Launcher:
     """Starts warming up at once. `configure` must be called before `fork`."""
 
-    def __init__(self) -> None:
+    def __init__(self, slack: int = 1) -> None:
+        """`slack` multiplies every limit, so as to measure what the solution needs."""
+        self.slack = slack
         try:
             self.workspace = Path(tempfile.mkdtemp(prefix="autograder-")).resolve()
         except OSError as error:
@@ -77,7 +86,11 @@ class Launcher:
         self._control = Channel(connection, msgpack.Decoder(Configured | Reaped))
 
     def configure(self, settings: Configure) -> None:
-        self.limits, self.confined = settings.limits, settings.confined
+        given = {key: getattr(settings.limits, key) for key in _SLACKENED}
+        roomy = {key: max(n, min(self.slack * n, _MOST_SLACK)) for key, n in given.items()}
+        limits = replace(settings.limits, **roomy)
+        settings = replace(settings, limits=limits, cpu_seconds=self.slack * settings.cpu_seconds)
+        self.limits, self.confined = limits, settings.confined
         self.data = settings.data
         self.provided_lines = frozenset("\n".join(settings.handout).split("\n"))
         reply = self._ask(settings)
@@ -100,8 +113,9 @@ class Launcher:
 
     def _ask(self, request: Configure | Reap) -> Configured | Reaped:
         try:
-            self._control.send(request)
-            return self._control.receive()
+            with watchdog.paused():  # or the reply would be left for the next submission
+                self._control.send(request)
+                return self._control.receive()
         except (OSError, EOFError) as error:
             raise SandboxError("the warm interpreter has stopped") from error
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.host.process import Process, StoppedError
+from autograder.sandbox.host.refunds import ImportAllowance
 from autograder.sandbox.protocol.codecs.base import LIBRARIES_MET
 from autograder.sandbox.protocol.messages import (
     Extent,
@@ -41,6 +42,7 @@ _PRELOADS = {
     r"pandas|\bpd\.": ["pandas"],
     r"sklearn": ["sklearn.base", "sklearn.linear_model", "sklearn.model_selection"],
     r"\btorch\b": ["torch"],
+    r"torch.*\boptim\b": ["torch._dynamo"],  # the first optimiser imports it
     r"(?m)^[ \t]*[%!](?!matplotlib)": ["IPython.core.magics.execution", "IPython.core.magics.osm"],
 }
 
@@ -78,6 +80,8 @@ class Loader:
         self._left_out: dict[Position, str] = {}
         self.hopeless = ""  # why it cannot be loaded
         self.mishap = ""
+        self.usage = {"load_seconds": 0.0, "statement_seconds": 0.0}  # in the last load
+        self._imports = ImportAllowance()
         self.loaded = Loaded([], {}, {})
 
     @property
@@ -101,7 +105,8 @@ class Loader:
             left = self._launcher.limits.load_seconds * _SHARE.get(self._extent, 1)
             reason = "ran out of time"
             for _ in range(MAX_LEFT_OUT):
-                process = Process(self._launcher, self._files, [*self._preload, *LIBRARIES_MET])
+                preload = [*self._preload, *LIBRARIES_MET]
+                process = Process(self._launcher, self._files, preload, self._imports)
                 known = len(self._left_out)
                 try:
                     return self._attempt(process, left)
@@ -120,6 +125,7 @@ class Loader:
         limits = self._launcher.limits
         brief = _HURRIED_SECONDS if self.is_cut_down else limits.statement_seconds
         position, allowed = None, limits.load_seconds
+        started, is_patient, longest = 0.0, True, 0.0
         try:
             process.allow(allowed)
             process.send(
@@ -127,15 +133,18 @@ class Loader:
             )
             for _ in range(MAX_STATEMENTS):
                 message = process.receive()
+                spent = process.spent
+                longest = max(longest, 0 if is_patient else spent - started)
                 if isinstance(message, Loaded):
+                    self.usage = {"load_seconds": spent, "statement_seconds": longest}
                     self.loaded = message
                     return process
                 if not isinstance(message, Starting):
                     break
-                if process.spent > budget:
+                if spent > budget:
                     position = None  # it is no fault of any one statement
                     raise process.stop("ran out of time", timed_out=True)
-                position = message.position
+                position, started, is_patient = message.position, spent, message.patient
                 process.allow(allowed := max(brief, limits.load_seconds * message.patient))
             raise process.garbled()
         except StoppedError as stopped:

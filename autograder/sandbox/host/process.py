@@ -1,24 +1,28 @@
 """One sandboxed process as the judge sees it: a source of messages that may stop at any time."""
 
 import os
+import re
 import select
 import signal
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from time import monotonic, sleep
 
 import psutil
 from msgspec import msgpack
 
 from autograder.files import remove_tree
-from autograder.sandbox.host import scratch
+from autograder.sandbox.host import scratch, watchdog
 from autograder.sandbox.host.clock import TICK, Clock
 from autograder.sandbox.host.launcher import Launcher, SandboxError, unavailable
+from autograder.sandbox.host.refunds import ImportAllowance, Refunds
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.channel import Channel, ChannelError, frame
 from autograder.sandbox.protocol.messages import (
     OUT_OF_MEMORY,
     Call,
+    Importing,
     Load,
     Loaded,
     Operate,
@@ -35,7 +39,7 @@ _NAP = 0.0005
 _WALL_SECONDS, _WALL_FACTOR = 10, 50
 _MAX_MESSAGE = 2 * (wire.MAX_TREE_BYTES + wire.MAX_ARRAY_BYTES) + (1 << 24)
 _Incoming = Ready | Starting | Loaded | Reply | Operate
-_MESSAGES: msgpack.Decoder[_Incoming] = msgpack.Decoder(_Incoming)
+_MESSAGES: msgpack.Decoder[_Incoming | Importing] = msgpack.Decoder(_Incoming | Importing)
 
 
 class StoppedError(Exception):
@@ -47,7 +51,13 @@ class StoppedError(Exception):
 
 
 class Process:
-    def __init__(self, launcher: Launcher, files: Mapping[str, bytes], preload: list[str]) -> None:
+    def __init__(
+        self,
+        launcher: Launcher,
+        files: Mapping[str, bytes],
+        preload: list[str],
+        imports: ImportAllowance,
+    ) -> None:
         self._launcher = launcher
         try:
             self.folder = scratch.create(launcher.workspace, files, launcher.data)
@@ -56,17 +66,17 @@ class Process:
                 f"no working folder in {launcher.workspace.parent}: {error.strerror}"
             ) from error
         self._max_written = launcher.limits.scratch_mb << 20
-        self._max_held = self._max_written + sum(map(len, files.values()))
+        self._given_bytes, self._peak_written = sum(map(len, files.values())), 0.0
         self.pid, connection = launcher.fork(self.folder, preload)
-        self.imported = set(preload)
+        watchdog.follow_sandbox(self.pid)
         connection.setblocking(False)
         self._channel = Channel(connection, _MESSAGES, _MAX_MESSAGE)
         self._exit_code: int | None = None
         self._was_killed = False
         self._was_short_of_disk = self._is_short_of_disk()
-        self._clock = Clock(self.pid)
+        self._clock, self._refunds = Clock(self.pid), Refunds(imports)
         self._poll = select.poll()
-        self._waited = 0.0
+        self._waited = self._busy_until = 0.0
         self.allow(60)
         try:
             ready = self.receive()
@@ -75,19 +85,33 @@ class Process:
         if isinstance(ready, Ready) and ready.problem:
             self.close()
             raise unavailable(ready.problem)
+        self._memory_at_start = self._peak_memory() if launcher.slack > 1 else 0
 
     @property
     def spent(self) -> float:
-        return self._clock.spent() if self._exit_code is None else self._spent_in_all
+        """The seconds that student code has used in this process."""
+        if self._exit_code is not None:
+            return self._spent_in_all
+        return self._clock.spent() - self._refunds.total
 
     def allow(self, seconds: float) -> None:
-        """Sets how much more time the process may spend."""
+        """Sets how much more time student code may spend."""
+        self._refunds.settle()
         self._deadline = self.spent + seconds
         self._wall_left = _WALL_SECONDS + seconds * _WALL_FACTOR
+        self._cpu_at_look = self._clock.spent()
 
-    @property
-    def seconds_left(self) -> float:
-        return self._deadline - self.spent
+    def usage(self) -> dict[str, float]:
+        """Returns the most that the process has needed of the limits on memory and on files."""
+        self._check_resources()
+        memory = self._peak_memory() - self._memory_at_start
+        return {"memory_mb": memory / 2**20, "scratch_mb": self._peak_written / 2**20}
+
+    def _peak_memory(self) -> int:
+        with suppress(OSError):  # only Linux enforces the limit
+            if peak := re.search(r"VmPeak:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text()):
+                return int(peak[1]) << 10
+        return 0
 
     def check_time(self) -> None:
         if self.spent > self._deadline:
@@ -104,11 +128,17 @@ class Process:
                 raise self._ended() from None
 
     def linger(self) -> None:
-        """Stays awake for a moment. A quick reply takes less time than being woken for it."""
+        """Stays awake for a moment. A quick reply takes less time than being woken for it.
+
+        On a busy machine that hands the core to others for a whole turn, so it is then left off.
+        """
+        if (start := monotonic()) < self._busy_until:
+            return
         self._poll.register(self._channel.socket, select.POLLIN)
-        until = monotonic() + _LINGER
-        while not self._poll.poll(0) and monotonic() < until:
+        while not self._poll.poll(0) and monotonic() < start + _LINGER:
             os.sched_yield()
+        if (taken := monotonic() - start) > 10 * _LINGER:
+            self._busy_until = start + 50 * min(taken, TICK)
 
     def receive(self, expected: int = 1) -> _Incoming:
         """The next of `expected` messages. Many are left to pile up: waking for each is slow."""
@@ -116,11 +146,16 @@ class Process:
             sleep(_NAP)
             self._waited += _NAP
         try:
-            return self._channel.receive(self._wait)
+            while isinstance(message := self._channel.receive(self._wait), Importing):
+                self._refunds.for_import(message.seconds)
+                self._check_time_so_far()
         except EOFError:
             raise self._ended() from None
         except ChannelError:
             raise self.garbled() from None
+        if isinstance(message, Reply | Operate):
+            self._refunds.for_message(message.overhead)
+        return message
 
     @property
     def mishap(self) -> str:
@@ -154,12 +189,21 @@ class Process:
         """Charges the time used, and stops a process that is past a limit."""
         waited, self._waited = self._waited, 0.0
         self._clock.look(waited, self._has_answered)
-        if self.spent > self._deadline and not self._has_answered():  # or it may have moved on
-            raise self.stop("ran out of time", timed_out=True)
-        self._wall_left -= min(waited, 1)  # the judge itself may have been suspended
+        if not self._has_answered():  # or it may have moved on
+            self._check_time_so_far()
+        ran, self._cpu_at_look = self._clock.spent() - self._cpu_at_look, self._clock.spent()
+        self._wall_left += ran * _WALL_FACTOR - min(waited, 1)  # the judge may have been suspended
         if self._wall_left < 0:
             self.close()
             raise SandboxError("the machine was too busy to run the student's code")
+        self._check_resources()
+
+    def _check_time_so_far(self) -> None:
+        """The process has not yet reported how much of its latest time was not the student's."""
+        if self.spent > self._deadline + self._refunds.pending:
+            raise self.stop("ran out of time", timed_out=True)
+
+    def _check_resources(self) -> None:
         written = 0
         with suppress(psutil.Error):  # it has ended, which the socket will show
             process = psutil.Process(self.pid)
@@ -167,7 +211,9 @@ class Process:
                 raise self.stop(f"started more than {MAX_THREADS} threads")
             if hasattr(process, "io_counters"):  # this sees deleted files too; macOS lacks it
                 written = process.io_counters().write_bytes
-        if written > 4 * self._max_written or scratch.exceeds(self.folder, self._max_held):
+        held = scratch.size(self.folder) - self._given_bytes
+        self._peak_written = max(self._peak_written, held, written)
+        if written > 4 * self._max_written or held > self._max_written:
             megabytes = self._launcher.limits.scratch_mb
             raise self.stop(f"filled its working folder (the limit is {megabytes} MB)")
 
@@ -190,8 +236,10 @@ class Process:
 
     def close(self) -> int:
         if self._exit_code is None:
-            self._spent_in_all = self.spent
-            self._exit_code = self._launcher.reap(self.pid)
-            self._channel.socket.close()
-            remove_tree(self.folder)
+            with watchdog.paused():
+                watchdog.follow_sandbox(0)
+                self._spent_in_all = self.spent
+                self._exit_code = self._launcher.reap(self.pid)
+                self._channel.socket.close()
+                remove_tree(self.folder)
         return self._exit_code

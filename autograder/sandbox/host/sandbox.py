@@ -1,17 +1,19 @@
 """One submission's code, ready to be called. It is loaded again whenever its process dies."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
+from autograder.sandbox.host import watchdog
 from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.host.lending import Ask, Lender
 from autograder.sandbox.host.loading import Loader
 from autograder.sandbox.host.process import Process, StoppedError
 from autograder.sandbox.protocol import wire
-from autograder.sandbox.protocol.codecs.base import LIBRARIES_MET
 from autograder.sandbox.protocol.messages import (
     ROOT,
     Call,
@@ -29,7 +31,7 @@ from autograder.sandbox.protocol.messages import (
 )
 
 MAX_RECEIVED = 200 << 20  # bytes of the judge's memory, for the results of one test
-_IMPORT_SECONDS = 30
+_MEASURED_EVERY = 20 << 20  # bytes received
 _OBJECT_BYTES = 500
 
 
@@ -67,9 +69,11 @@ class Sandbox:
         self._loader = Loader(launcher, cells, files, graded, extent, program or Program())
         self._process: Process | None = None
         self._seconds_left = launcher.limits.test_seconds
-        self._is_timing = self._has_operated = False
+        self._is_timing = self._has_operated = self._has_timed_out = False
         self._mishap = ""
         self.received = self.requests = 0
+        self._measured_at = self._memory_at_start = 0
+        self._spent_at_start = 0.0
         self.line = 0  # that the cell which is running has reached
         self.ask: Ask = _no_handles  # decides what an operation on a handle does
         self.show: Callable[[Output], None] = lambda output: None
@@ -111,18 +115,28 @@ class Sandbox:
 
     @property
     def spent(self) -> float:
-        """The seconds that the running process has used."""
+        """The seconds that student code has used in the running process."""
         return self._process.spent if self._process else 0.0
+
+    def usage(self) -> dict[str, float]:
+        """Returns what has been needed of each limit, by its key. Time counts from `allow`."""
+        usage = dict(self._loader.usage)
+        if not self._process:
+            return usage | {"test_seconds": self._seconds_left * self._has_timed_out}
+        with suppress(StoppedError):
+            usage |= self._process.usage()
+        return usage | {"test_seconds": (self.spent - self._spent_at_start) * self._is_timing}
 
     def allow(self, seconds: float) -> None:
         """Sets the time that the calls from now on may take together."""
         self._seconds_left, self.received, self._is_timing = seconds, 0, False
+        self._measured_at = self._memory_at_start = 0
 
     def call(self, function: str | int, arguments: list[bytes]) -> list[Outcome]:
         """An outcome for each call, up to the first that stops the process."""
         parcels = list(map(self.lender.parcel, arguments))
         self._has_operated |= any(parcel.references for parcel in parcels)
-        return list(self._exchange(Call(function, parcels), len(arguments)))
+        return self._exchange(Call(function, parcels), len(arguments))
 
     def paste(self, source: str) -> Outcome:
         """What the student would see on running `source` below their answers."""
@@ -162,44 +176,46 @@ class Sandbox:
 
     def _running(self) -> Process:
         if self._process is None:
-            self._process, self._is_timing = self._loader.load(), False
+            with watchdog.paused():
+                self._process, self._is_timing = self._loader.load(), False
         return self._process
 
-    def _exchange(self, request: Call | Paste | Operate, replies: int) -> Iterator[Outcome]:
+    def _exchange(self, request: Call | Paste | Operate, replies: int) -> list[Outcome]:
+        """Sends a request. Student code may call back for ever, so it always has a time limit."""
+        outcomes: list[Outcome] = []
+        is_limited, seconds = watchdog.is_limited(), watchdog.overall_seconds(self._seconds_left)
         try:
-            process = self._running()
-            if not self._is_timing:
-                process.allow(self._seconds_left)
-                self._is_timing = True
-            if not process.imported >= LIBRARIES_MET:
-                self._import_libraries(process)
-            self.requests += 1
-            process.send(request)
-            if type(request) is Operate:
-                process.linger()
-            for expected in range(replies, 0, -1):
-                outcome = self._outcome(process, self._reply(process, expected), request)
-                if expected == 1:  # however late the judge looked, the same total decides
-                    process.check_time()
-                yield outcome
+            with nullcontext() if is_limited else watchdog.time_limit(seconds, "request"):
+                self._converse(request, replies, outcomes)
         except StoppedError as stopped:
             self.close()
-            yield Outcome(stopped=stopped)
-        except GeneratorExit:
-            raise
-        except BaseException:  # the conversation was broken off, and cannot be taken up again
+            self._has_timed_out = stopped.timed_out
+            outcomes.append(Outcome(stopped=stopped))
+        except BaseException as error:  # the conversation was broken off, and cannot be resumed
             self.close()
-            raise
+            if is_limited or not isinstance(error, watchdog.OverBudget):
+                raise
+            outcomes[replies - 1 :] = [
+                Outcome(stopped=StoppedError("ran out of time", timed_out=True))
+            ]
+        return outcomes
 
-    def _import_libraries(self, process: Process) -> None:
-        """Those that the test's own values need. The student is not charged for that."""
-        left = process.seconds_left
-        for module in sorted(LIBRARIES_MET - process.imported):
-            process.allow(_IMPORT_SECONDS)
-            process.send(Paste(f"import {module}"))
-            self._reply(process, 1)
-            process.imported.add(module)
-        process.allow(left)
+    def _converse(
+        self, request: Call | Paste | Operate, replies: int, outcomes: list[Outcome]
+    ) -> None:
+        process = self._running()
+        if not self._is_timing:
+            process.allow(self._seconds_left)
+            self._is_timing, self._spent_at_start = True, process.spent
+        self.requests += 1
+        process.send(request)
+        if type(request) is Operate:
+            process.linger()
+        for expected in range(replies, 0, -1):
+            outcome = self._outcome(process, self._reply(process, expected), request)
+            if expected == 1:  # however late the judge looked, the same total decides
+                process.check_time()
+            outcomes.append(outcome)
 
     def _reply(self, process: Process, expected: int) -> Reply:
         """Meanwhile student code may use what the test lent it."""
@@ -225,10 +241,17 @@ class Sandbox:
         return message
 
     def _count(self, process: Process, parcel: Parcel | None) -> None:
-        if parcel:
-            self.received += wire.footprint(parcel.data) + _OBJECT_BYTES * len(parcel.references)
-            if self.received > MAX_RECEIVED:
-                raise process.stop("returned too much data")
+        """Stops a process whose results fill the judge. Those that a test drops do not count."""
+        if not parcel:
+            return
+        size = wire.footprint(parcel.data) + _OBJECT_BYTES * len(parcel.references)
+        self.received += size
+        if self.received < self._measured_at + _MEASURED_EVERY:
+            return
+        memory, self._measured_at = psutil.Process().memory_info().rss, self.received
+        self._memory_at_start = self._memory_at_start or memory
+        if min(self.received, memory - self._memory_at_start + size) > MAX_RECEIVED:
+            raise process.stop("returned too much data")
 
     def _outcome(self, process: Process, reply: Reply, request: Call | Paste | Operate) -> Outcome:
         self._count(process, reply.value)

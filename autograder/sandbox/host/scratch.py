@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Mapping
+from math import inf
 from pathlib import Path
 
 from autograder.files import write_tree
@@ -20,24 +21,24 @@ def create(workspace: Path, files: Mapping[str, bytes], data: Mapping[str, str])
     return folder
 
 
-def exceeds(folder: Path, max_bytes: int) -> bool:
-    """Whether it holds too much. So does a folder too deep, or too private, to be measured."""
-    pending, entries, size = [str(folder)], 0, 0
+def size(folder: Path) -> float:
+    """Returns its bytes, or infinity if it is too deep, too full or too private to be measured."""
+    pending, entries, total = [str(folder)], 0, 0
     while pending:
         try:
             with os.scandir(pending.pop()) as listing:
                 for entry in listing:
                     entries += 1
-                    size += entry.stat(follow_symlinks=False).st_size
-                    if entries > MAX_ENTRIES or size > max_bytes:
-                        return True
+                    total += entry.stat(follow_symlinks=False).st_size
+                    if entries > MAX_ENTRIES:
+                        return inf
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(entry.path)
         except (FileNotFoundError, NotADirectoryError):
             continue  # removed while we looked
         except OSError:
-            return True
-    return False
+            return inf
+    return total
 
 
 def lacks_room(folder: Path, size: int) -> bool:

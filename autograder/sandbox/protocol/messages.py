@@ -16,6 +16,7 @@ MAX_OBJECTS = 200_000  # in one message
 ROOT = 0  # the number of the sandbox's `Services`
 UNSHOWN_PLOTS = "plots are not shown in grading"
 Text = Annotated[str, Meta(max_length=TEXT_LIMIT + 100)]
+Duration = Annotated[float, Meta(ge=0, le=1e6)]  # seconds
 Few = Meta(max_length=200)
 # File, cell and line. A lone notebook is the file "", and line 0 stands for reading the cell.
 Position = tuple[Text, int, int]
@@ -93,6 +94,7 @@ class Operate(Message):
     operation: Text
     arguments: Parcel  # a tuple of them, and one of (keyword, value) pairs
     output: Output | None = None
+    overhead: Duration = 0  # the sandbox's work on messages, since it last said
 
 
 # From the judge to the warm interpreter. Nothing here is secret, or any student's.
@@ -164,6 +166,12 @@ class Ready(Message):
     problem: str = ""
 
 
+class Importing(Message):
+    """Sent before a library is imported, and again afterwards with the time that it took."""
+
+    seconds: Duration | None
+
+
 class Starting(Message):
     position: Position
     patient: bool = False  # it is set-up, or an answer is made by it
@@ -218,6 +226,7 @@ class Reply(Message):
     output: Output | None = None
     arguments: Parcel | None = None  # only if they may have changed; no data if past packing
     off_limits: Annotated[list[Text], Few] = []
+    overhead: Duration = 0  # as in `Operate`
 
 
 def clip(text: str, limit: int = TEXT_LIMIT) -> str:

@@ -102,7 +102,7 @@ class Peer:
         self.is_unpacking = True
         try:
             value, *changes = wire.unpack(data, self.shared)
-            self.shared.apply(changes, undoable=self.undoes_changes)
+            self.shared.receive(changes, undoable=self.undoes_changes)
         except wire.WireError:
             raise
         except Exception as error:
@@ -110,7 +110,6 @@ class Peer:
         finally:
             self.is_unpacking = False
         self.shared.drop(parcel.dropped)
-        self.shared.note()
         return value
 
     def read(self, parcel: Parcel) -> Any:

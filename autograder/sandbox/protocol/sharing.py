@@ -5,7 +5,7 @@ next one. A value that one side no longer refers to is dropped, so usually none 
 """
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from operator import is_
 from typing import Any
@@ -17,8 +17,10 @@ from autograder.sandbox.protocol.codecs import UnsupportedError, codec_of
 from autograder.sandbox.protocol.codecs.arrays import overwrite
 from autograder.sandbox.protocol.codecs.base import refill, require
 
-# Items looked at in one test, after which nothing is kept alike from one message to the next.
-_BUDGET = 20_000_000
+# So many items may be looked at for changes with each message, however long the test.
+_FREE = 10_000
+# Further items looked at in one test. After that, only as many values as are free are kept alike.
+_BUDGET = 50_000_000
 
 
 class SharedValues:
@@ -27,6 +29,8 @@ class SharedValues:
         self._numbers: dict[int, int] = {}  # by id
         self._noted: dict[int, list[Any] | bytes] = {}
         self._originals: dict[int, tuple[Any, Any]] = {}
+        self._costs: dict[int, int] = {}  # of looking at each, in items
+        self._changed: set[int] = set()  # by either side, at any time
         self._spent = 0
         self.count = 0
 
@@ -49,40 +53,61 @@ class SharedValues:
     def drop(self, numbers: Iterable[int]) -> None:
         for number in numbers:
             self._numbers.pop(id(self._values.pop(number, None)), None)
-
-    def note(self) -> None:
-        self._noted = {number: _state(value) for number, value in self._values.items()}
+            self._noted.pop(number, None)
 
     def changes(self) -> tuple[tuple[int, wire.Current], ...]:
-        changed = []
+        changed, self._costs = [], {}
         for number, before in self._noted.items():
             now = _state(self._values[number])
             is_list = isinstance(now, list)
-            self._spent += 30 + (len(now) if is_list else len(now) >> 7)
+            self._costs[number] = 30 + (len(now) if is_list else len(now) >> 7)
             if len(now) != len(before) or not (
                 all(map(is_, now, before)) if is_list else now == before
             ):
                 changed.append((number, wire.Current(self._values[number])))
+                self._changed.add(number)
+        self._spent += max(0, sum(self._costs.values()) - _FREE)
         return tuple(changed)
 
-    def apply(self, changes: Iterable[tuple[int, Any]], *, undoable: bool) -> None:
+    def receive(self, changes: Sequence[tuple[int, Any]], *, undoable: bool) -> None:
+        """Makes the other side's changes, and notes each value as that side now has it.
+
+        So a view that changes along with its base counts as changed here, and is sent back.
+        """
+        updated = {number for number, _ in changes}
+        self._noted = {n: _state(value) for n, value in self._values.items() if n not in updated}
         for number, new in changes:
             old = self._values[number]
             require(type(old) is type(new))
             if undoable and id(old) not in self._originals:
-                self._originals[id(old)] = old, old.copy() if hasattr(old, "copy") else copy(old)
+                self._originals[id(old)] = old, _copy(old)
             _updater(old)(old, new)
+        self._noted |= {number: _state(self._values[number]) for number in updated}
+        self._changed |= updated
 
     def unused(self) -> list[int]:
         """Drops what only this table refers to: containers first, which frees their items."""
         self._noted = {}
-        dropped = []
+        dropped, too_costly = [], self._too_costly()
         for number in reversed(list(self._values)):
             value = self._values[number]
-            if self._spent > _BUDGET or (sys.getrefcount(value) <= _OURS and not _is_held(value)):
+            if number in too_costly or (sys.getrefcount(value) <= _OURS and not _is_held(value)):
                 del self._values[number], self._numbers[id(value)]
                 dropped.append(number)
         return dropped
+
+    def _too_costly(self) -> set[int]:
+        """Past the budget, values that have changed are kept first, and then small ones."""
+        if self._spent <= _BUDGET:
+            return set()
+        ranked = sorted(self._costs, key=lambda n: (n not in self._changed, self._costs[n]))
+        room, too_costly = _FREE, set()
+        for number in ranked:
+            if self._costs[number] > room:
+                too_costly.add(number)
+            else:
+                room -= self._costs[number]
+        return too_costly
 
     def end(self) -> None:
         """Takes back what the other side changed, so that no test inherits it."""
@@ -92,7 +117,7 @@ class SharedValues:
 
     def release(self) -> None:
         """Each side keeps its copies as they are now."""
-        for table in (self._values, self._numbers, self._noted, self._originals):
+        for table in (self._values, self._numbers, self._noted, self._originals, self._changed):
             table.clear()
         self._spent = 0
 
@@ -113,6 +138,8 @@ def _is_held(value: object) -> bool:
 
 def _state(value: Any) -> list[Any] | bytes:
     """The objects that a container holds, and the bytes of anything else."""
+    if type(value) is np.ndarray and value.dtype.kind in "biufc":  # the usual case
+        return value.tobytes() + str(value.shape).encode()
     if isinstance(value, dict):
         return [*value, *value.values()]
     if isinstance(value, np.ndarray) and value.dtype.kind == "O":
@@ -124,6 +151,13 @@ def _state(value: Any) -> list[Any] | bytes:
         return wire.pack(found[1].snapshot(value) if found and found[1].snapshot else value)
     except (wire.WireError, UnsupportedError):
         return b""  # it has grown, which sending it will report
+
+
+def _copy(value: Any) -> Any:
+    found = codec_of(type(value))
+    if found and found[1].copy:
+        return found[1].copy(value)
+    return value.copy() if hasattr(value, "copy") else copy(value)
 
 
 def _updater(value: object) -> Callable[[Any, Any], object]:

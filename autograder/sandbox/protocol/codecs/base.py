@@ -23,6 +23,7 @@ class Codec:
     aspects: Callable[[Any], dict[str, Any]] | None = None  # what is compared, by name
     take: Callable[[Any, int, list[int]], Any] | None = None  # some positions along one axis
     update: Callable[[Any, Any], object] | None = None  # makes the first like the second, in place
+    copy: Callable[[Any], Any] | None = None  # if it has no such method, or a shallow one
     is_container: bool = False  # its parts are the objects that it holds, not a description
     snapshot: Callable[[Any], Any] | None = None  # quicker than `parts` to pack, to notice a change
     is_fixed: Callable[[Any], bool] | None = None  # this one is never updated

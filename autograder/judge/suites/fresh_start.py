@@ -1,0 +1,67 @@
+"""Resets what forks of one worker would otherwise share: a working folder, open files and luck."""
+
+import hashlib
+import os
+import random
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from autograder.course import Assignment
+from autograder.files import BULK_BYTES, remove_tree
+from autograder.judge.objects import surroundings
+
+
+class FreshStart:
+    """Made in the worker, once the suite is collected. Each trial calls `begin`, then `end`."""
+
+    def __init__(self, assignment: Assignment, *, beside_the_work: bool) -> None:
+        """A suite that was written to run `beside_the_work` opens files by their bare names."""
+        places = [assignment.sources, assignment.suite]
+        places = places if beside_the_work else [assignment.course.root]
+        self._entries = {path.name: path for place in places for path in place.glob("*")}
+        self._copied = {
+            n for n, path in self._entries.items() if beside_the_work and _is_data(path)
+        }
+        self._is_seeded = surroundings.seeded_libraries()
+        self._states = random.getstate(), np.random.get_state()
+        self._positions = {
+            file.fd: os.lseek(file.fd, 0, os.SEEK_CUR)
+            for file in psutil.Process().open_files()
+            if file.fd > 2 and getattr(file, "mode", "r") == "r"
+        }
+        self._folder: Path | None = None
+
+    def begin(self, workspace: Path, key: str) -> None:
+        """Enters a new folder, rewinds the suite's open files, and seeds what the suite did not."""
+        self._folder = Path(tempfile.mkdtemp(prefix="suite", dir=workspace))
+        for name, path in self._entries.items():
+            if name in self._copied:
+                shutil.copyfile(path, self._folder / name)
+            else:
+                (self._folder / name).symlink_to(path)
+        os.chdir(self._folder)
+        for descriptor, position in self._positions.items():
+            with suppress(OSError):  # a test has closed it
+                os.lseek(descriptor, position, os.SEEK_SET)
+        seed = hashlib.sha256(f"global generators {key}".encode()).digest()
+        own = random.Random(seed).getstate(), np.random.RandomState(list(seed)).get_state()
+        random.setstate((self._states if "random" in self._is_seeded else own)[0])
+        np.random.set_state((self._states if "numpy" in self._is_seeded else own)[1])
+
+    def end(self) -> None:
+        """Removes the folder, with all that the tests wrote there."""
+        if self._folder:
+            os.chdir(self._folder.parent)
+            remove_tree(self._folder)
+            self._folder = None
+
+
+def _is_data(path: Path) -> bool:
+    """Whether a test might write to it. A large file is only linked to."""
+    is_code = path.suffix in (".py", ".ipynb")
+    return path.is_file() and not is_code and path.stat().st_size <= BULK_BYTES

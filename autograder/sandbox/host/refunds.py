@@ -1,0 +1,59 @@
+"""How much of a sandboxed process's time was not its student's.
+
+The process reports what it spent on messages and on importing libraries. Student code could forge
+those reports, so each kind has a ceiling.
+"""
+
+from dataclasses import dataclass
+from time import process_time
+
+# The judge unpacks what the sandbox packs, and compares the same shared values. So it believes a
+# report of up to this many times its own CPU time, plus a little for a new process's page faults.
+_TIMES_OUR_OWN, _START_SECONDS = 4, 0.05
+_MAX_UNREPORTED = 1.0
+
+
+@dataclass
+class ImportAllowance:
+    """The seconds that all the processes of one submission may still spend on importing."""
+
+    seconds: float = 30
+
+
+class Refunds:
+    """The account of one process."""
+
+    def __init__(self, imports: ImportAllowance) -> None:
+        self._imports = imports
+        self._is_importing = False
+        self._granted = self._claimed = 0.0
+        self._our_start = process_time()
+
+    @property
+    def total(self) -> float:
+        """The seconds to take off the process's clock."""
+        return self._granted + min(self._claimed, self._ceiling())
+
+    @property
+    def pending(self) -> float:
+        """The most that the process's next report could add."""
+        messages = min(max(self._ceiling() - self._claimed, 0), _MAX_UNREPORTED)
+        return messages + (self._imports.seconds if self._is_importing else 0)
+
+    def _ceiling(self) -> float:
+        return _START_SECONDS + _TIMES_OUR_OWN * (process_time() - self._our_start)
+
+    def settle(self) -> None:
+        """Starts a new period, so that the judge's work in one test buys nothing in the next."""
+        self._granted, self._claimed, self._our_start = self.total, 0.0, process_time()
+
+    def for_message(self, seconds: float) -> None:
+        """Records the work that a message reports."""
+        self._claimed += seconds
+
+    def for_import(self, seconds: float | None) -> None:
+        """Records that an import took so long or, with None, that one has begun."""
+        self._is_importing = seconds is None
+        granted = min(seconds or 0, self._imports.seconds)
+        self._imports.seconds -= granted
+        self._granted += granted
