@@ -121,7 +121,7 @@ def configure(
     course, limits = assignment.course, assignment.limits
     code = {file: list(handout.code(file).values()) for file in handout.work}
     # Only a backstop, for when the judge itself has stopped looking.
-    seconds = 4 * sum(test.seconds or limits.test_seconds for test in tests) or 3600
+    seconds = 3600 + 100 * sum(test.seconds or limits.test_seconds for test in tests)
     if has_test_cells:
         seconds += notebook_seconds(limits, len(handout.all_code()))
     launcher.configure(

@@ -15,7 +15,7 @@ from autograder.judge.suites.markers import UNLABELLED, HiddenTest
 from autograder.judge.suites.suite import Suite
 from autograder.judge.suites.usage import names_used_by
 from autograder.judge.trial import Run, Trial
-from autograder.judge.verdict import NeedsPrecedent, SuiteError, Verdict
+from autograder.judge.verdict import SuiteError, Verdict
 from autograder.judge.written import WrittenAnswer, written_answers
 from autograder.notebook.submission import Submission
 from autograder.results import PartResult, Result, Visibility
@@ -129,21 +129,13 @@ class Judge:
         self, submission: Submission, names: list[str], scope: Scope
     ) -> tuple[dict[str, PartResult], Trial, list[str]]:
         key = f"{self._secret} {submission.digest()}"
-        for may_start_again in (True, False):
-            with closing(self._trial(submission, key)) as trial:
-                trial.precedents = self.model.findings.precedents
-                trial.may_start_again = may_start_again
-                trial.handout = self._handout
-                try:
-                    marked = self._mark(names, trial, scope)
-                except NeedsPrecedent:
-                    trial.close()
-                    self.model.rehearse(self._suite.tests, key, scope.salt)
-                    continue
-                # Last, so that nothing in it can change a mark.
-                trial.may_start_again = False
-                faults = [] if scope.audit else explain(self._suite, trial, marked)
-                break
+        with closing(self._trial(submission, key)) as trial:
+            self.model.guide(trial, scope.salt)
+            trial.handout = self._handout
+            marked = self._mark(names, trial, scope)
+            # Last, so that nothing in it can change a mark.
+            trial.more_precedents = None
+            faults = [] if scope.audit else explain(self._suite, trial, marked)
         self._confirm(marked, key, scope.salt)
         return {name: part for name, (part, _) in marked.items()}, trial, faults
 
@@ -213,8 +205,6 @@ class Judge:
     def _run(self, test: HiddenTest, trial: Trial, salt: str) -> Run:
         """Sets the run's verdict if the student may be at fault, and raises if the suite is."""
         run, raised = self._suite.run(test, trial, salt)
-        if trial.needs_precedent:
-            raise NeedsPrecedent
         if isinstance(raised, SuiteError | SandboxError):
             raise raised
         if raised is not None and not run.verdict:
