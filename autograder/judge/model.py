@@ -80,9 +80,6 @@ class Model:
         solution = self._solution
         return in_fork(lambda: msgpack.encode(self._run(solution, request)))
 
-    def rehearse(self, tests: Sequence[HiddenTest], key: str, salt: str) -> None:
-        self.findings = self._rehearse(tests, key, salt)
-
     def guide(self, trial: Trial, salt: str) -> None:
         """Tells a submission's trial what the solution does in each test, and how long it takes."""
 

@@ -92,7 +92,6 @@ class Trial:
         self.more_precedents: Callable[[], Mapping[str, set[str]]] | None = None
         self.solution_seconds: Mapping[str, float] | None = None  # by test; None for the solution
         self.closing = ExitStack()  # what `close` undoes
-        self.may_start_again = self.needs_precedent = False
         self.launcher = launcher
         files = working_folder(submission, provided, launcher.data)
         others = {file: submission.code(file) for file in submission.others}

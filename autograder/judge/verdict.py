@@ -32,7 +32,3 @@ class SuiteError(Exception):
 
 class CrossingError(SuiteError):
     """A test passed a value that cannot cross into the sandbox."""
-
-
-class NeedsPrecedent(BaseException):
-    """Grading starts again, once it is known what the solution does in the same test."""
