@@ -52,6 +52,7 @@ class CellFindings(Struct, kw_only=True):
     # By notebook, the handout's variables that are random or that the solution changes.
     unsteady: dict[str, list[str]] = {}
     seconds: float = 0  # that its slowest cell takes
+    was_stopped: bool = False  # one of its cells met a limit, or ended the process
 
 
 def libraries_digest() -> str:

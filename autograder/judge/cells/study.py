@@ -41,6 +41,7 @@ def study(notebooks: Notebooks) -> CellFindings:
     blank, _ = _run(notebooks, notebooks.handout, in_judge=False)
     findings = CellFindings(made_from=made_from(notebooks), written=written)
     findings.seconds = max(each.seconds for file in solved.values() for each in file.values())
+    findings.was_stopped = any(each.stop for file in solved.values() for each in file.values())
     doubts: dict[str, str] = {}
     for file, check in _checks(notebooks):
         ruling = findings.rulings[check.name] = _ruling(file, check, solved[file])
