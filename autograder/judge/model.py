@@ -30,7 +30,8 @@ class Findings(Struct):
     faults: dict[str, SolutionFault] = {}
     precedents: dict[str, set[str]] = {}
     seconds: dict[str, float] = {}  # that each test took in all, the judge's share included
-    usage: dict[str, dict[str, float]] = {}  # by test, what it needed of each limit
+    own_seconds: dict[str, float] = {}  # of those, the solution's
+    stopped: set[str] = set()  # the failed tests in which it may have met a limit
     imported: list[str] = []  # the libraries that the judge imported on the way
     libraries_met: set[str] = set()  # those whose values crossed
 
@@ -121,15 +122,18 @@ class Model:
                 run, raised = self._suite.run(tests[name], trial, request.salt)
                 if isinstance(raised, SandboxError):
                     raise raised
-                found.seconds[name], found.usage[name] = run.seconds, run.usage
+                found.seconds[name], found.own_seconds[name] = run.seconds, run.own_seconds
                 found.precedents[name] = run.operations
                 found.precedents[COLLECTING.name] = trial.collecting.operations
                 found.seconds[COLLECTING.name] = trial.collecting.seconds
+                found.own_seconds[COLLECTING.name] = trial.collecting.own_seconds
                 if raised:
                     gaps = trial.started.loaded.gaps if trial.started else []
                     why = "; ".join(
                         [describe(run.verdict or raised), *(g.reason for g in gaps[:1])]
                     )
+                    if (run.verdict or run.last_error or trial.notes) and not run.overran:
+                        found.stopped.add(name)
                     crossing = run.cannot_cross or isinstance(raised, CrossingError)
                     found.faults[name] = SolutionFault(name, why, crossing)
                 else:

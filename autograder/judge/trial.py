@@ -11,6 +11,7 @@ import numpy as np
 
 from autograder.judge.objects import surroundings
 from autograder.judge.objects.handles import Handles, show
+from autograder.judge.objects.precedents import ChangePrecedents
 from autograder.judge.suites.markers import COLLECTING, HiddenTest
 from autograder.judge.values.cases import Case
 from autograder.judge.verdict import Verdict
@@ -48,7 +49,8 @@ class Run:
     working: Working | None = None
     rng: np.random.Generator | None = None
     seconds: float = 0  # in all, the judge's share included
-    usage: dict[str, float] = field(default_factory=dict)  # of each limit, if that is measured
+    overran: bool = False  # the limit on the whole test
+    own_seconds: float = 0  # those of student code
 
     def draw(self) -> np.random.Generator:
         if self.rng is None:
@@ -91,6 +93,8 @@ class Trial:
         # The same on this submission's inputs. It runs the solution, so it is the last resort.
         self.more_precedents: Callable[[], Mapping[str, set[str]]] | None = None
         self.solution_seconds: Mapping[str, float] | None = None  # by test; None for the solution
+        self.module = ""  # the name by which the suite imports a lone notebook
+        self.passes_copies = False  # of a call's arguments, to see whether changing them matters
         self.closing = ExitStack()  # what `close` undoes
         self.launcher = launcher
         files = working_folder(submission, provided, launcher.data)
@@ -106,7 +110,7 @@ class Trial:
         """Started on first use, since a derivation needs none."""
         self.run.used_sandbox = True
         if self._sandbox is None:
-            self._sandbox = self._launch()
+            self._sandbox = self._launch(ChangePrecedents(self), self.module)
             self._sandbox.ask, self._sandbox.show = self.handles.ask, show
             self._sandbox.allow(self.seconds)
             self.notes |= dict.fromkeys(self._sandbox.notes)
@@ -134,14 +138,15 @@ class Trial:
     def begin(self, test: HiddenTest, salt: str = "") -> Run:
         self.run = Run(test, f"{self.key} {test.name} {salt}")
         surroundings.begin()
+        self.handles.begin_test()
         if self._sandbox:
             self._sandbox.allow(self.seconds)
         return self.run
 
     def end(self) -> None:
         """Undoes the test's set-up, and lets go of results too large to keep for feedback."""
-        if self._sandbox and self.launcher.slack > 1:
-            self.run.usage = self._sandbox.usage()
+        if self._sandbox:
+            self.run.own_seconds = self._sandbox.spent_since_allowed
         if self._sandbox and self._sandbox.received > _MAX_KEPT:
             self.run.cases.clear()
             self.run.calls = [(packed, Outcome(problem="not kept")) for packed, _ in self.run.calls]
@@ -182,14 +187,17 @@ class Trial:
                 )
             )
 
-    def permits(self, operation: str, *, anywhere: bool = False) -> bool:
-        """Whether the solution meets this operation too: in the same test, or `anywhere`."""
+    def has_precedent(self, operation: str, *, anywhere: bool = False) -> bool:
+        """Whether the solution is known to meet this operation: in the same test, or `anywhere`."""
         self.run.operations.add(operation)
-        if self.precedents is None:
+        scope = ANYWHERE if anywhere else self.run.test.name
+        return self.precedents is None or operation in self.precedents.get(scope, ())
+
+    def permits(self, operation: str, *, anywhere: bool = False) -> bool:
+        """Like `has_precedent`, but it also tries the solution on this submission's inputs."""
+        if self.has_precedent(operation, anywhere=anywhere):
             return True
         scope = ANYWHERE if anywhere else self.run.test.name
-        if operation in self.precedents.get(scope, ()):
-            return True
         return bool(self.more_precedents and operation in self.more_precedents().get(scope, ()))
 
     def stop_test(self) -> None:
@@ -200,6 +208,9 @@ class Trial:
             f"This check was stopped after {self.overall_seconds:.0f} s, counting the time that "
             "the test spent on calls to and from your code."
         )
+        if self.solution_seconds is None:  # then it is for the author
+            message += f" If it does end, raise limits.test_seconds to {4 * self.seconds:g}."
+        self.run.overran = True
         if not self.run.verdict:
             self.flags[f"{self.run.test.part} was stopped by the limit on a whole test"] = None
         self.fail(Verdict(message, "timeout", doubtful=True))

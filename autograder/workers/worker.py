@@ -15,7 +15,7 @@ from msgspec import msgpack
 from autograder.course import Course
 from autograder.errors import AutograderError
 from autograder.judge.isolation import in_fork, limit_memory
-from autograder.judge.requests import Scope, SolutionFault
+from autograder.judge.requests import Scope
 from autograder.notebook.layout import handout_layout
 from autograder.notebook.submission import Submission, read_submission
 from autograder.results import Result
@@ -37,7 +37,6 @@ from autograder.workers.jobs import (
 
 if TYPE_CHECKING:
     from autograder.judge.marking import Judge
-    from autograder.judge.model import Findings
     from autograder.judge.suites.suite import Suite
 
 _Request = Setup | Job | TrySolution | StudyCells
@@ -66,6 +65,7 @@ def main() -> None:
 
 def _serve(pool: Channel[_Request], suite: Suite, launcher: Launcher, confined: bool) -> None:
     from autograder.judge.known_answers import known_answers
+    from autograder.judge.limits import advised_cells, solution_faults
     from autograder.judge.marking import points_of
 
     assignment = suite.assignment
@@ -77,12 +77,12 @@ def _serve(pool: Channel[_Request], suite: Suite, launcher: Launcher, confined: 
     while True:
         job = pool.receive()
         if isinstance(job, TrySolution):
-            pool.send(SolutionFaults(_solution_faults(suite, launcher, confined)))
+            pool.send(SolutionFaults(solution_faults(suite, launcher, confined=confined)))
             continue
         judge = judge or _prepared_judge(suite, launcher, confined)
         findings = judge.study_cells(afresh=isinstance(job, StudyCells))
         if not isinstance(job, Job):
-            pool.send(Studied(findings))
+            pool.send(Studied(advised_cells(suite, findings, confined=confined)))
             continue
         layout, path = layout or handout_layout(assignment), Path(os.fsdecode(job.path))
         submission = job.submission or read_submission(path, assignment, layout)
@@ -107,15 +107,3 @@ def _grade_in_fork(judge: Judge, submission: Submission, scope: Scope) -> Result
     """What the submission does to the suite's objects, classes or modules ends with the fork."""
     packed = in_fork(lambda: msgpack.encode(judge.grade(submission, scope)), judge.model.answer)
     return msgpack.decode(packed, type=Result)
-
-
-def _solution_faults(suite: Suite, launcher: Launcher, confined: bool) -> list[SolutionFault]:
-    from autograder.judge.handout import read_solution
-    from autograder.judge.limits import with_advice
-    from autograder.judge.marking import Judge
-
-    def study(launcher: Launcher) -> Findings:
-        judge = Judge(suite, launcher, "", read_solution(suite.assignment), confined=confined)
-        return judge.model.study("")
-
-    return with_advice(suite, list(study(launcher).faults.values()), study)

@@ -21,6 +21,7 @@ import numpy as np
 
 from autograder.judge.no_result import no_result, not_defined
 from autograder.judge.objects import surroundings
+from autograder.judge.objects.equality import EqualityProbe
 from autograder.judge.objects.recorder import ActionRecorder
 from autograder.judge.objects.subclasses import subclass
 from autograder.judge.verdict import Verdict
@@ -47,6 +48,10 @@ class Handles:
         self._turn = threading.RLock()  # a test's threads take turns
         self.deleted: set[tuple[str, str]] = set()  # by the test, as `mock.patch` does in passing
         self.recorder: ActionRecorder | None = None  # never while marking
+        self._equality = EqualityProbe(trial)
+
+    def begin_test(self) -> None:
+        self._equality = EqualityProbe(self._trial)
 
     @contextmanager
     def recording(self) -> Iterator[ActionRecorder]:
@@ -163,7 +168,12 @@ class Handles:
                 if tie.label and tie_of(owner := proxy.__self__):
                     return self._on_plain_value(owner, tie.label, args, kwargs)
             raise self._unexpected(self._owners.get(tie.number) or _class_name(proxy))
-        return self._send(proxy, "__call__", args, kwargs)
+        if self._trial.passes_copies:
+            args, kwargs = wire.unpack(wire.pack((args, kwargs)))
+        result = self._send(proxy, "__call__", args, kwargs)
+        if tie_of(result) and (self.is_top_level(proxy) or type(proxy) is proxies.MirrorClass):
+            self._equality.note_call(proxy, args, kwargs, result)
+        return result
 
     def _compare(self, proxy: Any, operation: str, other: Any) -> Any:
         if tie_of(other):
@@ -171,7 +181,11 @@ class Handles:
                 other = self.plain(other)
             else:
                 self._distrust_if_agreeable(proxy)
-                return self._send(proxy, operation, (other,), {})
+                answer = self._send(proxy, operation, (other,), {})
+                is_verdict = _is_truth_value(answer)
+                if proxy is not other and is_verdict and bool(answer) == (operation == "__eq__"):
+                    self._equality.check(proxy, other, operation)
+                return answer
         if other is NO_VALUE or (plain := self.plain(proxy)) is NO_VALUE:
             return NotImplemented
         return plain == other if operation == "__eq__" else plain != other
@@ -240,6 +254,20 @@ class Handles:
             return got.value
         return self._result(self.name_of(proxy), got, operation)
 
+    def try_quietly(
+        self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Outcome:
+        """Does something that the test did not ask for. Errors and output are not passed on."""
+        sandbox = self._trial.sandbox
+        shown, sandbox.show = sandbox.show, lambda output: None
+        try:
+            got = sandbox.operate(self.number_of(proxy), operation, args, kwargs)
+        finally:
+            sandbox.show = shown
+        if got.stopped:
+            raise self._trial.fail(no_result(self._trial, self.name_of(proxy), got))
+        return got
+
     def _follow_changes(self) -> None:
         """What the solution leaves alone stays the test's, since it may give expected values."""
         sandbox = self._trial.sandbox
@@ -283,6 +311,11 @@ def show(output: Output) -> None:
 def _descendants(kind: type[Warning]) -> list[type[Warning]]:
     below = [c for c in type.__subclasses__(kind) if not tie_of(c)]
     return [kind, *(each for child in below for each in _descendants(child))]
+
+
+def _is_truth_value(value: Any) -> bool:
+    """An array is none, nor is an expression that a symbolic `==` builds."""
+    return type(value) in wire.PLAIN or isinstance(value, np.bool_)
 
 
 def _class_name(proxy: Any) -> str:

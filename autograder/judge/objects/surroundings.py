@@ -31,6 +31,7 @@ _STATES: dict[str, Callable[[], Any]] = {
     "random": random.getstate,
     "numpy": np.random.get_state,
     "torch": lambda: sys.modules["torch"].get_rng_state(),
+    "torch dtype": lambda: sys.modules["torch"].get_default_dtype(),
 }
 _originals: dict[tuple[str, str], Any] = {}  # of the attributes that this test has patched
 _sent: dict[tuple[str, str], Any] = {}
@@ -49,6 +50,9 @@ def install() -> None:
 
 def begin() -> None:
     install()
+    torch = sys.modules.get("torch")
+    if torch and torch.get_default_dtype() != torch.float32:  # set at the top of the suite
+        _seeded["torch dtype"] = None
     _watch(sys, "stdin")  # tests often replace it by plain assignment
 
 
@@ -172,6 +176,7 @@ def _follow_mock(mock: ModuleType) -> None:
 
 def _follow_torch(torch: ModuleType) -> None:
     _on_seed(torch, "manual_seed", "torch")
+    _on_seed(torch, "set_default_dtype", "torch dtype")
 
 
 def _follow_pyplot(pyplot: Any) -> None:

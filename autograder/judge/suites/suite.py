@@ -118,7 +118,7 @@ class Suite:
         """Runs one test, and returns what it raised."""
         running.trial = trial
         if self._started_for is not trial:
-            self._started_for = trial
+            self._started_for, trial.module = trial, self.assignment.name.replace("-", "_")
             self._fresh_start.begin(trial.launcher.workspace, f"{trial.key} {salt}")
             trial.closing.callback(self._fresh_start.end)
             hypothesis_tests.keep_files_in(trial.launcher.workspace / "hypothesis")

@@ -30,6 +30,7 @@ _FCNTL = ("F_GETFD", "F_SETFD", "F_GETFL", "F_SETFL", "F_DUPFD", "F_DUPFD_CLOEXE
 _EXTENDED_ATTRIBUTES = "listxattr llistxattr flistxattr getxattr lgetxattr fgetxattr"
 _IOCTL = ("FIOCLEX", "FIONCLEX", "FIONBIO", "TCGETS", "TIOCGWINSZ")
 _CLONE_THREAD = 0x10000
+_FICLONE = 0x40049409
 _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER = 22, 2
 
 
@@ -72,6 +73,9 @@ def _compile() -> bytes:
         add("fcntl", pyseccomp.Arg(1, pyseccomp.EQ, lock), action=pyseccomp.ERRNO(0))
     for name in _EXTENDED_ATTRIBUTES.split():
         add(name, action=pyseccomp.ERRNO(errno.ENOTSUP))
+    # With these errors, and no others, Python goes on to copy a file by reading and writing it.
+    add("ioctl", pyseccomp.Arg(1, pyseccomp.EQ, _FICLONE), action=pyseccomp.ERRNO(errno.ENOTSUP))
+    add("copy_file_range", action=pyseccomp.ERRNO(errno.EXDEV))
     # For asyncio. Unlike a datagram socket, one of a connected pair can be aimed at nothing else.
     unix = pyseccomp.Arg(0, pyseccomp.EQ, socket.AF_UNIX)
     add("socketpair", unix, bits(1, 0xF, socket.SOCK_STREAM))

@@ -19,7 +19,8 @@ def install() -> None:
     for name in ("chmod", "utime"):
         setattr(os, name, _only_in_working_folder(getattr(os, name)))
     vars(_multiprocessing)["SemLock"] = _ThreadSemaphore
-    vars(os)["cpu_count"] = lambda: _CORES
+    for name in vars(os).keys() & {"cpu_count", "process_cpu_count"}:
+        vars(os)[name] = lambda: _CORES
     vars(builtins)["open"] = wraps(open)(partial(_open, open))
 
 

@@ -3,11 +3,11 @@
 import io
 import os
 import pickle
+import sys
 import threading
-from types import FunctionType
+from collections.abc import Callable
+from types import FrameType, FunctionType
 from typing import Any
-
-from msgspec import msgpack
 
 from autograder.sandbox.guest.console import Console
 from autograder.sandbox.guest.failures import describe
@@ -17,6 +17,8 @@ from autograder.sandbox.guest.services import Services
 from autograder.sandbox.guest.tripwire import Tripwire
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.channel import Channel
+from autograder.sandbox.protocol.codecs import tensors
+from autograder.sandbox.protocol.codecs.autograd import GradMode, grad_mode, in_grad_mode
 from autograder.sandbox.protocol.messages import (
     OUT_OF_MEMORY,
     ROOT,
@@ -34,6 +36,7 @@ from autograder.sandbox.protocol.messages import (
 )
 from autograder.sandbox.protocol.peer import Peer, perform
 from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.sharing import SharedValues
 
 Request = Load | Call | Paste | Operate | Reply
 
@@ -51,8 +54,10 @@ class Server(Peer):
         self._turn = threading.RLock()  # of the student's threads, one at a time calls the test
         self._depth = 0  # of such calls
         self._sending = threading.RLock()  # any thread may report an import
+        self._is_sending = False
         self._meter = Meter()
         self._as_received: dict[int, bytes] = {}
+        self._weights: tuple[Any, ...] = ()  # of the parcel that is being opened
         self.give(Services(notebook, self.shared.end), ROOT)
 
     def run(self, channel: Channel[Request], folder: str) -> None:
@@ -69,7 +74,13 @@ class Server(Peer):
         if isinstance(message, Reply | Operate):
             message.overhead = self._meter.overhead()
         with self._sending:
-            self.channel.send(message)
+            if self._is_sending:  # the meter's alarm has interrupted a message
+                return
+            self._is_sending = True
+            try:
+                self.channel.send(message)
+            finally:
+                self._is_sending = False
 
     def answer(self, request: Request) -> None:
         send, namespace = self._send, self._notebook.namespace
@@ -77,10 +88,10 @@ class Server(Peer):
             send(self._operate(request))
         elif isinstance(request, Call):
             key = request.function
-            batch = [self.contents(parcel) for parcel in request.arguments]
+            batch = [self._opened(parcel, self.contents, None) for parcel in request.arguments]
             for arguments in batch:
                 function = namespace.get(key) if isinstance(key, str) else self.given(key)
-                send(self._call(function, arguments))
+                send(self._call(function, arguments, request.mode))
         elif isinstance(request, Load):
             loaded = self._meter.run("student", self._notebook.load, request, send)
             namespace = self._notebook.namespace
@@ -91,7 +102,7 @@ class Server(Peer):
             self._console.take(0)
         elif isinstance(request, Paste):
             before = dict(namespace)
-            send(self._call(exec, wire.pack(((request.source,), {})), namespace))
+            send(self._call(exec, wire.pack(((request.source,), {})), None, namespace))
             namespace.clear()
             namespace.update(before)
 
@@ -100,14 +111,27 @@ class Server(Peer):
             self._console.attach()
             self._tripwire.tripped.clear()
 
-    def _call(self, function: Any, packed: bytes, *more: Any) -> Reply:
+    def _opened(
+        self, parcel: Parcel, read: Callable[[Parcel], Any], sharing: SharedValues | None
+    ) -> Any:
+        self._weights = wire.unpack(parcel.weights, sharing) if parcel.weights else ()
+        try:
+            return read(parcel)
+        finally:
+            self._weights = ()
+
+    def unwrap(self, parcel: Parcel) -> Any:
+        return self._opened(parcel, super().unwrap, self.shared)
+
+    def _call(self, function: Any, packed: bytes, mode: GradMode | None, *more: Any) -> Reply:
         if not callable(function):
             kind = clip(type(function).__name__)
             return Reply(problem=f"is not a function: it has a value of type {kind}")
         self._begin()
         args, kwargs = arguments = wire.unpack(packed)
         try:
-            result = self._meter.run("student", function, *args, *more, **kwargs)
+            with in_grad_mode(mode):
+                result = self._meter.run("student", function, *args, *more, **kwargs)
             reply = Reply(self.parcel(wire.pack(result, lenient=True)))
         except MemoryError:
             raise
@@ -138,7 +162,8 @@ class Server(Peer):
                 box.append(_state(target) != self._as_received[request.target])
             else:
                 call = target, request.operation
-                box.append(self._meter.run("student", perform, *call, *arguments.pop()))
+                with in_grad_mode(request.mode):
+                    box.append(self._meter.run("student", perform, *call, *arguments.pop()))
         except MemoryError:
             raise
         except BaseException as error:
@@ -170,7 +195,8 @@ class Server(Peer):
             self._depth += 1
             try:
                 parcel = self.wrap([(args, tuple(kwargs.items()))])
-                self._send(Operate(tie.number, operation, parcel, self._console.take()))
+                output = self._console.take()
+                self._send(Operate(tie.number, operation, parcel, output, grad_mode(), _caller()))
                 while not isinstance(reply := self.channel.receive(), Reply):
                     self.answer(reply)
                 assert reply.value
@@ -185,11 +211,14 @@ class Server(Peer):
     def resolve(self, reference: Reference) -> Any:
         if not isinstance(reference, Moved):
             return super().resolve(reference)
-        peer = self
+        apart = [
+            self._weights[each] if isinstance(each, int) else self.resolve(each)
+            for each in reference.apart
+        ]
 
         class Unpickler(pickle.Unpickler):
-            def persistent_load(self, inner: bytes) -> Any:
-                return peer.resolve(msgpack.decode(inner, type=Reference))
+            def persistent_load(self, position: int) -> Any:
+                return apart[position]
 
         objects = Unpickler(io.BytesIO(reference.pickled)).load()
         for offset, value in enumerate(objects):
@@ -198,10 +227,20 @@ class Server(Peer):
         return objects[0]
 
 
+def _caller() -> tuple[str, str]:
+    """Returns the module and function that are using a proxy."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and str(frame.f_globals.get("__name__")).startswith("autograder."):
+        frame = frame.f_back
+    if not frame:
+        return "", ""
+    return clip(str(frame.f_globals.get("__name__")), 100), clip(frame.f_code.co_name, 100)
+
+
 def _state(value: object) -> bytes:
     class Pickler(pickle.Pickler):
         def persistent_id(self, inner: object) -> int | None:
-            return id(inner) if tie_of(inner) else None
+            return id(inner) if tie_of(inner) or tensors.is_trainable(inner) else None
 
     try:
         Pickler(file := io.BytesIO()).dump(value)

@@ -6,6 +6,7 @@ import random
 import sys
 import types
 from collections.abc import Callable
+from contextlib import ExitStack
 from importlib import import_module
 from typing import Any
 
@@ -23,7 +24,7 @@ class Services:
         self._work, self._end_sharing = work, end_sharing
         self._patched: dict[tuple[str, str], Any] = {}
         self._homes: dict[str, dict[str, Any]] = {}  # a deleted name is put back where it was
-        self._limits: list[int] = []  # of recursion, before the test's own
+        self._settings = ExitStack()  # puts back those that the test has changed
 
     def look_up(self, module: str, name: str) -> tuple[Any, ...]:
         """The one thing of that name, or nothing. The module "" is all of the student's files."""
@@ -86,12 +87,16 @@ class Services:
 
     def seed(self, library: str, state: Any) -> None:
         if library == "sys":
-            self._limits.append(sys.getrecursionlimit())
+            self._settings.callback(sys.setrecursionlimit, sys.getrecursionlimit())
             sys.setrecursionlimit(state)
         elif library == "random":
             random.setstate(state)
         elif library == "numpy":
             np.random.set_state(state)
+        elif library == "torch dtype":
+            torch = import_module("torch")
+            self._settings.callback(torch.set_default_dtype, torch.get_default_dtype())
+            torch.set_default_dtype(state)
         else:
             import_module("torch").set_rng_state(state)
 
@@ -141,8 +146,7 @@ class Services:
         for module, name in list(self._patched):
             self.patch(module, name)
         close_figures()
-        while self._limits:
-            sys.setrecursionlimit(self._limits.pop())
+        self._settings.close()
         self._end_sharing()
 
 

@@ -7,7 +7,6 @@ A submission reaches its fork only after the fork is confined.
 import gc
 import os
 import random
-import signal
 import socket
 import sys
 import tempfile
@@ -23,6 +22,7 @@ from msgspec import msgpack
 from autograder.files import remove_tree
 from autograder.sandbox.confine import confinement
 from autograder.sandbox.guest import allowances
+from autograder.sandbox.guest.branches import Dispatcher
 from autograder.sandbox.guest.files.work import LoadedWork
 from autograder.sandbox.guest.server import Request, Server
 from autograder.sandbox.guest.shell import GradingShell
@@ -38,7 +38,6 @@ from autograder.sandbox.protocol.messages import (
     Parcel,
     Ready,
     Reap,
-    Reaped,
 )
 
 _REQUESTS: msgpack.Decoder[Request] = msgpack.Decoder(Request)
@@ -48,19 +47,16 @@ def main() -> None:
     """Serves the judge on standard input until it goes away, then leaves nothing behind."""
     control = Channel(socket.socket(fileno=0), msgpack.Decoder(Configure | Fork | Reap))
     workspace = Path.cwd()
-    children: set[int] = set()
     warnings.simplefilter("ignore")
     try:
         with suppress(EOFError, BrokenPipeError):
-            _serve(control, workspace, children)
+            _serve(control, workspace)
     finally:
-        for pid in children:
-            _reap(pid)
         remove_tree(workspace)
     os._exit(0)
 
 
-def _serve(control: Channel[Configure | Fork | Reap], workspace: Path, children: set[int]) -> None:
+def _serve(control: Channel[Configure | Fork | Reap], workspace: Path) -> None:
     settings = control.receive()
     assert isinstance(settings, Configure)
     try:
@@ -69,23 +65,7 @@ def _serve(control: Channel[Configure | Fork | Reap], workspace: Path, children:
         control.send(Configured(str(error)))
         return
     control.send(Configured())
-    while True:
-        request = control.receive()
-        if isinstance(request, Fork):
-            ours, theirs = socket.socketpair()
-            with ours, theirs:
-                children.add(pid := zygote.fork(request, theirs))
-                socket.send_fds(control.socket, [pid.to_bytes(8)], [ours.fileno()])
-        elif isinstance(request, Reap):
-            children.remove(request.pid)
-            control.send(Reaped(_reap(request.pid)))
-
-
-def _reap(pid: int) -> int:
-    os.kill(pid, signal.SIGKILL)
-    with suppress(OSError):  # without confinement it may have started others
-        os.killpg(pid, signal.SIGKILL)
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    Dispatcher(zygote).serve(control)
 
 
 def _rehearse(shell: GradingShell) -> None:
@@ -119,30 +99,28 @@ class _Zygote:
         self._shell = GradingShell.start(workspace / "ipython")
         handout = {"": settings.handout, **settings.files}
         self._work = LoadedWork(self._shell, handout)
-        self._preloaded: set[str] = set()
         np.random.seed(0)  # so that a regrade repeats, even for code that draws numbers
         _rehearse(self._shell)
         self._server = Server(self._work, Tripwire(settings.off_limits, str(workspace)))
         libraries = ("networkx", "numpy.testing", "scipy.linalg")
         code = "".join(cell for cells in handout.values() for cell in cells)
-        self._preload([name for name in libraries if name in code] + self._work.slow_imports)
+        self.preload([name for name in libraries if name in code] + self._work.slow_imports)
 
-    def _preload(self, modules: list[str]) -> None:
+    def preload(self, modules: list[str]) -> None:
+        """Imports libraries here, so that no fork has to."""
         for module in modules:
             with suppress(Exception):  # the fork will say what is wrong with it
                 import_module(module)
-        self._preloaded.update(modules)
         self._limits = confinement.resource_limits(
             self._settings.limits, self._settings.cpu_seconds
         )
         gc.freeze()  # or a fork's first collection would copy the whole heap
         gc.enable()
 
-    def fork(self, request: Fork, connection: socket.socket) -> int:
-        if not self._preloaded.issuperset(request.preload):
-            self._preload(request.preload)
+    def fork(self, folder: str, connection: socket.socket) -> int:
+        """Starts a sandboxed process, and returns its id."""
         if (pid := os.fork()) == 0:
-            self._become_sandbox(request.scratch, connection)
+            self._become_sandbox(folder, connection)
         return pid
 
     def _become_sandbox(self, folder: str, connection: socket.socket) -> NoReturn:
@@ -165,7 +143,7 @@ class _Zygote:
         for name in ("HOME", "TMPDIR", "MPLCONFIGDIR"):
             os.environ[name] = folder
         tempfile.tempdir = folder
-        sys.path.insert(0, folder)
+        sys.path[:0] = ["", folder]  # the first follows `%cd`, as in a kernel
         sys.dont_write_bytecode = True
         random.seed(0)
         null = os.open(os.devnull, os.O_RDWR)

@@ -1,5 +1,6 @@
 """The judge's handle on a warm interpreter."""
 
+import mmap
 import os
 import socket
 import subprocess
@@ -68,6 +69,7 @@ class Launcher:
     def __init__(self, slack: int = 1) -> None:
         """`slack` multiplies every limit, so as to measure what the solution needs."""
         self.slack = slack
+        self._peaks = memoryview(mmap.mmap(-1, 8 * len(_SLACKENED))).cast("d")  # forks share it
         try:
             self.workspace = Path(tempfile.mkdtemp(prefix="autograder-")).resolve()
         except OSError as error:
@@ -97,13 +99,21 @@ class Launcher:
         if isinstance(reply, Configured) and reply.problem:
             raise unavailable(reply.problem)
 
+    def record(self, usage: Mapping[str, float]) -> None:
+        """Notes what a process has needed of some limits, by their keys."""
+        for key, needed in usage.items():
+            place = _SLACKENED.index(key)
+            self._peaks[place] = max(self._peaks[place], needed)
+
+    def peaks(self) -> dict[str, float]:
+        """Returns the most that was recorded for each limit, here or in a fork."""
+        return dict(zip(_SLACKENED, self._peaks, strict=True))
+
     def fork(self, folder: Path, preload: list[str]) -> tuple[int, socket.socket]:
         try:
-            self._control.send(Fork(str(folder), preload))
-            pid, (descriptor,), _, _ = socket.recv_fds(self._control.socket, 8, 1)
-        except (OSError, ValueError) as error:
+            return self._control.ask_for_process(Fork(str(folder), preload))
+        except (OSError, EOFError) as error:
             raise SandboxError("the warm interpreter has stopped") from error
-        return int.from_bytes(pid), socket.socket(fileno=descriptor)
 
     def reap(self, pid: int) -> int:
         """Kills the process if it is still running, and returns its exit code."""

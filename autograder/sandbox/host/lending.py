@@ -6,13 +6,11 @@ judge's files. If it is there to be changed, the test's variable becomes a handl
 """
 
 import io
-import pickle
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from enum import Enum
 from functools import partial
-from importlib import import_module
 from types import (
     BuiltinFunctionType,
     CodeType,
@@ -24,12 +22,23 @@ from types import (
 )
 from typing import Any
 
-from msgspec import msgpack
-
+from autograder.sandbox.host.callers import as_called_by
+from autograder.sandbox.host.changes import ChangeWatcher, Precedents
+from autograder.sandbox.host.copying import Pickled, is_library_module, pickled
 from autograder.sandbox.protocol import proxies, wire
+from autograder.sandbox.protocol.codecs import tensors
+from autograder.sandbox.protocol.codecs.autograd import in_grad_mode
 from autograder.sandbox.protocol.codecs.base import LIBRARIES_MET
-from autograder.sandbox.protocol.messages import Error, Moved, Operate, Reference, Reply, Yours
-from autograder.sandbox.protocol.peer import Peer, perform
+from autograder.sandbox.protocol.messages import (
+    Error,
+    Moved,
+    Operate,
+    Parcel,
+    Reference,
+    Reply,
+    Yours,
+)
+from autograder.sandbox.protocol.peer import Peer
 from autograder.sandbox.protocol.proxies import Tie, is_library, tie_of
 
 Ask = Callable[[Any, str, tuple[Any, ...], dict[str, Any]], Any]
@@ -43,12 +52,19 @@ _MOCKS = "unittest.mock"
 
 
 class Lender(Peer):
-    undoes_changes = True
+    """The judge's side of the boundary with one sandboxed process."""
 
-    def __init__(self, ask: Ask) -> None:
+    is_the_tests = True
+
+    def __init__(self, ask: Ask, precedents: Precedents, notebook: str) -> None:
+        """`notebook` is the name by which tests import the student's notebook."""
         super().__init__()
-        self._ask = ask
-        self._copies: dict[int, tuple[Any, bytes, int]] = {}  # by id: the object, as sent, number
+        self._ask, self._notebook = ask, notebook
+        self._watcher = ChangeWatcher(precedents)
+        self._sent: set[int] = set()  # the shared values that began on this side
+        self._pickles: dict[int, Pickled] = {}  # by id, while a parcel is being made
+        self._weights: dict[int, tuple[int, object]] = {}  # by id: place in it, and identity
+        self._copies: dict[int, tuple[Any, object, int]] = {}  # by id: the object, as sent, number
         self._moved: list[tuple[Any, type]] = []
         self._lowest = 0
         self.watched: dict[int, Any] = {}  # objects whose copy student code may yet change
@@ -64,33 +80,93 @@ class Lender(Peer):
         """Raises WireError if the request is forged."""
         arguments = self.unwrap(request.arguments)
         box: list[Any] = []
-        failure = None
+        failure = holder = None
         try:
             target, (args, keywords) = self.given(request.target), arguments
             _check(target, request.operation, args)
             if isinstance(target, _FUNCTIONS) and request.operation in _AS_TEXT:
                 box.append("<a function of the test's>")  # its own text could show what it holds
             else:
-                box.append(perform(target, request.operation, args, keywords))
+                operation, (module, function) = request.operation, request.caller
+                call = as_called_by(self._notebook if module == "__main__" else module, function)
+                with in_grad_mode(request.mode):
+                    box.append(
+                        call(partial(self._watcher.perform, target, operation, args, keywords))
+                    )
+                holder = self._watcher.holder(target, operation, args, box)
         except Exception as error:
-            box.append(error)
+            box[:] = [error]
             failure = Error([type(error).__name__], "")
         args = keywords = arguments = None
+        count = self.shared.count
         try:
-            return Reply(self.wrap(box), failure)
+            reply = Reply(self.wrap(box), failure)
         except wire.WireError as error:
             return Reply(
                 self.wrap([TypeError(f"the test cannot hand over {error}")]), Error([""], "")
             )
+        if holder:
+            self._watcher.hold(range(count, self.shared.count), holder)
+        return reply
+
+    def _receive_changes(self, changes: Sequence[tuple[int, Any]]) -> None:
+        for number, new in changes:
+            if number in self._sent and type(old := self.shared.numbered(number)) is type(new):
+                self._watcher.check_edit(number, old, new)
+        super()._receive_changes(changes)
+
+    def _shared_parcel(self, value: Any) -> Parcel:
+        count = self.shared.count
+        data = wire.pack(value, sharing=self.shared)
+        try:
+            packed = b""
+            if weights := self._weights_in(wire.objects_in(data)):
+                self.shared.forget_since(count)  # the weights are numbered first
+                packed = wire.pack(tuple(weights), sharing=self.shared)
+                data = wire.pack(value, sharing=self.shared)
+            parcel = self._parcel_with(data, weights, packed, self.shared.number_of)
+        finally:
+            self._pickles.clear()
+        self._sent.update(range(count, self.shared.count))
+        return parcel
+
+    def copied_parcel(self, data: bytes) -> Parcel:
+        """Returns the parcel for a call on copies, in which nothing is shared."""
+        try:
+            weights = self._weights_in(wire.objects_in(data))
+            packed = wire.pack(tuple(weights)) if weights else b""
+            return self._parcel_with(data, weights, packed, lambda _: packed)
+        finally:
+            self._pickles.clear()
+
+    def _parcel_with(
+        self, data: bytes, weights: list[Any], packed: bytes, identity: Callable[[Any], object]
+    ) -> Parcel:
+        self._weights = {id(each): (place, identity(each)) for place, each in enumerate(weights)}
+        parcel = self.parcel(data)
+        parcel.weights = packed
+        return parcel
+
+    def _weights_in(self, objects: Iterable[Any]) -> list[Any]:
+        """Returns the trainable tensors within those objects that will be copied."""
+        weights: dict[int, Any] = {}
+        for value in filter(_is_moved, objects):
+            apart = self._pickled(value).apart
+            for each in (*filter(tensors.is_trainable, apart), *self._weights_in(apart)):
+                weights[id(each)] = each
+        return list(weights.values())
+
+    def _pickled(self, value: Any) -> Pickled:
+        if id(value) not in self._pickles:
+            self._pickles[id(value)] = pickled([value, *_companions(value)], _stays)
+        return self._pickles[id(value)]
 
     def refer(self, value: Any) -> Reference:
-        kind = type(value)
-        if tie_of(value) or issubclass(kind, BaseException) or _is_lent(value):
+        if _is_referred_to(value):
             return super().refer(value)
-        if (
-            issubclass(kind, _LEADS_ELSEWHERE) and not _is_library_module(value)
-        ) or not _is_portable(value):
-            raise wire.WireError(f"an object of type {kind.__name__}, which cannot leave the judge")
+        if not _is_moved(value):
+            kind = type(value).__name__
+            raise wire.WireError(f"an object of type {kind}, which cannot leave the judge")
         return self._move(value)
 
     def _error_details(self, error: BaseException) -> tuple[str, bytes]:
@@ -101,15 +177,10 @@ class Lender(Peer):
     def _move(self, value: Any) -> Reference:
         LIBRARIES_MET.update(filter(is_library, [_home(value)]))
         objects = [value, *_companions(value)]
-        try:
-            _Pickler(self, buffer := io.BytesIO()).dump(objects)
-        except (pickle.PickleError, TypeError, AttributeError, ValueError) as error:
-            kind = type(value).__name__
-            raise wire.WireError(
-                f"an object of type {kind}, which cannot be copied ({error})"
-            ) from error
-        _, sent, number = self._copies.get(id(value), (None, b"", 0))
-        if sent == buffer.getvalue():  # as with a random generator, the sandbox's copy goes on
+        data, apart = self._pickled(value)
+        state = data, [self._weights.get(id(each), (0, id(each)))[1] for each in apart]
+        _, sent, number = self._copies.get(id(value), (None, None, 0))
+        if sent == state:  # as with a random generator, the sandbox's copy goes on
             return Yours(number)
         first, self._lowest = self._lowest - 1, self._lowest - len(objects)
         if len(objects) > 1:  # axes are passed to be drawn on
@@ -117,8 +188,11 @@ class Lender(Peer):
                 self.become_handle(each, first - offset)
         elif _is_changeable(value):
             self.watched[first] = value
-        self._copies[id(value)] = value, buffer.getvalue(), first
-        return Moved(first, buffer.getvalue())
+        self._copies[id(value)] = value, state, first
+        places = self._weights
+        return Moved(
+            first, data, [places[id(e)][0] if id(e) in places else self.refer(e) for e in apart]
+        )
 
     def become_handle(self, value: Any, number: int) -> None:
         kind = type(value)
@@ -150,33 +224,34 @@ class Lender(Peer):
             object.__setattr__(value, "__class__", kind)
         self._moved.clear()
         self.watched.clear()
+        self._sent.clear()
+        self._watcher.end_test()
         self._copies.clear()
 
 
-class _Pickler(pickle.Pickler):
-    def __init__(self, lender: Lender, file: io.BytesIO) -> None:
-        super().__init__(file)
-        self._lender = lender
+def _is_referred_to(value: Any) -> bool:
+    return bool(tie_of(value)) or issubclass(type(value), BaseException) or _is_lent(value)
 
-    def persistent_id(self, value: Any) -> bytes | None:
-        """A test's function inside a library's object, such as a pipeline, is lent as usual."""
-        is_function = type(value) is FunctionType and not is_library(value.__module__)
-        is_own = not is_library(type(value).__module__) and not isinstance(value, type)
-        if tie_of(value) or is_function or (is_own and _is_lent(value)):
-            return msgpack.encode(self._lender.refer(value))
-        return None
 
-    def reducer_override(self, value: Any) -> Any:
-        return (import_module, (value.__name__,)) if _is_library_module(value) else NotImplemented
+def _is_moved(value: Any) -> bool:
+    if _is_referred_to(value) or tensors.is_trainable(value):
+        return False
+    is_closed = issubclass(type(value), _LEADS_ELSEWHERE) and not is_library_module(value)
+    return not is_closed and _is_portable(value)
+
+
+def _stays(value: Any) -> bool:
+    """A test's function inside a library's object, such as a pipeline, is lent as usual."""
+    if tie_of(value):
+        return True
+    is_function = type(value) is FunctionType and not is_library(value.__module__)
+    is_own = not is_library(type(value).__module__) and not isinstance(value, type)
+    return is_function or (is_own and _is_lent(value))
 
 
 def _is_changeable(value: Any) -> bool:
     is_named = isinstance(value, (type, ModuleType, *_FUNCTIONS, Enum))
     return not is_named and hasattr(value, "__dict__")
-
-
-def _is_library_module(value: object) -> bool:
-    return isinstance(value, ModuleType) and is_library(value.__name__)
 
 
 def _home(value: Any) -> str:
@@ -227,9 +302,18 @@ def _check(target: Any, operation: str, args: tuple[Any, ...]) -> None:
         return
     name = args[0]
     if type(name) is not str or not (
-        _is_public(target, name) or (operation == "__getattr__" and name in _READABLE)
+        _is_public(target, name) or (operation == "__getattr__" and _is_readable(target, name))
     ):
         raise AttributeError(f"{type(target).__name__!r} object has no attribute {name!r}")
+
+
+def _is_readable(target: Any, name: str) -> bool:
+    """A library's `__init__` could open any file. The suite's own is a method like its others."""
+    if name != "__init__":
+        return name in _READABLE
+    method: Any = getattr(type(target), name)
+    module = method.__module__ if type(method) is FunctionType else "builtins"
+    return not (is_library(module) or module.startswith((_MOCKS, "autograder.")))
 
 
 def _is_public(target: Any, name: str) -> bool:

@@ -80,7 +80,6 @@ class Loader:
         self._left_out: dict[Position, str] = {}
         self.hopeless = ""  # why it cannot be loaded
         self.mishap = ""
-        self.usage = {"load_seconds": 0.0, "statement_seconds": 0.0}  # in the last load
         self._imports = ImportAllowance()
         self.loaded = Loaded([], {}, {})
 
@@ -136,7 +135,7 @@ class Loader:
                 spent = process.spent
                 longest = max(longest, 0 if is_patient else spent - started)
                 if isinstance(message, Loaded):
-                    self.usage = {"load_seconds": spent, "statement_seconds": longest}
+                    self._launcher.record({"load_seconds": spent, "statement_seconds": longest})
                     self.loaded = message
                     return process
                 if not isinstance(message, Starting):

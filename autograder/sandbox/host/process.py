@@ -22,7 +22,6 @@ from autograder.sandbox.protocol.channel import Channel, ChannelError, frame
 from autograder.sandbox.protocol.messages import (
     OUT_OF_MEMORY,
     Call,
-    Importing,
     Load,
     Loaded,
     Operate,
@@ -30,6 +29,7 @@ from autograder.sandbox.protocol.messages import (
     Ready,
     Reply,
     Starting,
+    Uncharged,
 )
 
 MAX_THREADS = 64
@@ -39,7 +39,7 @@ _NAP = 0.0005
 _WALL_SECONDS, _WALL_FACTOR = 10, 50
 _MAX_MESSAGE = 2 * (wire.MAX_TREE_BYTES + wire.MAX_ARRAY_BYTES) + (1 << 24)
 _Incoming = Ready | Starting | Loaded | Reply | Operate
-_MESSAGES: msgpack.Decoder[_Incoming | Importing] = msgpack.Decoder(_Incoming | Importing)
+_MESSAGES: msgpack.Decoder[_Incoming | Uncharged] = msgpack.Decoder(_Incoming | Uncharged)
 
 
 class StoppedError(Exception):
@@ -77,6 +77,7 @@ class Process:
         self._clock, self._refunds = Clock(self.pid), Refunds(imports)
         self._poll = select.poll()
         self._waited = self._busy_until = 0.0
+        self._memory_at_start = self._peak_memory() if launcher.slack > 1 else 0
         self.allow(60)
         try:
             ready = self.receive()
@@ -85,7 +86,6 @@ class Process:
         if isinstance(ready, Ready) and ready.problem:
             self.close()
             raise unavailable(ready.problem)
-        self._memory_at_start = self._peak_memory() if launcher.slack > 1 else 0
 
     @property
     def spent(self) -> float:
@@ -101,11 +101,11 @@ class Process:
         self._wall_left = _WALL_SECONDS + seconds * _WALL_FACTOR
         self._cpu_at_look = self._clock.spent()
 
-    def usage(self) -> dict[str, float]:
-        """Returns the most that the process has needed of the limits on memory and on files."""
-        self._check_resources()
+    def _record_usage(self) -> None:
+        """For `build`, which measures what the solution needs."""
+        written = max(self._peak_written, *self._written())
         memory = self._peak_memory() - self._memory_at_start
-        return {"memory_mb": memory / 2**20, "scratch_mb": self._peak_written / 2**20}
+        self._launcher.record({"memory_mb": memory / 2**20, "scratch_mb": written / 2**20})
 
     def _peak_memory(self) -> int:
         with suppress(OSError):  # only Linux enforces the limit
@@ -146,15 +146,15 @@ class Process:
             sleep(_NAP)
             self._waited += _NAP
         try:
-            while isinstance(message := self._channel.receive(self._wait), Importing):
-                self._refunds.for_import(message.seconds)
+            while isinstance(message := self._channel.receive(self._wait), Uncharged):
+                self._refunds.record(message.work, message.seconds)
                 self._check_time_so_far()
         except EOFError:
             raise self._ended() from None
         except ChannelError:
             raise self.garbled() from None
         if isinstance(message, Reply | Operate):
-            self._refunds.for_message(message.overhead)
+            self._refunds.record("boundary", message.overhead)
         return message
 
     @property
@@ -196,26 +196,26 @@ class Process:
         if self._wall_left < 0:
             self.close()
             raise SandboxError("the machine was too busy to run the student's code")
-        self._check_resources()
+        with suppress(psutil.Error):  # it has ended, which the socket will show
+            if psutil.Process(self.pid).num_threads() > MAX_THREADS:
+                raise self.stop(f"started more than {MAX_THREADS} threads")
+        held, written = self._written()
+        self._peak_written = max(self._peak_written, held)
+        if written > 4 * self._max_written or held > self._max_written:
+            megabytes = self._launcher.limits.scratch_mb
+            raise self.stop(f"filled its working folder (the limit is {megabytes} MB)")
 
     def _check_time_so_far(self) -> None:
         """The process has not yet reported how much of its latest time was not the student's."""
         if self.spent > self._deadline + self._refunds.pending:
             raise self.stop("ran out of time", timed_out=True)
 
-    def _check_resources(self) -> None:
+    def _written(self) -> tuple[float, float]:
+        """Returns the bytes added to the working folder, and all written, deleted files too."""
         written = 0
-        with suppress(psutil.Error):  # it has ended, which the socket will show
-            process = psutil.Process(self.pid)
-            if process.num_threads() > MAX_THREADS:
-                raise self.stop(f"started more than {MAX_THREADS} threads")
-            if hasattr(process, "io_counters"):  # this sees deleted files too; macOS lacks it
-                written = process.io_counters().write_bytes
-        held = scratch.size(self.folder) - self._given_bytes
-        self._peak_written = max(self._peak_written, held, written)
-        if written > 4 * self._max_written or held > self._max_written:
-            megabytes = self._launcher.limits.scratch_mb
-            raise self.stop(f"filled its working folder (the limit is {megabytes} MB)")
+        with suppress(psutil.Error, AttributeError):  # macOS cannot tell
+            written = psutil.Process(self.pid).io_counters().write_bytes
+        return scratch.size(self.folder) - self._given_bytes, written
 
     def stop(self, reason: str, *, timed_out: bool = False) -> StoppedError:
         self.close()
@@ -238,6 +238,8 @@ class Process:
         if self._exit_code is None:
             with watchdog.paused():
                 watchdog.follow_sandbox(0)
+                if self._launcher.slack > 1:
+                    self._record_usage()
                 self._spent_in_all = self.spent
                 self._exit_code = self._launcher.reap(self.pid)
                 self._channel.socket.close()

@@ -6,11 +6,12 @@ those reports, so each kind has a ceiling.
 
 from dataclasses import dataclass
 from time import process_time
+from typing import Literal
 
 # The judge unpacks what the sandbox packs, and compares the same shared values. So it believes a
 # report of up to this many times its own CPU time, plus a little for a new process's page faults.
 _TIMES_OUR_OWN, _START_SECONDS = 4, 0.05
-_MAX_UNREPORTED = 1.0
+_MAX_PACKING_SECONDS = 10  # for one message
 
 
 @dataclass
@@ -25,7 +26,7 @@ class Refunds:
 
     def __init__(self, imports: ImportAllowance) -> None:
         self._imports = imports
-        self._is_importing = False
+        self._begun: set[str] = set()  # the kinds of work that are under way
         self._granted = self._claimed = 0.0
         self._our_start = process_time()
 
@@ -37,8 +38,8 @@ class Refunds:
     @property
     def pending(self) -> float:
         """The most that the process's next report could add."""
-        messages = min(max(self._ceiling() - self._claimed, 0), _MAX_UNREPORTED)
-        return messages + (self._imports.seconds if self._is_importing else 0)
+        importing = self._imports.seconds if "import" in self._begun else 0
+        return importing + (_MAX_PACKING_SECONDS if "boundary" in self._begun else _START_SECONDS)
 
     def _ceiling(self) -> float:
         return _START_SECONDS + _TIMES_OUR_OWN * (process_time() - self._our_start)
@@ -47,13 +48,15 @@ class Refunds:
         """Starts a new period, so that the judge's work in one test buys nothing in the next."""
         self._granted, self._claimed, self._our_start = self.total, 0.0, process_time()
 
-    def for_message(self, seconds: float) -> None:
-        """Records the work that a message reports."""
-        self._claimed += seconds
-
-    def for_import(self, seconds: float | None) -> None:
-        """Records that an import took so long or, with None, that one has begun."""
-        self._is_importing = seconds is None
-        granted = min(seconds or 0, self._imports.seconds)
-        self._imports.seconds -= granted
-        self._granted += granted
+    def record(self, work: Literal["import", "boundary"], seconds: float | None) -> None:
+        """Records that some work took so long or, with None, that it has begun."""
+        if seconds is None:
+            self._begun.add(work)
+            return
+        self._begun.discard(work)
+        if work == "boundary":
+            self._claimed += seconds
+        else:
+            granted = min(seconds, self._imports.seconds)
+            self._imports.seconds -= granted
+            self._granted += granted

@@ -9,11 +9,13 @@ from typing import Any
 import psutil
 
 from autograder.sandbox.host import watchdog
+from autograder.sandbox.host.changes import Change, Precedents
 from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.host.lending import Ask, Lender
 from autograder.sandbox.host.loading import Loader
 from autograder.sandbox.host.process import Process, StoppedError
 from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol.codecs.autograd import grad_mode
 from autograder.sandbox.protocol.messages import (
     ROOT,
     Call,
@@ -56,6 +58,16 @@ def _no_handles(*operation: Any) -> Any:
     raise TypeError("this sandbox was opened without a way to use its objects")
 
 
+class _AnyChange:
+    """For a sandbox that runs no test."""
+
+    def is_usual(self, key: str) -> bool:
+        return True
+
+    def accepts(self, change: Change, or_else: str = "") -> bool:
+        return True
+
+
 class Sandbox:
     def __init__(
         self,
@@ -65,11 +77,14 @@ class Sandbox:
         graded: list[str],
         extent: Extent = "notebook",
         program: Program | None = None,
+        precedents: Precedents | None = None,
+        notebook: str = "",
     ) -> None:
+        self._precedents, self._notebook = precedents or _AnyChange(), notebook
         self._loader = Loader(launcher, cells, files, graded, extent, program or Program())
         self._process: Process | None = None
         self._seconds_left = launcher.limits.test_seconds
-        self._is_timing = self._has_operated = self._has_timed_out = False
+        self._is_timing = self._has_operated = False
         self._mishap = ""
         self.received = self.requests = 0
         self._measured_at = self._memory_at_start = 0
@@ -118,14 +133,10 @@ class Sandbox:
         """The seconds that student code has used in the running process."""
         return self._process.spent if self._process else 0.0
 
-    def usage(self) -> dict[str, float]:
-        """Returns what has been needed of each limit, by its key. Time counts from `allow`."""
-        usage = dict(self._loader.usage)
-        if not self._process:
-            return usage | {"test_seconds": self._seconds_left * self._has_timed_out}
-        with suppress(StoppedError):
-            usage |= self._process.usage()
-        return usage | {"test_seconds": (self.spent - self._spent_at_start) * self._is_timing}
+    @property
+    def spent_since_allowed(self) -> float:
+        """The same since `allow`, or 0 if the process has ended."""
+        return self.spent - self._spent_at_start if self._process and self._is_timing else 0.0
 
     def allow(self, seconds: float) -> None:
         """Sets the time that the calls from now on may take together."""
@@ -134,9 +145,9 @@ class Sandbox:
 
     def call(self, function: str | int, arguments: list[bytes]) -> list[Outcome]:
         """An outcome for each call, up to the first that stops the process."""
-        parcels = list(map(self.lender.parcel, arguments))
+        parcels = list(map(self.lender.copied_parcel, arguments))
         self._has_operated |= any(parcel.references for parcel in parcels)
-        return self._exchange(Call(function, parcels), len(arguments))
+        return self._exchange(Call(function, parcels, grad_mode()), len(arguments))
 
     def paste(self, source: str) -> Outcome:
         """What the student would see on running `source` below their answers."""
@@ -149,7 +160,7 @@ class Sandbox:
         """As Python would: both sides see later changes to what is passed and returned."""
         parcel = self.lender.wrap([(args, tuple(kwargs.items()))])
         self._has_operated = True
-        (outcome,) = self._exchange(Operate(target, operation, parcel), 1)
+        (outcome,) = self._exchange(Operate(target, operation, parcel, mode=grad_mode()), 1)
         return outcome
 
     def service(self, name: str, *args: Any) -> Outcome:
@@ -172,7 +183,7 @@ class Sandbox:
             self.lender = self._new_lender()
 
     def _new_lender(self) -> Lender:
-        return Lender(lambda *operation: self.ask(*operation))
+        return Lender(lambda *operation: self.ask(*operation), self._precedents, self._notebook)
 
     def _running(self) -> Process:
         if self._process is None:
@@ -189,7 +200,6 @@ class Sandbox:
                 self._converse(request, replies, outcomes)
         except StoppedError as stopped:
             self.close()
-            self._has_timed_out = stopped.timed_out
             outcomes.append(Outcome(stopped=stopped))
         except BaseException as error:  # the conversation was broken off, and cannot be resumed
             self.close()

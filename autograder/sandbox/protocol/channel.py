@@ -30,6 +30,18 @@ class Channel(Generic[Incoming]):
     def send(self, message: Any) -> None:
         self.socket.sendall(frame(message))
 
+    def ask_for_process(self, request: Any) -> tuple[int, socket.socket]:
+        """Returns what the other side gives `send_process`, or raises EOFError."""
+        self.send(request)
+        pid, descriptors, _, _ = socket.recv_fds(self.socket, 8, 1)
+        if not descriptors:
+            raise EOFError
+        return int.from_bytes(pid), socket.socket(fileno=descriptors[0])
+
+    def send_process(self, pid: int, connection: socket.socket) -> None:
+        """Hands over the connection to a new process."""
+        socket.send_fds(self.socket, [pid.to_bytes(8)], [connection.fileno()])
+
     def has_data(self) -> bool:
         """Whether part of a message has been read already, which polling would not show."""
         return bool(self._buffer)

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from autograder.course import Limits
+from autograder.sandbox.protocol.codecs.autograd import GradMode
 
 OUT_OF_MEMORY = 121  # an exit code, since there may be no room to say more
 TEXT_LIMIT = 2000
@@ -58,6 +59,9 @@ class Moved(Numbered):
     """A library's object, pickled. Only the sandbox accepts it. Its numbers count down from -1."""
 
     pickled: bytes
+    apart: list[
+        "int | Reference"
+    ]  # what its persistent ids stand for; a number is a weight's place
 
 
 Reference = Yours | Mine | MyClass | Thrown | Moved
@@ -79,6 +83,7 @@ class Parcel(Struct, array_like=True, omit_defaults=True):
     classes: Annotated[list[ClassInfo], Meta(max_length=1000)] = []  # those not described before
     released: list[int] = []  # the receiver's objects for which the sender has no more use
     dropped: list[int] = []  # values that are no longer shared
+    weights: bytes = b""  # the tensors within its `Moved` objects; they are unpacked first
 
 
 class Output(Struct, array_like=True):
@@ -94,6 +99,8 @@ class Operate(Message):
     operation: Text
     arguments: Parcel  # a tuple of them, and one of (keyword, value) pairs
     output: Output | None = None
+    mode: GradMode | None = None
+    caller: tuple[Text, Text] = ("", "")  # the module and function that call back
     overhead: Duration = 0  # the sandbox's work on messages, since it last said
 
 
@@ -153,6 +160,7 @@ class Call(Message):
 
     function: str | int  # a name, or the number of an object
     arguments: list[Parcel]  # (args, kwargs) for each
+    mode: GradMode | None = None
 
 
 class Paste(Message):
@@ -166,10 +174,11 @@ class Ready(Message):
     problem: str = ""
 
 
-class Importing(Message):
-    """Sent before a library is imported, and again afterwards with the time that it took."""
+class Uncharged(Message):
+    """Sent as long work begins that is not the student's, and again with the time that it took."""
 
-    seconds: Duration | None
+    work: Literal["import", "boundary"]
+    seconds: Duration | None = None
 
 
 class Starting(Message):

@@ -54,10 +54,10 @@ def perform(
 
 
 class Peer:
-    undoes_changes = False
+    is_the_tests = False
 
     def __init__(self) -> None:
-        self.shared = SharedValues()
+        self.shared = SharedValues(is_the_tests=self.is_the_tests)
         self.is_unpacking = False
         self._given: dict[int, Any] = {}
         self._numbers: dict[int, int] = {}  # of those, by id
@@ -84,12 +84,16 @@ class Peer:
     def given(self, number: int) -> Any:
         return self._given[number]
 
+    def proxies(self) -> list[Any]:
+        """Returns the proxies that are still in use on this side, oldest first."""
+        return list(self._proxies.values())
+
     def wrap(self, box: list[Any]) -> Parcel:
         """Takes the value out of `box`, so as to see what else on this side still refers to it."""
         count = self.shared.count
         try:
             changes = self.shared.changes()
-            parcel = self.parcel(wire.pack((box[0], *changes), sharing=self.shared))
+            parcel = self._shared_parcel((box[0], *changes))
         except BaseException:
             self.shared.forget_since(count)
             raise
@@ -97,12 +101,18 @@ class Peer:
         parcel.dropped = self.shared.unused()
         return parcel
 
+    def _shared_parcel(self, value: Any) -> Parcel:
+        return self.parcel(wire.pack(value, sharing=self.shared))
+
+    def _receive_changes(self, changes: Sequence[tuple[int, Any]]) -> None:
+        self.shared.receive(changes)
+
     def unwrap(self, parcel: Parcel) -> Any:
         data = self.contents(parcel)
         self.is_unpacking = True
         try:
             value, *changes = wire.unpack(data, self.shared)
-            self.shared.receive(changes, undoable=self.undoes_changes)
+            self._receive_changes(changes)
         except wire.WireError:
             raise
         except Exception as error:
@@ -162,7 +172,8 @@ class Peer:
         if issubclass(kind, BaseException):
             return Thrown(self.give(value), self._describe(kind), *self._error_details(value))
         digest = None
-        if kind.__hash__ not in (None, object.__hash__):
+        is_mock = kind.__module__ == "unittest.mock"  # it would record the call
+        if not is_mock and kind.__hash__ not in (None, object.__hash__):
             with suppress(Exception):
                 digest = hash(value)
         return Mine(self.give(value), self._describe(kind), digest)

@@ -24,7 +24,11 @@ _BUDGET = 50_000_000
 
 
 class SharedValues:
-    def __init__(self) -> None:
+    """One side's table of the values that both hold. They are numbered in the order of sending."""
+
+    def __init__(self, *, is_the_tests: bool) -> None:
+        """The test's side undoes the other's changes in the end."""
+        self.is_the_tests = is_the_tests
         self._values: dict[int, Any] = {}
         self._numbers: dict[int, int] = {}  # by id
         self._noted: dict[int, list[Any] | bytes] = {}
@@ -69,7 +73,7 @@ class SharedValues:
         self._spent += max(0, sum(self._costs.values()) - _FREE)
         return tuple(changed)
 
-    def receive(self, changes: Sequence[tuple[int, Any]], *, undoable: bool) -> None:
+    def receive(self, changes: Sequence[tuple[int, Any]]) -> None:
         """Makes the other side's changes, and notes each value as that side now has it.
 
         So a view that changes along with its base counts as changed here, and is sent back.
@@ -79,7 +83,7 @@ class SharedValues:
         for number, new in changes:
             old = self._values[number]
             require(type(old) is type(new))
-            if undoable and id(old) not in self._originals:
+            if self.is_the_tests and id(old) not in self._originals:
                 self._originals[id(old)] = old, _copy(old)
             _updater(old)(old, new)
         self._noted |= {number: _state(self._values[number]) for number in updated}

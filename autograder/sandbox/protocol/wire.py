@@ -10,14 +10,15 @@ import sys
 from collections import UserString
 from collections.abc import Mapping, Sequence, Set, ValuesView
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import msgpack
 
 from autograder.sandbox.protocol.codecs import UnsupportedError, codec_named, codec_of
 from autograder.sandbox.protocol.codecs.arrays import is_raw, raw_dtype
-from autograder.sandbox.protocol.codecs.base import keys, pairs, require
+from autograder.sandbox.protocol.codecs.base import Sharing, keys, pairs, require
+from autograder.sandbox.protocol.codecs.base import WireError as WireError
 
 MAX_DEPTH = 100
 MAX_TREE_BYTES = 16 << 20
@@ -27,15 +28,11 @@ MAX_INT_BITS = 1 << 17
 LIST, TUPLE, SET, FROZENSET, DICT, INT, COMPLEX, ARRAY, MATRIX = range(9)
 CODEC, OBJECT, SHARE, SHARED = range(9, 13)
 _ATOMS = frozenset({type(None), bool, float, str, bytes})
-_PLAIN = _ATOMS | {int}
+PLAIN = _ATOMS | {int}
 _FLOAT = np.dtype(float)
 _FLOAT_NAME = _FLOAT.str
 NO_VALUE = object()
 Leniency = bool | Literal["scalars"]
-
-
-class WireError(Exception):
-    """A value that cannot travel, or bytes that are no value. Reads on from "returned …"."""
 
 
 class Packed(bytes):
@@ -50,14 +47,6 @@ class Packed(bytes):
         packed = cls(data)
         packed.objects = objects
         return packed
-
-
-class Sharing(Protocol):
-    """Numbers the changeable values that both sides hold a copy of."""
-
-    def number_of(self, value: object) -> int | None: ...
-    def add(self, value: object) -> None: ...
-    def numbered(self, number: int) -> Any: ...
 
 
 @dataclass
@@ -223,9 +212,12 @@ class _Packer:
         if not codec.is_container:
             self.lenient, self.sharing = False, None
         try:
-            return self._tagged(CODEC, [name, *parts], depth)
+            tree = self._tagged(CODEC, [name, *parts], depth)
         finally:
             self.lenient, self.sharing = modes
+        if codec.links:
+            tree += [self.flatten(link, depth - 1) for link in codec.links(value, self.sharing)]
+        return tree
 
     def _object(self, value: object) -> list[int]:
         if self.positions.setdefault(id(value), len(self.objects)) == len(self.objects):
@@ -264,7 +256,7 @@ def _rank(item: object) -> str:
         return " ".join(ranks if type(item) is tuple else sorted(ranks))
     if type(item) is int and item.bit_length() >= 64:
         return hex(item)
-    return repr(item) if type(item) in _PLAIN or codec_of(type(item)) else str(id(item))
+    return repr(item) if type(item) in PLAIN or codec_of(type(item)) else str(id(item))
 
 
 class _Unpacker:
@@ -274,7 +266,7 @@ class _Unpacker:
 
     def build(self, tree: Any, depth: int) -> Any:
         kind = type(tree)
-        if kind in _PLAIN:
+        if kind in PLAIN:
             return tree
         if kind is not list or depth <= 0:
             raise WireError("malformed data")
@@ -289,8 +281,8 @@ class _Unpacker:
         if tag == DICT and not body:
             return {}
         items = body
-        if len(body) <= 64 or not _PLAIN.issuperset(map(type, body)):
-            items = [self.build(i, depth - 1) if type(i) not in _PLAIN else i for i in body]
+        if len(body) <= 64 or not PLAIN.issuperset(map(type, body)):
+            items = [self.build(i, depth - 1) if type(i) not in PLAIN else i for i in body]
         if tag == TUPLE:
             return tuple(items)
         if tag == LIST:

@@ -30,6 +30,10 @@ FILES = {
     "data.txt": b"1 2 3",
 }
 NOTEBOOKS = {
+    "import after %cd": [
+        "import os, sys\nsys.modules.pop('deep', None)\n%cd src",
+        "import deep\nanswer = deep.DEPTH",
+    ],
     "run a notebook": ["%run helpers.ipynb", "answer = plus(2)"],
     "run a script": ["%run script.py a b", "answer = ran_as"],
     "run without a percent sign": ["run script.py a", "answer = ran_as"],

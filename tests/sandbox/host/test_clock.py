@@ -14,6 +14,7 @@ from autograder.sandbox.host import process
 from autograder.sandbox.host.clock import Clock
 from autograder.sandbox.host.launcher import Launcher, SandboxError
 from autograder.sandbox.host.sandbox import Sandbox
+from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.messages import Configure
 from tests.support import wait_for
 
@@ -81,3 +82,31 @@ def test_starved_process_is_no_time_out(launcher, monkeypatch):
         sandbox.allow(0.002)
         with pytest.raises(SandboxError, match="too busy"):
             sandbox.paste("pass")
+
+
+def test_work_on_messages_is_not_charged(launcher):
+    code = "ROWS = [(n, str(n)) for n in range(20_000)]\ndef rows(): return ROWS"
+    with closing(Sandbox(launcher, {1: code}, {}, ["rows"])) as sandbox:
+        sandbox.allow(0.05)
+        outcomes = sandbox.call("rows", [wire.pack(((), {}))] * 10)
+        assert [len(outcome.value) for outcome in outcomes] == [20_000] * 10
+
+
+def test_work_that_is_put_off_until_a_result_is_packed_is_charged(launcher):
+    lazy = """
+from collections import UserList
+class Lazy(UserList):
+    def __iter__(self): return iter([spin(0.6)])
+"""
+    with closing(Sandbox(launcher, {1: SPIN + lazy}, {}, ["Lazy"])) as sandbox:
+        sandbox.allow(0.1)
+        assert sandbox.call("Lazy", [wire.pack(((), {}))])[0].stopped.timed_out
+
+
+def test_large_argument_buys_an_endless_loop_no_time(launcher):
+    arguments = wire.pack((([(n, str(n)) for n in range(100_000)],), {}))
+    with closing(Sandbox(launcher, {1: SPIN + "def f(rows): spin(99)"}, {}, ["f"])) as sandbox:
+        running = sandbox._process
+        sandbox.allow(0.1)
+        assert sandbox.call("f", [arguments])[0].stopped.timed_out
+        assert running.spent < 5  # long work on a message is waited for twice as long

@@ -4,9 +4,23 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 Source = Callable[[Any], str]
+
+
+class WireError(Exception):
+    """A value that cannot travel, or bytes that are no value. Reads on from "returned …"."""
+
+
+class Sharing(Protocol):
+    """Numbers the changeable values that both sides hold a copy of."""
+
+    is_the_tests: bool
+
+    def number_of(self, value: object) -> int | None: ...
+    def add(self, value: object) -> None: ...
+    def numbered(self, number: int) -> Any: ...
 
 
 class UnsupportedError(Exception):
@@ -17,6 +31,8 @@ class UnsupportedError(Exception):
 class Codec:
     parts: Callable[[Any], Sequence[Any]]  # simpler values
     build: Callable[..., Any]  # from those
+    # More parts for `build`, which keep their identity if values are being shared.
+    links: Callable[[Any, Sharing | None], Sequence[Any]] | None = None
     source: Callable[[Any, Source], str] | None = None  # Python for it, if `repr` will not do
     imports: str = ""  # what that needs
     plain: Callable[[Any], Any] | None = None  # what it counts as beside a value of another type

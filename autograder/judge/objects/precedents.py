@@ -1,0 +1,35 @@
+"""What it costs a submission to change a test's object in a way that the solution does not."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from autograder.judge.verdict import Verdict
+from autograder.sandbox.host.changes import Change
+
+if TYPE_CHECKING:
+    from autograder.judge.trial import Trial
+
+
+class ChangePrecedents:
+    """Any of the solution's tests counts, since it may return early in a simple one."""
+
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+
+    def is_usual(self, key: str) -> bool:
+        """Returns whether the solution is known to do this, which has no consequence."""
+        return self._trial.has_precedent(key, anywhere=True)
+
+    def accepts(self, change: Change, or_else: str = "") -> bool:
+        """Fails or flags the test, unless the solution makes that change or does `or_else`."""
+        trial, keys = self._trial, [change.key, or_else] if or_else else [change.key]
+        if any(map(self.is_usual, keys)) or any(trial.permits(k, anywhere=True) for k in keys):
+            return True
+        part = trial.run.test.part
+        trial.flags[f"{part} changes the test's {change.owner} as the solution does not"] = None
+        if change.is_slight:
+            return True
+        message = f"Your code changed the test's `{change.owner}` in a way that it should not."
+        trial.fail(Verdict(message))
+        return False
