@@ -9,6 +9,7 @@ from autograder.judge.diagnosis.explain import explain
 from autograder.judge.handout import configure, graded_cells, in_notebook_order, read_solution
 from autograder.judge.model import Model
 from autograder.judge.no_result import no_result
+from autograder.judge.rechecking import flag_edited_arguments
 from autograder.judge.requests import Scope
 from autograder.judge.scoring import score, worth
 from autograder.judge.suites.markers import UNLABELLED, HiddenTest
@@ -135,6 +136,8 @@ class Judge:
             marked = self._mark(names, trial, scope)
             # Last, so that nothing in it can change a mark.
             trial.more_precedents = None
+            runs = [run for _, own in marked.values() for run in own if not scope.audit]
+            flag_edited_arguments(self._suite, trial, runs, scope.salt)
             faults = [] if scope.audit else explain(self._suite, trial, marked)
         self._confirm(marked, key, scope.salt)
         return {name: part for name, (part, _) in marked.items()}, trial, faults
