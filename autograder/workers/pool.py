@@ -1,7 +1,7 @@
 """Grades on every core, and goes on when a worker is lost."""
 
 import os
-import select
+import selectors
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
@@ -68,6 +68,11 @@ class _Worker:
         except (EOFError, ChannelError):
             return Setback(_LOST)
 
+    def answer(self) -> Any:
+        """Return the reply to a request, passing over the outline with which a worker begins."""
+        reply = self.reply()
+        return self.reply() if isinstance(reply, SuiteOutline) else reply
+
     def close(self) -> None:
         """Its warm interpreter notices, and clears up."""
         self._process.kill()
@@ -111,9 +116,11 @@ class Judges:
     def solution_faults(self) -> list[SolutionFault]:
         """The tests that the solution does not pass. It needs no handout."""
         self.outline()
+        if not self._workers:
+            self._start()
         with closing(self._workers.pop()) as worker:
             worker.send(TrySolution())
-            reply = worker.reply()
+            reply = worker.answer()
         if isinstance(reply, SolutionFaults):
             return reply.faults
         if isinstance(reply, Refusal):
@@ -127,8 +134,9 @@ class Judges:
     def study_cells(self) -> CellFindings:
         """How each test cell fares on the solution, and where it is to run."""
         self.outline()
-        self._workers[0].send(StudyCells())
-        reply = self._workers[0].reply()
+        worker = self._workers[0] if self._workers else self._start()
+        worker.send(StudyCells())
+        reply = worker.answer()
         if isinstance(reply, Studied):
             return reply.findings
         self._workers.pop(0).close()
@@ -150,7 +158,7 @@ class Judges:
                 if not (busy := [worker for worker in self._workers if worker.tasks]):
                     return
                 ready = [worker for worker in busy if worker.channel.has_data()]
-                for worker in ready or select.select(busy, [], [])[0]:
+                for worker in ready or _wait_for_any(busy):
                     if finished := self._receive(worker, waiting):
                         self._hand_out(waiting)
                         yield finished
@@ -199,6 +207,14 @@ class Judges:
         task = waiting.popleft()
         name = os.fsdecode(task.job.path).encode(errors="replace").decode()
         return task.key, lost_result(name, self.parts(), self._confined, self._setback)
+
+
+def _wait_for_any(workers: list[_Worker]) -> list[_Worker]:
+    """Return those that have replied. `select.select` fails in a process with many descriptors."""
+    with selectors.PollSelector() as selector:
+        for worker in workers:
+            selector.register(worker, selectors.EVENT_READ, worker)
+        return [key.data for key, _ in selector.select()]
 
 
 def lost_result(
