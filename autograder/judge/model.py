@@ -118,6 +118,7 @@ class Model:
         found, modules = Findings(), set(sys.modules)
         tests = {test.name: test for test in self._suite.tests}
         with closing(self._start(solution, request.key, "notebook")) as trial:
+            trial.is_patient = True
             for name in request.tests:
                 run, raised = self._suite.run(tests[name], trial, request.salt)
                 if isinstance(raised, SandboxError):

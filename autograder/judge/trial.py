@@ -92,7 +92,8 @@ class Trial:
         self.collecting = Run(COLLECTING, "")  # the last import of the suite for this submission
         # The same on this submission's inputs. It runs the solution, so it is the last resort.
         self.more_precedents: Callable[[], Mapping[str, set[str]]] | None = None
-        self.solution_seconds: Mapping[str, float] | None = None  # by test; None for the solution
+        self.solution_seconds: Mapping[str, float] = {}  # that each whole test takes on it
+        self.is_patient = False  # this is the run that finds those out
         self.module = ""  # the name by which the suite imports a lone notebook
         self.passes_copies = False  # of a call's arguments, to see whether changing them matters
         self.closing = ExitStack()  # what `close` undoes
@@ -125,7 +126,7 @@ class Trial:
     @property
     def overall_seconds(self) -> float:
         """The time that the running test may take, with its own code and the boundary's work."""
-        if self.solution_seconds is None:
+        if self.is_patient:
             usual = watchdog.overall_seconds(self.seconds / self.launcher.slack)
             return self.seconds + _SOLUTION_PATIENCE * usual
         solution = self.solution_seconds.get(self.run.test.name, 0)
@@ -208,7 +209,7 @@ class Trial:
             f"This check was stopped after {self.overall_seconds:.0f} s, counting the time that "
             "the test spent on calls to and from your code."
         )
-        if self.solution_seconds is None:  # then it is for the author
+        if self.is_patient:  # then it is for the author
             message += f" If it does end, raise limits.test_seconds to {4 * self.seconds:g}."
         self.run.overran = True
         if not self.run.verdict:

@@ -194,6 +194,9 @@ class Handles:
         if (kind := type(proxy)) not in self._discerning:
             name = _class_name(proxy)
             if self.service(name, "equals_anything", proxy) and not self._trial.permits("agrees"):
+                self._trial.flags[f"in {self._trial.run.test.part}, a {name} equals anything"] = (
+                    None
+                )
                 raise self._trial.fail(Verdict(f"A `{name}` claims to be equal to anything."))
             self._discerning.add(kind)
 

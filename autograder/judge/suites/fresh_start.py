@@ -14,10 +14,11 @@ import psutil
 from autograder.course import Assignment
 from autograder.files import BULK_BYTES, remove_tree
 from autograder.judge.objects import surroundings
+from autograder.judge.trial import Trial
 
 
 class FreshStart:
-    """Made in the worker, once the suite is collected. Each trial calls `begin`, then `end`."""
+    """Made in the worker, once the suite is collected. Each test begins with `enter`."""
 
     def __init__(self, assignment: Assignment, *, beside_the_work: bool) -> None:
         """A suite that was written to run `beside_the_work` opens files by their bare names."""
@@ -34,17 +35,27 @@ class FreshStart:
             for file in psutil.Process().open_files()
             if file.fd > 2 and getattr(file, "mode", "r") == "r"
         }
-        self._folder: Path | None = None
+        self._folders: dict[Trial, Path] = {}
 
-    def begin(self, workspace: Path, key: str) -> None:
-        """Enters a new folder, rewinds the suite's open files, and seeds what the suite did not."""
-        self._folder = Path(tempfile.mkdtemp(prefix="suite", dir=workspace))
+    def enter(self, trial: Trial, salt: str) -> None:
+        """Goes to the trial's own folder. For its first test, that and the rest are made new."""
+        if trial not in self._folders:
+            self._folders[trial] = self._new_folder(trial.launcher.workspace)
+            trial.closing.callback(self._leave, trial)
+            self._reset(f"{trial.key} {salt}")
+        os.chdir(self._folders[trial])
+
+    def _new_folder(self, workspace: Path) -> Path:
+        folder = Path(tempfile.mkdtemp(prefix="suite", dir=workspace))
         for name, path in self._entries.items():
             if name in self._copied:
-                shutil.copyfile(path, self._folder / name)
+                shutil.copyfile(path, folder / name)
             else:
-                (self._folder / name).symlink_to(path)
-        os.chdir(self._folder)
+                (folder / name).symlink_to(path)
+        return folder
+
+    def _reset(self, key: str) -> None:
+        """Rewinds the suite's open files, and seeds the generators that it did not."""
         for descriptor, position in self._positions.items():
             with suppress(OSError):  # a test has closed it
                 os.lseek(descriptor, position, os.SEEK_SET)
@@ -53,12 +64,9 @@ class FreshStart:
         random.setstate((self._states if "random" in self._is_seeded else own)[0])
         np.random.set_state((self._states if "numpy" in self._is_seeded else own)[1])
 
-    def end(self) -> None:
-        """Removes the folder, with all that the tests wrote there."""
-        if self._folder:
-            os.chdir(self._folder.parent)
-            remove_tree(self._folder)
-            self._folder = None
+    def _leave(self, trial: Trial) -> None:
+        os.chdir(trial.launcher.workspace)
+        remove_tree(self._folders.pop(trial))
 
 
 def _is_data(path: Path) -> bool:

@@ -7,13 +7,7 @@ from typing import Any
 from autograder.judge.trial import Run
 
 
-def keep_files_in(folder: Path) -> None:
-    """Moves Hypothesis's caches out of the course, if the suite uses it."""
-    if configuration := sys.modules.get("hypothesis.configuration"):
-        configuration.set_hypothesis_home_dir(folder)
-
-
-def steady(function: Any, run: Run) -> None:
+def steady(function: Any, run: Run, workspace: Path) -> None:
     """Seeds the test from the run, and turns off its deadlines, shrinking and saved examples."""
     function = getattr(function, "__func__", function)
     if not getattr(function, "is_hypothesis_test", False):
@@ -21,6 +15,7 @@ def steady(function: Any, run: Run) -> None:
     hypothesis, own = sys.modules["hypothesis"], vars(function)
     if (settings := own.get("_hypothesis_internal_use_settings")) is None:
         return
+    sys.modules["hypothesis.configuration"].set_hypothesis_home_dir(workspace / "hypothesis")
     phases, checks = hypothesis.Phase, hypothesis.HealthCheck
     own["_hypothesis_internal_use_settings"] = hypothesis.settings(
         settings,

@@ -75,7 +75,6 @@ class Suite:
         self._unusable: tuple[Run, BaseException | None] | None = None
         self._session: pytest.Session
         self._fresh_start: FreshStart
-        self._started_for: Trial | None = None
         self._files: list[pytest.Module] = []
         self._serve = serve
         self._raised: BaseException | None = None
@@ -117,11 +116,8 @@ class Suite:
     def run(self, test: HiddenTest, trial: Trial, salt: str) -> tuple[Run, BaseException | None]:
         """Runs one test, and returns what it raised."""
         running.trial = trial
-        if self._started_for is not trial:
-            self._started_for, trial.module = trial, self.assignment.name.replace("-", "_")
-            self._fresh_start.begin(trial.launcher.workspace, f"{trial.key} {salt}")
-            trial.closing.callback(self._fresh_start.end)
-            hypothesis_tests.keep_files_in(trial.launcher.workspace / "hypothesis")
+        trial.module = self.assignment.name.replace("-", "_")
+        self._fresh_start.enter(trial, salt)
         if self.imports_student and self._must_collect_for(trial):
             self._collect_for(trial)
         run, self._raised = trial.begin(test, salt), None
@@ -129,7 +125,7 @@ class Suite:
             before, raised = self._unusable or (run, None)
             run.verdict, run.last_error, run.used_sandbox = before.verdict, before.last_error, True
             return run, raised or AssertionError("the test was not collected")
-        hypothesis_tests.steady(getattr(item, "obj", None), run)
+        hypothesis_tests.steady(getattr(item, "obj", None), run, trial.launcher.workspace)
         started = watchdog.elapsed()
         try:
             with watchdog.time_limit(trial.overall_seconds, test.name):

@@ -68,7 +68,6 @@ class Process:
         self._max_written = launcher.limits.scratch_mb << 20
         self._given_bytes, self._peak_written = sum(map(len, files.values())), 0.0
         self.pid, connection = launcher.fork(self.folder, preload)
-        watchdog.follow_sandbox(self.pid)
         connection.setblocking(False)
         self._channel = Channel(connection, _MESSAGES, _MAX_MESSAGE)
         self._exit_code: int | None = None
@@ -118,6 +117,7 @@ class Process:
             raise self.stop("ran out of time", timed_out=True)
 
     def send(self, request: Load | Call | Paste | Operate | Reply) -> None:
+        watchdog.follow_sandbox(self.pid)
         unsent = memoryview(frame(request))
         while unsent:
             try:

@@ -163,6 +163,6 @@ def test_forged_references_give_objects_or_a_wire_error():
     for _ in range(1000):
         with suppress(wire.WireError, DecodeError):
             parcel = msgpack.decode(msgpack.encode(damaged(tree, chance, donors)), type=Parcel)
-            Lender(None).unwrap(parcel)
+            Lender(None, None, "").unwrap(parcel)
             built += 1
     assert 50 < built < 950

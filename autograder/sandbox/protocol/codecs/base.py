@@ -62,11 +62,13 @@ def codec_named(name: str) -> Codec:
 
 def codec_of(kind: type) -> tuple[str, Codec] | None:
     """A subclass has none, since it would lose its type."""
+    if type(kind) is not type and str(type(kind).__module__).startswith("autograder."):
+        return None  # a mirror, which equals the class that it stands for
     if kind in _BY_TYPE:
         return _BY_TYPE[kind]
     package = str(kind.__module__).partition(".")[0].lstrip("_")
     name = f"{package}.{kind.__name__}"
-    if type(kind).__module__.startswith("autograder.") or name not in _BY_NAME:
+    if name not in _BY_NAME:
         return None  # not remembered: classes of students come and go
     if package not in sys.stdlib_module_names and package != "numpy":
         LIBRARIES_MET.add(kind.__module__)
