@@ -25,6 +25,7 @@ Cap = Annotated[int, Meta(ge=1)]
 Weight = Annotated[float, Meta(ge=0, le=1_000_000)]
 Amount = Annotated[int, Meta(ge=0, le=10_000)]
 Counts = Literal["latest", "on_time", "best"]
+ShortQuestions = Literal["after_due", "at_once"]  # when a student learns whether theirs is right
 Clock = Literal["checked", "claimed", "arrived"]
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
@@ -58,6 +59,7 @@ class AssignmentSettings(Struct, frozen=True, forbid_unknown_fields=True):
     counts: Counts | None = None
     attempts_per_day: Cap | None = None
     limits: Limits | None = None
+    short_questions: ShortQuestions | None = None
     groups: bool = False
     sections: dict[str, Text] = {}  # their own due dates
     category: Text | None = None
@@ -101,6 +103,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     late: Late = Late()
     counts: Counts = "latest"
     attempts_per_day: Cap | None = None
+    short_questions: ShortQuestions = "after_due"
     clock: Clock = "checked"
     quota_mb: Megabytes | None = None  # for all of one student's attempts at one assignment
     late_days: Amount = 0  # for each student to spend without penalty
@@ -114,7 +117,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 
 def is_folder_name(name: str) -> bool:
-    """Whether nbgrader's exchange can carry a course or an assignment of this name."""
+    """Tell whether nbgrader's exchange can carry a course or an assignment of this name."""
     return name.isprintable() and bool(re.fullmatch(r"[^/+*?\[. ][^/+*?\[]{0,127}", name))
 
 
@@ -163,8 +166,8 @@ def _check_dates(name: str, own: AssignmentSettings, zone: ZoneInfo) -> None:
                 parse_time(due, zone)
         except AutograderError as error:
             raise AutograderError(f"assignments.{name}.{key}: {error}") from error
-    for section, due in own.sections.items() if own.due else ():
-        if abs(parse_time(due, zone) - parse_time(own.due or due, zone)).days > 180:
+    for section, due in own.sections.items():
+        if own.due and abs(parse_time(due, zone) - parse_time(own.due, zone)).days > 180:
             raise AutograderError(
                 f"assignments.{name}.sections.{section} is over half a year from the due date"
             )
@@ -200,6 +203,8 @@ def _check_weights(settings: Settings) -> None:
 
 
 class Course(Struct, frozen=True, dict=True):
+    """A course's folder and its settings. `find` or `load` reads one."""
+
     root: Path
     settings: Settings
 
@@ -217,7 +222,7 @@ class Course(Struct, frozen=True, dict=True):
 
     @classmethod
     def find(cls, start: Path) -> "Course":
-        """The course whose course.yml is in `start` or the nearest folder above it."""
+        """Return the course whose course.yml is in `start` or the nearest folder above it."""
         for folder in (start, *start.parents):
             if (folder / "course.yml").is_file():
                 return cls.load(folder)
@@ -259,11 +264,14 @@ class Course(Struct, frozen=True, dict=True):
         return Assignment(self, name)
 
     def secret(self, *, in_use: bool = False) -> str:
-        """The key that hidden inputs are drawn from. It is made on first use, and never again."""
+        """Return the key that hidden inputs are drawn from.
+
+        It is made on first use, and only then.
+        """
         return self.stored_secret(in_use=in_use) or self._new_secret()
 
     def stored_secret(self, *, in_use: bool = False) -> str | None:
-        """None before its first use, which is past if it is `in_use` or any work is marked."""
+        """Return the key, or None before its first use. Raise if it is `in_use` and lost."""
         try:
             key = (self.state / "secret").read_bytes().strip()
         except FileNotFoundError:
@@ -295,6 +303,8 @@ class Course(Struct, frozen=True, dict=True):
 
 
 class Assignment(Struct, frozen=True, dict=True):
+    """One assignment of a course: its settings, and where its files lie."""
+
     course: Course
     name: str
 
@@ -307,12 +317,18 @@ class Assignment(Struct, frozen=True, dict=True):
         return self.settings.limits or self.course.settings.limits
 
     @property
+    def holds_short_questions(self) -> bool:
+        """Whether their marks are held back until it is due, so that none is found by trial."""
+        setting = self.settings.short_questions or self.course.settings.short_questions
+        return setting == "after_due" and bool(self.settings.due or self.settings.sections)
+
+    @property
     def quota_mb(self) -> int:
         return self.course.settings.quota_mb or 5 * self.limits.submission_mb
 
     @property
     def adopted(self) -> Conventions | None:
-        """None if its sources are under solutions/."""
+        """The conventions of its nbgrader sources, or None if those are under solutions/."""
         conventions = self.course.settings.nbgrader
         is_own = conventions and conventions.source != "solutions" and self._own_sources.is_dir()
         return None if is_own else conventions

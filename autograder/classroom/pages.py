@@ -23,7 +23,7 @@ from autograder.words import count
 
 @dataclass(frozen=True)
 class Page:
-    """Its stamp tells whether a file already holds it, without rendering anything."""
+    """A feedback page, ready to render. Its stamp tells whether a file already holds it."""
 
     result: Result
     assignment: str
@@ -74,7 +74,7 @@ def page_for(assignment: Assignment, seen: Disclosure, attempt: Attempt) -> Page
         remarks.append(f"It is handed in. You will see marks and feedback {seen.marks_hold.until}.")
         return bare
     if attempt.id not in work.graded:
-        if attempt in work.wanted:
+        if attempt in work.attempts_to_grade:
             return None
         remarks.append("This attempt was not graded, since another has replaced it.")
         return bare
@@ -95,8 +95,8 @@ def page_for(assignment: Assignment, seen: Disclosure, attempt: Attempt) -> Page
 
 
 def _why_not_graded(work: StudentWork, attempt: Attempt) -> str:
-    if attempt.refused:
-        return f"This attempt was not graded, because {attempt.refused}. Submit again."
+    if attempt.refusal:
+        return f"This attempt was not graded, because {attempt.refusal}. Submit again."
     if attempt in work.capped:
         return (
             f"This attempt was not graded: the limit is {work.rules.attempts_per_day} a day. "
@@ -118,6 +118,10 @@ def _remarks(seen: Disclosure, attempt: Attempt, marks: Marks) -> Iterator[str]:
         yield "You are excused from this assignment, so it does not count."
     if seen.feedback_hold:
         yield f"These are your marks. You will see the feedback {seen.feedback_hold.until}."
+    if seen.short_hold and (answered := seen.answered[attempt.id]):
+        yield f"Answered: {', '.join(answered)}. You will see the marks {seen.short_hold.until}."
+    if blank := seen.blank.get(attempt.id):
+        yield f"Not answered yet: {', '.join(blank)}."
     if stale := [key for key, mark in marks.items() if mark.waiting and mark.manual is not None]:
         yield f"A person will look again at the mark for {', '.join(stale)}."
 
@@ -133,7 +137,7 @@ def _sum(work: StudentWork, rules: Rules, attempt: Attempt, marks: Marks, adjust
         penalty=penalty,
         penalty_rule=rules.penalty_rule(attempt, earned, at_stake) if penalty else "",
         adjustment=adjustment,
-        reason=work.terms.reason if adjustment else "",
+        reason=work.overrides.reason if adjustment else "",
     )
 
 
@@ -169,5 +173,5 @@ def report_page(room: Classroom, assignment: Assignment) -> str:
 
 @cache
 def _design() -> str:
-    """Changes with the code and templates that render a page."""
+    """Return a digest of the code and templates that render a page."""
     return digest(sorted(read_tree(Path(autograder.report.__file__).parent).items()))

@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from autograder.classroom.inputs import attempt_inputs
 from autograder.classroom.room import Classroom
+from autograder.classroom.rules.answers import flaky_flags
 from autograder.course import Assignment
 from autograder.files import digest
 from autograder.notebook.answers import code_digests
 from autograder.notebook.layout import handout_layout
 from autograder.notebook.submission import read_submission
-from autograder.store.losses import loss
+from autograder.store.losses import describe_loss
 from autograder.store.paths import attempt_folder
 from autograder.store.records import Attempt, Graded, Part
 from autograder.workers.pool import Judges
@@ -36,7 +37,7 @@ def grade_attempts(
     )
     for (attempt, own_inputs), result in judges.grade(jobs):
         result.submission = attempt.student
-        is_lost = not result.score and loss(assignment, attempt)
+        is_lost = not result.score and describe_loss(assignment, attempt)
         yield Finished(attempt, None if is_lost else Graded(result, own_inputs))
 
 
@@ -54,10 +55,16 @@ class CodeReader:
         self, attempts: Collection[Attempt], results: Mapping[str, Graded]
     ) -> dict[str, Graded]:
         """Return, with their code, those `results` that lack it. A lone attempt needs none."""
+        if len(attempts) < 2:
+            return {}
         found = {}
-        for attempt in attempts if len(attempts) > 1 else ():
+        for attempt in attempts:
             graded = results.get(attempt.id)
-            if graded and graded.code_for != self._key and not loss(self._assignment, attempt):
+            if (
+                graded
+                and graded.code_for != self._key
+                and not describe_loss(self._assignment, attempt)
+            ):
                 found[attempt.id] = replace(graded, code=self._code(attempt), code_for=self._key)
         return found
 
@@ -75,14 +82,18 @@ def save_results(
     students = {who for each in finished for who in each.attempt.team(in_groups=in_groups)}
     teams = store.attempts.handed_in_for(assignment, students).values()
     owners = {attempt.id: attempt.student for attempts in teams for attempt in attempts}
-    compared = {attempt.student for attempts in teams if attempts[1:] for attempt in attempts}
 
     def stored() -> dict[str, Graded]:
-        found = store.marks.results(assignment, compared).values()
+        found = store.marks.results(assignment, set(owners.values())).values()
         return {key: graded for own in found for key, graded in own.items()}
 
     before = stored()
     fresh = {each.attempt.id: each.graded for each in finished if each.graded}
+    for key in fresh.keys() & before.keys():
+        fresh[key].result.flags = [
+            *fresh[key].result.flags,
+            *flaky_flags(fresh[key], [before[key]]),
+        ]
     results = before | fresh
     with_code: dict[str, Graded] = {}
     for attempts in teams:  # which is slow, and so comes before the transaction

@@ -44,7 +44,7 @@ def score(
             finished[index] = result
             show(len(finished), len(paths))
     results = [finished[index] for index in range(len(paths))]
-    rules, now = Rules.of(assignment), times.now()
+    rules, now = Rules.for_assignment(assignment), times.now()
     held = [withheld_parts(result, rules, False, now) for result in results]
     shown = [result.shown(detail, withheld) for result, withheld in zip(results, held, strict=True)]
 
@@ -75,7 +75,7 @@ def score(
 
 
 def _page_names(paths: Sequence[str]) -> Iterator[str]:
-    """A page name for each path. Paths with the same name are told apart by their folders."""
+    """Yield a page name for each path. Paths of one name are told apart by their folders."""
     whole = [Path(path).resolve() for path in paths]
     stems = [path.name if path.is_dir() else path.stem for path in whole]
     uses = Counter(stem.casefold() for stem in stems)

@@ -35,10 +35,10 @@ class HandMarks:
     def __init__(self, db: Connection) -> None:
         self._db = db
 
-    def of(
+    def latest(
         self, assignment: Assignment, students: Collection[str]
     ) -> dict[str, dict[str, HandMark]]:
-        """The latest, by attempt and part, of all that these students submitted."""
+        """Return the latest marks on all that these students submitted, by attempt and part."""
         keys = {"assignment": assignment.name, "student": list(students)}
         rows = select(self._db, schema.hand_mark, "attempt part record", **keys) if students else ()
         found: dict[str, dict[str, HandMark]] = defaultdict(dict)
@@ -47,14 +47,14 @@ class HandMarks:
         return found
 
     def for_part(self, assignment: Assignment, part: str) -> dict[Place, HandMark]:
-        """The latest of each."""
+        """Return the latest mark on each answer to one part."""
         keys = {"assignment": assignment.name, "part": part}
         rows = select(self._db, schema.hand_mark, "student attempt record", **keys)
         latest = {Place(student, attempt, part): record for student, attempt, record in rows}
         return {place: _MARKS.decode(record) for place, record in latest.items()}
 
     def versions(self, assignment: Assignment, place: Place) -> list[HandMark]:
-        """Oldest first."""
+        """Return every version of the mark on one answer, oldest first."""
         keys = {"assignment": assignment.name, **place._asdict()}
         records = select(self._db, schema.hand_mark, "record", **keys).scalars()
         return [_MARKS.decode(record) for record in records]
@@ -67,7 +67,7 @@ class HandMarks:
         Beside each is the version that its marker saw, or None where that is not known.
         """
         with writing(self._db):
-            given, rows = self.of(assignment, {place.student for place in marks}), []
+            given, rows = self.latest(assignment, {place.student for place in marks}), []
             for place, (mark, after) in marks.items():
                 present = given[place.attempt].get(place.part, HandMark())
                 if after not in (None, present.version):

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from autograder.errors import AutograderError
 from autograder.results import Result
@@ -24,7 +24,7 @@ class Student(Struct, frozen=True):
 
 
 def is_student_id(text: str) -> bool:
-    """Ids are opaque text, but each names a folder and fills a column of nbgrader's."""
+    """Tell whether a text can be an id: it must name a folder, and fit nbgrader's column."""
     return (
         text.isprintable()
         and 0 < len(text.encode()) <= 128
@@ -63,7 +63,7 @@ class Incoming(Struct, frozen=True, kw_only=True):
     source: str = ""  # where it came from, in words
     submitted: datetime | None = None  # with a zone; an attempt with no time is never late
     flags: list[str] = []
-    refused: str = ""  # why its files were not taken
+    refusal: str = ""  # why its files were not taken
     partners: list[str] = []  # others for whom it counts too, because the LMS says so
     return_names: dict[str, str] = {}  # by student: the name under which the LMS takes a page back
     corrects_time: bool = False  # of a stored attempt with the same key
@@ -85,7 +85,7 @@ class Attempt(Struct, frozen=True, kw_only=True):
     submitted: datetime | None  # as the student's side states it
     arrived: datetime  # as our own file system or clock saw it
     flags: list[str] = []
-    refused: str = ""
+    refusal: str = field(default="", name="refused")
     doubtful: bool = False  # unfinished, or from another account: counts only if nothing else does
     addresses: list[str] = []  # the file names under which fetch_feedback looks for its page
     # Of its files as collected. Attempts from earlier versions have neither.
@@ -144,7 +144,7 @@ class HandMark(Struct, frozen=True):
     note: str = ""
 
 
-class Terms(Struct, frozen=True, omit_defaults=True):
+class Overrides(Struct, frozen=True, omit_defaults=True):
     """What is special about one student on one assignment."""
 
     due: datetime | None = None
@@ -178,6 +178,7 @@ class Summary(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     flags: tuple[str, ...] = ()
     is_stale: bool = False  # its mark comes from an earlier release
     has_private_parts: bool = False  # which `publish` would show
+    has_short_parts: bool = False
 
 
 class Publication(Struct, frozen=True):
@@ -185,7 +186,7 @@ class Publication(Struct, frozen=True):
     is_published: bool = False  # which lifts every hold on marks and feedback
 
 
-class Listing(Struct, frozen=True):
+class ExchangeListing(Struct, frozen=True):
     """A look into the exchange, which shows that what was not there came later."""
 
     time: datetime
@@ -228,7 +229,7 @@ class RecordedMarks(Struct, frozen=True, kw_only=True):
 
 
 def total(earned: float, penalty: float, adjustment: float) -> float:
-    """The mark for an assignment. Every screen, page and export shows this one."""
+    """Return the mark for an assignment. Every screen, page and export shows this one."""
     return round(max(earned - penalty + adjustment, 0.0), 6)
 
 

@@ -21,17 +21,17 @@ _ANYONE = sql.select(sql.exists().where(enrolment.c.is_enrolled))
 
 
 class Roster:
-    """Those who only submitted are known, but are not on it."""
+    """The table of students. Those who only submitted are known, but are not enrolled."""
 
     def __init__(self, db: Connection) -> None:
         self._db = db
 
     def students(self, among: Collection[str] | None = None) -> list[Student]:
-        """In the order of their ids."""
+        """Return the enrolled students in the order of their ids."""
         return self._read(_ENROLLED, among)
 
-    def known(self, among: Collection[str] | None = None) -> list[Student]:
-        """With those who were dropped, or only submitted."""
+    def all_students(self, among: Collection[str] | None = None) -> list[Student]:
+        """Return the enrolled students, and those who were dropped or only submitted."""
         return self._read(_KNOWN, among)
 
     def _read(
@@ -72,7 +72,7 @@ class Roster:
         students = list(students)
         given = [key for key in ("group", "section") if any(getattr(s, key) for s in students)]
         with writing(self._db):
-            known = {student.id: student for student in self.known()}
+            known = {student.id: student for student in self.all_students()}
             saved = {}
             for student in students:
                 require_student_id(student.id)
@@ -102,7 +102,7 @@ class Roster:
 
     def note_submitters(self, ids: Collection[str]) -> None:
         """Give each a row for marks to refer to, without enrolling them. The caller commits."""
-        new = set(ids) - {student.id for student in self.known(ids)}
+        new = set(ids) - {student.id for student in self.all_students(ids)}
         upsert(self._db, schema.student, [{"id": student} for student in new], update=())
         upsert(
             self._db,

@@ -59,7 +59,7 @@ comment = _nbgrader("comment", "notebook_id", "cell_id", "manual_comment")
 
 
 def _own(name: str, *keys: str) -> Table:
-    """A table of JSON records."""
+    """Define a table of JSON records with these keys."""
     columns = [Column(key, Text, primary_key=True) for key in keys]
     return Table(f"autograder_{name}", _ours, *columns, Column("record", Text, nullable=False))
 
@@ -85,12 +85,12 @@ parts = _own("parts", "assignment")
 release = _own("release", "assignment")
 rules = _own("rules", "assignment")  # a digest of the settings that the summaries were made under
 listing = _own("listing", "assignment")
-terms = _own("terms", "assignment", "student")
+overrides = _own("terms", "assignment", "student")
 attempt = _own("attempt", "assignment", "student", "attempt")
 result = _own("result", "assignment", "student", "attempt")
 recorded = _own("settled", "assignment", "student")
 # What nbgrader's tables were last given, by which an edit there is known. "" is the assignment.
-shown = _own("shown", "assignment", "student")
+last_exported = _own("shown", "assignment", "student")
 # Whose rows in nbgrader's tables have been edited since. Triggers fill it.
 edited = Table("autograder_edited", _ours, *_keys("assignment", "student"))
 summary = Table(
@@ -111,7 +111,7 @@ claim = Table(
     "autograder_claim",
     _ours,
     *_keys("assignment", "part", "marker"),
-    Column("likeness", Text, nullable=False),
+    Column("likeness", Text, key="group_key", nullable=False),
     Column("until", Float, nullable=False),
 )
 # Names are in nbgrader's table. A student who has no row here was added through nbgrader.
@@ -148,7 +148,9 @@ answer = Table(
     Column("score", Float),
     Column("is_waiting", Boolean, nullable=False),
     Column("is_by_hand", Boolean, nullable=False),
-    Column("likeness", Text, nullable=False),  # the same for answers that deserve the same mark
+    Column(
+        "likeness", Text, key="group_key", nullable=False
+    ),  # the same for answers that deserve the same mark
     sql.Index("by_question", "assignment", "part", "is_waiting"),
 )
 # Those whose marks or pages are not up to date, or will not be at `not_before`.
@@ -188,7 +190,7 @@ def by_assignment() -> list[Table]:
 
 
 def stored_version(db: Connection) -> str | None:
-    """None until the gradebook has been made whole."""
+    """Return the gradebook's format, or None until it has been made whole."""
     if not sql.inspect(db).has_table(meta.name):
         return None
     version: str | None = db.scalar(sql.select(meta.c.record).where(meta.c.key == "version"))
@@ -200,7 +202,7 @@ def stored_version(db: Connection) -> str | None:
 
 
 def create(db: Connection) -> None:
-    """Safe to repeat: the version is written last."""
+    """Make every table. That is safe to repeat, since the version is written last."""
     from nbgrader.api import Base
 
     Base.metadata.create_all(db)

@@ -12,24 +12,32 @@ from autograder.store.answers import Answers
 from autograder.store.assignments import Assignments
 from autograder.store.attempts import Attempts
 from autograder.store.database import select
+from autograder.store.events import Events
 from autograder.store.hand_marks import HandMarks
 from autograder.store.identities import Identities
 from autograder.store.marks import Marks
+from autograder.store.overrides import OverrideTable
 from autograder.store.pending import Pending
 from autograder.store.requests import RegradeRequests
 from autograder.store.roster import Roster
 from autograder.store.rubrics import Rubrics
-from autograder.store.terms import StudentTerms
 from autograder.store.transactions import stop_reading, writing
 
 
 class Store:
+    """The gradebook, with one attribute for each kind of record. It applies no rule.
+
+    Open one with `database.connect`. Group writes in `with store.writing()`, which is one
+    transaction.
+    """
+
     def __init__(self, db: Connection) -> None:
         self._db = db
         self.roster = Roster(db)
         self.assignments = Assignments(db)
         self.attempts = Attempts(db)
-        self.terms = StudentTerms(db)
+        self.overrides = OverrideTable(db)
+        self.events = Events(db)
         self.marks = Marks(db)
         self.answers = Answers(db)
         self.hand_marks = HandMarks(db)
@@ -45,7 +53,7 @@ class Store:
         return set(self._db.scalars(sql.select(schema.attempt.c.assignment).distinct()))
 
     def rename(self, old: str, new: Assignment) -> None:
-        """Safe to repeat after a crash: the files move first, and then all rows at once."""
+        """Move an assignment's files and then its rows to a new name. It is safe to repeat."""
         stored = self.names_with_work()
         if old not in stored or new.name in stored:
             which = (
@@ -61,7 +69,7 @@ class Store:
                     self._db.execute(table.delete().filter_by(assignment=old))
                     continue
                 self._db.execute(table.delete().filter_by(assignment=new.name))
-                if table is not schema.shown:
+                if table is not schema.last_exported:
                     self._db.execute(
                         table.update().filter_by(assignment=old).values(assignment=new.name)
                     )

@@ -17,6 +17,7 @@ from autograder.errors import AutograderError
 from autograder.judge.handout import read_handout, read_solution
 from autograder.report.wording import verdict
 from autograder.results import PartResult, Result
+from autograder.sandbox.host.launcher import UnconfinableError
 from autograder.workers.bundle import bundle
 from autograder.workers.cluster import package_files
 from autograder.workers.pool import Judges
@@ -67,7 +68,7 @@ def autograder_zip(assignment: Assignment, *, allow_unconfined: bool) -> bytes:
 
 
 def _requirements(assignment: Assignment, course: Mapping[str, bytes]) -> str:
-    """What judging and the course import. The image's Python may be older than ours.
+    """List what the judge and the course import, for an image whose Python may be older.
 
     So pip gets our version as a ceiling: it takes that one if it can, and else the nearest below.
     """
@@ -84,20 +85,24 @@ def _requirements(assignment: Assignment, course: Mapping[str, bytes]) -> str:
 
 
 def run(root: Path, *, allow_unconfined: bool) -> None:
-    """Writes results.json. After a grader error it writes none, so that no zero is recorded."""
+    """Write results.json. After a grader error write none, so that no zero is recorded."""
     start = time.monotonic()
     target = root / "results" / "results.json"
     target.unlink(missing_ok=True)
     (assignment,) = Course.load(root / "source" / "course").assignments
     try:
         result = _grade(assignment, root / "submission", confined=True)
-    except AutograderError as error:
-        if not (allow_unconfined and "cannot be confined" in str(error)):
+    except UnconfinableError:
+        if not allow_unconfined:
             raise
         result = _grade(assignment, root / "submission", confined=False)
     for name, part in result.parts.items():
         if part.status == "grader_error":
             raise AutograderError(f"grader error in {name}: {part.message}")
+    if assignment.course.settings.short_questions == "after_due":
+        for part in result.parts.values():
+            if part.is_short and part.visibility == "visible":
+                part.visibility = "after_due_date"
     shown = result.shown(assignment.course.settings.feedback)
     private = {name for name, part in result.parts.items() if part.visibility != "visible"}
     document = {

@@ -26,13 +26,13 @@ class FolderReading:
     changed: float = 0.0  # the latest change time in it, which its owner cannot set back
     files: dict[str, bytes] = field(default_factory=dict)
     names: list[str] = field(default_factory=list)  # at the top, whether read or not
-    refused: str = ""
+    refusal: str = ""
 
 
 def read_folder(
     path: Path, limit_mb: int, is_data: Callable[[str], bool] = lambda name: False
 ) -> FolderReading:
-    """Hidden files, caches and the handout's data are left out. Nothing in the folder can raise."""
+    """Read a student's folder, without clutter or the handout's data. It never raises."""
     reader = _FolderReader(limit_mb, is_data)
     contents = reader.contents
     try:
@@ -42,9 +42,9 @@ def read_folder(
             raise _RefusedError(f"it is {_kind(status)}, not a folder")
         reader.read(os.open(path, _OPEN | os.O_DIRECTORY), "")
     except _RefusedError as error:
-        contents.refused = str(error)
+        contents.refusal = str(error)
     except OSError as error:
-        contents.refused = f"it cannot be read ({error.strerror})"
+        contents.refusal = f"it cannot be read ({error.strerror})"
     return contents
 
 
@@ -56,7 +56,7 @@ class _FolderReader:
         self._entries_left = MAX_FILES
 
     def read(self, folder: int, prefix: str) -> None:
-        """Takes over the descriptor `folder`."""
+        """Read the folder with this descriptor, and close that."""
         try:
             if prefix.count("/") > MAX_DEPTH:
                 raise _RefusedError(f"its folders are nested more than {MAX_DEPTH} deep")

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal, NamedTuple, cast
 
 import msgspec
 from msgspec import Meta, Struct
 
-from autograder.authoring.audit.answers import with_answer, with_mutant
+from autograder.authoring.audit import rounding
+from autograder.authoring.audit.answers import with_answer, with_mutant, with_rounding
 from autograder.authoring.audit.mutants import mutants
+from autograder.authoring.audit.restatements import solution_links
 from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.judge.handout import graded_cells, read_handout, read_solution
-from autograder.judge.requests import Scope
+from autograder.judge.requests import KnownAnswer, Scope
 from autograder.notebook.submission import Submission
 from autograder.progress import Progress, unwatched
 from autograder.results import Result
@@ -20,7 +22,9 @@ from autograder.workers.jobs import Job, SuiteOutline
 from autograder.workers.pool import Judges
 
 QUICK_SEEDS = 3
-Kind = Literal["solution", "alternative", "stub", "mistake", "mutant"]
+_ROUNDOFF = "roundoff"
+_ROUNDOFF_SEEDS = 40  # for a part with tiny results, on which only some inputs may fail
+Kind = Literal["solution", "alternative", "roundoff", "stub", "mistake", "mutant"]
 
 
 class Probe(Struct, kw_only=True):
@@ -31,7 +35,7 @@ class Probe(Struct, kw_only=True):
     name: str
     gap: str = ""  # how the suite got it wrong
     diff: str = ""
-    equivalent: str = ""  # the author's reason why no test can notice this mutant
+    equivalent: str = ""  # the author's reason why this is no gap
 
 
 class Audit(Struct, kw_only=True):
@@ -44,6 +48,13 @@ class Audit(Struct, kw_only=True):
     @property
     def gaps(self) -> list[Probe]:
         return [probe for probe in self.probes if probe.gap]
+
+
+class _Planned(NamedTuple):
+    probe: Probe
+    submission: Submission
+    parts: list[str]
+    control: Submission | None = None  # a gap counts only if this gets full marks
 
 
 class _Equivalent(Struct, forbid_unknown_fields=True):
@@ -60,10 +71,17 @@ def audit(
 ) -> Audit:
     excuses = _excuses(assignment)
     planned = list(_plan(assignment, judges.outline()))
+    unsteady = _parts_with_tiny_results(assignment, planned, judges)
+
+    def count_seeds(probe: Probe) -> int:
+        if probe.kind == "roundoff" and probe.part in unsteady:
+            return max(seeds, _ROUNDOFF_SEEDS)
+        return 1 if probe.kind in ("stub", "mutant") else seeds
+
     work = [
-        ((probe, seed), Job(submission=answer, scope=Scope(parts, f"audit {seed}", audit=True)))
-        for probe, answer, parts in planned
-        for seed in range(1, 2 if probe.kind in ("stub", "mutant") else seeds + 1)
+        ((probe, seed), _job(answer, parts, seed))
+        for probe, answer, parts, _ in planned
+        for seed in range(1, count_seeds(probe) + 1)
     ]
     tried: list[tuple[Probe, Result]] = []
     for done, ((probe, seed), result) in enumerate(judges.run(work), 1):
@@ -73,35 +91,64 @@ def audit(
             probe.gap = probe.gap or _gap(probe.kind, result, seed)
         progress(done, len(work))
 
-    probes = [probe for probe, _, _ in planned]
+    probes = [each.probe for each in planned]
     unsound = {probe.part for probe in probes if probe.kind == "solution" and probe.gap}
     for probe, result in tried:  # a test that even the solution fails has caught nothing
         sound = result.without(unsound)
         probe.gap = _gap("mutant", sound if sound.parts else result, 1)
+    controls = [
+        (probe, _job(control, parts))
+        for probe, _, parts, control in planned
+        if probe.gap and control
+    ]
+    for probe, result in judges.run(controls):
+        if _gap("solution", result, 1):
+            probe.gap = ""
     for probe in probes:
-        if probe.gap == "survives" and (key := (probe.part, probe.name)) in excuses:
+        is_excusable = probe.gap == "survives" or (probe.gap and probe.kind == "roundoff")
+        if is_excusable and (key := (probe.part, probe.name)) in excuses:
             probe.gap, probe.equivalent = "", excuses.pop(key)
         if not (probe.gap or probe.equivalent):
             probe.diff = ""
     notes = [
         f"equivalent.yml lists `{mutant}` for {function}, but no such mutant survives."
         for function, mutant in excuses
+        if mutant != _ROUNDOFF  # which only some seeds may show
     ]
     passed = not any(probe.gap for probe in probes)
     return Audit(assignment=assignment.name, seeds=seeds, passed=passed, probes=probes, notes=notes)
 
 
-def _plan(
-    assignment: Assignment, suite: SuiteOutline
-) -> Iterator[tuple[Probe, Submission, list[str]]]:
+def _job(submission: Submission, parts: list[str], seed: int = 1) -> Job:
+    return Job(submission=submission, scope=Scope(parts, f"audit {seed}", audit=True))
+
+
+def _parts_with_tiny_results(
+    assignment: Assignment, planned: list[_Planned], judges: Judges
+) -> set[str]:
+    submission = with_rounding(read_solution(assignment), rounding.refusing_tiny)
+    parts = [each.probe.part for each in planned if each.probe.kind == "roundoff"]
+    results = judges.run([(part, _job(submission, [part])) for part in parts])
+    return {part for part, result in results if result.score < result.max_score}
+
+
+def _plan(assignment: Assignment, suite: SuiteOutline) -> Iterator[_Planned]:
     solution, handout = read_solution(assignment), read_handout(assignment)
+    rounded = with_rounding(solution, rounding.rounded)
+    unrounded = with_rounding(solution, rounding.unrounded)
     for part in suite.points:
-        yield Probe(kind="solution", part=part, name="the solution"), solution, [part]
-        yield Probe(kind="stub", part=part, name="the stub"), handout, [part]
+        yield _Planned(Probe(kind="solution", part=part, name="the solution"), solution, [part])
+        yield _Planned(Probe(kind="stub", part=part, name="the stub"), handout, [part])
+        if part.startswith("derivation_"):
+            yield from _restatements(solution, part)
+        else:
+            probe = Probe(kind="roundoff", part=part, name=_ROUNDOFF)
+            yield _Planned(probe, rounded, [part], unrounded)
     for answer in suite.answers:
         kind = cast(Kind, answer.role)  # a step has mutants among them
         submission = with_answer(solution, answer, suite.functions[answer.part])
-        yield Probe(kind=kind, part=answer.part, name=answer.name), submission, [answer.part]
+        probe = Probe(kind=kind, part=answer.part, name=answer.name)
+        yield _Planned(probe, submission, [answer.part])
     tests = {name: cell for name, cell in graded_cells(assignment).items() if name in suite.points}
     tests = {name: cell for name, cell in tests.items() if name not in suite.functions}
     graded = {
@@ -112,7 +159,21 @@ def _plan(
         own = [part for part, function in suite.functions.items() if function == mutant.function]
         probe = Probe(kind="mutant", part=mutant.function, name=mutant.name, diff=mutant.diff)
         parts = [*own, *tests] if own else list(suite.points)
-        yield probe, with_mutant(solution, mutant, in_place=bool(tests)), parts
+        yield _Planned(probe, with_mutant(solution, mutant, in_place=bool(tests)), parts)
+
+
+def _restatements(solution: Submission, part: str) -> Iterator[_Planned]:
+    """Submit the left side of a step's solution, which is its question if the rest is right."""
+
+    def typed(*links: str) -> Submission:
+        answer = KnownAnswer("mutant", "", part, markdown=f"$$ {' = '.join(links)} $$")
+        return with_answer(solution, answer, part)
+
+    if links := solution_links(solution, part):
+        question, *rest = links
+        for restated in ([question], [question, question]):
+            probe = Probe(kind="mutant", part=part, name=f"restated: {' = '.join(restated)}")
+            yield _Planned(probe, typed(*restated), [part], typed(*rest))
 
 
 def _gap(kind: Kind, result: Result, seed: int) -> str:
@@ -120,8 +181,10 @@ def _gap(kind: Kind, result: Result, seed: int) -> str:
     if fault := next((part for part in parts if part.status == "grader_error"), None):
         return f"meets a grader error: {fault.message}"
     lost = next((part for part in parts if part.status != "passed"), None)
-    if kind in ("solution", "alternative"):
-        return f"loses marks under seed {seed}: {lost.message}" if lost else ""
+    if kind == "roundoff" and lost and lost.status == "timeout":  # rounding takes time
+        return ""
+    if kind in ("solution", "alternative", "roundoff"):
+        return f"loses marks under seed {seed}: {lost.message}".removesuffix(": ") if lost else ""
     if kind == "stub":
         return f"earns {result.score:g}" if result.score else ""
     if lost and lost.status == "manual":  # a step; one that is understood has not passed

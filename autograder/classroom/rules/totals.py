@@ -94,7 +94,7 @@ class CourseTotal:
 
     @property
     def percent(self) -> float | None:
-        """To two decimals, as it is shown and as it earns a letter."""
+        """The total to two decimals, as it is shown and as it earns a letter."""
         if self.pending or not (weights := sum(each.weight for each in self._counted)):
             return None
         return round(sum(s.weight * (s.percent or 0) for s in self._counted) / weights + 1e-9, 2)
@@ -120,7 +120,7 @@ class CourseTotal:
         return sum(entry.summary.late_days_used for entry in self.entries.values())
 
     def working(self) -> list[str]:
-        """Lines by which a student can check the sum."""
+        """Return the lines by which a student can check the sum."""
         if self.pending:
             return [f"No total yet: {self.pending}."]
         lines = []
@@ -132,7 +132,8 @@ class CourseTotal:
             above = [f"{_number(s.weight)} × {_number(s.percent or 0)}%" for s in self._counted]
             total = _quotient(above, [each.weight for each in self._counted], self.percent)
             total = total if above[1:] else f"{_number(self.percent)}%"
-            total += " so far" * self.is_provisional
+            if self.is_provisional:
+                total += " so far"
             lines.append(f"Total: {total}{self.letter and f', {self.letter}'}.")
         if self.late_days and not any(entry.is_partial for entry in self.entries.values()):
             lines.append(f"Late days: {self.late_days_used} of {self.late_days} used.")

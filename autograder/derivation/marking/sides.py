@@ -29,6 +29,7 @@ class Side:
     label: Node | None = None  # with a "hole" for the name in it, as in 2σ² J(w)
     problem: Problem | None = None
     tree: Node | None = None  # the reading that counted
+    is_confirmed: bool = False  # to be what its statement claims
 
     @property
     def is_zero(self) -> bool:
@@ -46,6 +47,12 @@ class Side:
         if self.label and self.label.kind == "hole":
             return True
         return any(tree.find("unknown") and not tree.symbols() for tree in self.trees[:1])
+
+    @property
+    def has_words(self) -> bool:
+        """Whether a word stands for a part of it, as in "noise + Var(a)"."""
+        names = (node.text for tree in self.trees[:1] for node in tree.find("unknown"))
+        return any(len(name) > 2 and name[:3].isalpha() for name in names)
 
 
 def read_side(link: Link, notation: Notation, goal: Goal) -> Side:
@@ -100,14 +107,6 @@ def _with_hole(tree: Node, notation: Notation) -> Node | None:
         return None
     inner = _with_hole(tree.args[place], notation)
     return tree.with_args(*tree.args[:place], inner, *tree.args[place + 1 :]) if inner else None
-
-
-def unfinished(tree: Node, goal: Goal) -> str:
-    """Why a formula, true or not, is no answer to the step."""
-    if forbidden := tree.symbols() & goal.forbidden:
-        return f"uses {min(forbidden)}, which this step's answer may not"
-    undone = tree.find(*LEFT_UNDONE)
-    return f"still holds {LEFT_UNDONE[undone[0].kind]}" if undone else ""
 
 
 def presented(trees: Sequence[Node], goal: Goal) -> list[Node]:

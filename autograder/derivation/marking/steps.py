@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from autograder.derivation.declaration import Derivation
-from autograder.derivation.marking.findings import StepFinding
+from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
+from autograder.derivation.marking.form import printed_formulas, restates
 from autograder.derivation.marking.likeness import likeness
 from autograder.derivation.marking.relations import Target
 from autograder.derivation.marking.showing import as_typed, working
@@ -33,11 +34,20 @@ class StepMark:
 
 
 def mark_step(
-    derivation: Derivation, tag: str, cells: Mapping[str, str], macros: Macros | None = None
+    derivation: Derivation,
+    tag: str,
+    cells: Mapping[str, str],
+    macros: Macros | None = None,
+    question: tuple[str, ...] = (),
 ) -> StepMark:
-    """`cells` holds the Markdown that answers each step, by tag, this step's among it."""
+    """Mark the step `tag`.
+
+    `cells` holds the Markdown that answers each step, by tag, this step's among it. `question` is
+    the handout's Markdown before the step, from which no answer may just be copied.
+    """
+    printed = printed_formulas(derivation, tag, question)
     try:
-        return _mark(_Answer(derivation, tag, cells, macros or {}))
+        return _mark(_Answer(derivation, tag, cells, macros or {}, printed))
     except Unreadable as problem:
         return StepMark("person", as_typed(cells[tag], problem.at), _unread(problem))
 
@@ -46,8 +56,14 @@ class _Answer:
     """A step's cell, read."""
 
     def __init__(
-        self, derivation: Derivation, tag: str, cells: Mapping[str, str], macros: Macros
+        self,
+        derivation: Derivation,
+        tag: str,
+        cells: Mapping[str, str],
+        macros: Macros,
+        printed: Sequence[Node] = (),
     ) -> None:
+        self._printed = printed
         self._derivation, self._cells, self._macros = derivation, cells, macros
         self.cell, goal = cells[tag], derivation.goals[tag]
         self.true = Target(derivation, goal, goal.target)
@@ -67,10 +83,12 @@ class _Answer:
             chain = finding.chain
             is_offered = finding.kind in ("right", "true") or (chain.tag and not chain.aside)
             if chain in self._definitions and not is_offered:
-                findings[at] = replace(finding, kind="remark")
+                findings[at] = replace(finding, kind="remark", is_definition=True)
         decision = decide(findings, self._words, [*targets, self.true][0])
         if decision.outcome == "wrong" and self._is_misplaced:
             decision = Decision("person", decision.finding, "has the tag of another step")
+        if decision.outcome == "right" and restates(findings, self._printed, self.true):
+            decision = Decision("person", decision.finding, "seems only to restate the question")
         return findings, decision
 
     def shown(self, findings: Sequence[StepFinding], decision: Decision) -> Working:
@@ -115,7 +133,8 @@ def _own(
 
 def _mark(answer: _Answer) -> StepMark:
     findings, decision = answer.judged()
-    if decision.outcome != "right" and any(each.kind in ("wrong", "false") for each in findings):
+    has_slip = any(each.kind in ("wrong", "false", "unsure") for each in findings)
+    if decision.outcome != "right" and has_slip:
         formulas = answer.true.goal.follows
         tags = dict.fromkeys(node.text for tree in formulas for node in tree.find("reference"))
         earlier = {tag: answer.earlier(tag) for tag in tags}
@@ -167,8 +186,8 @@ def _referral(cell: str, decision: Decision) -> str:
         return f"{what}. {_REFERRAL}"
     if not decision.reason and finding.kind == "unread" and finding.culprit:
         return _unread(finding.culprit.problem or Problem("it is not understood"))
-    subject = "A line of this" if finding.kind == "false" and not decision.reason else "This"
-    return f"{subject} {decision.reason or finding.reason}. {_REFERRAL}"
+    reason = decision.reason or (UNCONFIRMED if finding.kind == "false" else finding.reason)
+    return f"This {reason}. {_REFERRAL}"
 
 
 def _refusal(finding: StepFinding) -> str:
@@ -177,8 +196,6 @@ def _refusal(finding: StepFinding) -> str:
         return f"This equation {finding.reason}."
     if len(finding.sides) <= 2 or not at:
         return f"Your answer {finding.reason}."
-    is_new = (
-        at > 1 and finding.culprit and not finding.culprit.problem and finding.sides[at - 1].tree
-    )
+    is_new = at > 1 and not finding.sides[at].problem and finding.sides[at - 1].is_confirmed
     verb = "does not follow from the link before it" if is_new else finding.reason
     return f"Link {at} of {len(finding.sides) - 1} {verb}."

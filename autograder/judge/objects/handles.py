@@ -322,7 +322,8 @@ def _is_truth_value(value: Any) -> bool:
 
 
 def _class_name(proxy: Any) -> str:
-    return str((proxy if type(proxy) is proxies.MirrorClass else type(proxy)).__name__)
+    name = str((proxy if type(proxy) is proxies.MirrorClass else type(proxy)).__name__)
+    return name if name.isidentifier() else "object"  # or it could pass for a message's own words
 
 
 @cache

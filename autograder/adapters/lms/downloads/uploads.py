@@ -8,7 +8,7 @@ from datetime import datetime
 
 from autograder.adapters.lms.downloads.archives import Entry, RefusedError, take
 from autograder.adapters.lms.languages import squash
-from autograder.classroom.rules.deadlines import same_label
+from autograder.classroom.rules.deadlines import normalise_label
 from autograder.store.records import Student
 
 
@@ -23,7 +23,7 @@ class Upload:
     numbers: set[str] = field(default_factory=set)  # Canvas numbers each file that it is sent
 
     def read(self, megabytes: int, is_data: Callable[[str], bool]) -> tuple[dict[str, bytes], str]:
-        """The files, or none and why they are refused."""
+        """Return the files, or none and why they are refused."""
         try:
             return take(self.files, megabytes, is_data), ""
         except RefusedError as error:
@@ -37,7 +37,7 @@ class GroupNames:
         self.members: dict[str, list[str]] = {}
         names: dict[str, str] = {}  # the first spelling of each
         for typed, member in memberships:
-            group = names.setdefault(same_label(typed), typed)
+            group = names.setdefault(normalise_label(typed), typed)
             if group and member not in self.members.setdefault(group, []):
                 self.members[group].append(member)
         self._index: dict[tuple[int, str], list[str]] = {}
@@ -46,8 +46,8 @@ class GroupNames:
                 self._index.setdefault(key, []).append(group)
 
     @classmethod
-    def of(cls, roster: Iterable[Student]) -> "GroupNames":
-        """Moodle's list of participants gives all of a student's groups, with commas between."""
+    def from_students(cls, roster: Iterable[Student]) -> "GroupNames":
+        """Index the students' groups. Moodle lists all of one student's, with commas between."""
         return cls(
             (group.strip(), student.id)
             for student in roster
@@ -55,12 +55,12 @@ class GroupNames:
         )
 
     def fitting(self, label: str) -> list[str]:
-        """The groups that fit it most closely."""
+        """Return the groups whose names fit this one most closely."""
         keys = (key for key in enumerate(_spellings(label)) if key[1])
         return next(filter(None, map(self._index.get, keys)), [])
 
 
 def _spellings(name: str) -> tuple[str, str]:
-    """Without what Moodle drops from a file's name, and without all that Canvas drops."""
+    """Return the name without what Moodle drops from a file's, and without what Canvas does."""
     name = re.sub(r"""&?amp;|[&<>"`|':\\/]""", "", unicodedata.normalize("NFC", name))
     return " ".join(name.replace("_", " ").casefold().split()), squash(name)
