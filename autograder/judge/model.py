@@ -32,6 +32,7 @@ class Findings(Struct):
     seconds: dict[str, float] = {}  # that each test took in all, the judge's share included
     own_seconds: dict[str, float] = {}  # of those, the solution's
     stopped: set[str] = set()  # the failed tests in which it may have met a limit
+    steps: list[str] = []  # the tests of derivations, which run no code of a student's
     imported: list[str] = []  # the libraries that the judge imported on the way
     libraries_met: set[str] = set()  # those whose values crossed
 
@@ -72,6 +73,16 @@ class Model:
         surroundings.install()
         LIBRARIES_MET.update(self.findings.libraries_met)
         return self.findings
+
+    def warm_up(self, handout: Submission) -> None:
+        """Marks the solution's derivations here, so that no fork has to read their questions."""
+        tests = [test for test in self._suite.tests if test.name in self.findings.steps]
+        if not tests or self._suite.imports_student:
+            return
+        with closing(self._start(self._solution, "", "notebook")) as trial:
+            trial.handout = handout
+            for test in tests:
+                self._suite.run(test, trial, "")
 
     def answer(self, question: bytes) -> bytes:
         """Runs the solution as a fork of this process has asked."""
@@ -125,6 +136,8 @@ class Model:
                     raise raised
                 found.seconds[name], found.own_seconds[name] = run.seconds, run.own_seconds
                 found.precedents[name] = run.operations
+                if run.working and not run.used_sandbox:
+                    found.steps.append(name)
                 found.precedents[COLLECTING.name] = trial.collecting.operations
                 found.seconds[COLLECTING.name] = trial.collecting.seconds
                 found.own_seconds[COLLECTING.name] = trial.collecting.own_seconds

@@ -95,9 +95,11 @@ def _prepared_judge(suite: Suite, launcher: Launcher, confined: bool) -> Judge:
     from autograder.judge.marking import Judge
 
     assignment, secret = suite.assignment, suite.assignment.course.secret()
-    judge = Judge(suite, launcher, secret, read_handout(assignment), confined=confined)
+    handout = read_handout(assignment)
+    judge = Judge(suite, launcher, secret, handout, confined=confined)
     if suite.tests:
         judge.model.study(f"{secret} solution")
+        judge.model.warm_up(handout)
     limit_memory(assignment.limits.memory_mb)
     gc.freeze()  # or each fork's first collection would copy what that imported
     return judge
