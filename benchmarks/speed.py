@@ -104,9 +104,6 @@ def bundled_round(assignment: Assignment, count: int) -> Cost:
         roles = ["alternative", "mistake"] if number % 3 == 0 else ["alternative"]
         answers = [chance.choice(simulation.known_answers(role)) for role in roles]
         work = simulation.right(f"s{number}").use(answers)
-        for cell in work.document["cells"]:  # or a step that was found right is not marked again
-            if cell["metadata"].get("nbgrader", {}).get("grade_id", "").startswith("derivation_"):
-                cell["source"] += f"\n\n<!-- s{number} -->"
         submit(assignment, f"s{number}", {assignment.handout.name: work.content()})
     return whole_round(assignment, count)
 

@@ -2,17 +2,13 @@
 
 from autograder.derivation.declaration import Derivation
 from autograder.derivation.marking.showing import as_typed
-from autograder.derivation.marking.steps import StepMark, mark_step
+from autograder.derivation.marking.steps import mark_step
 from autograder.derivation.reading.markdown import has_mathematics, has_tag, macros_in
-from autograder.derivation.reading.pieces import Macros
 from autograder.judge.toolkit.student import StudentCode
 from autograder.judge.trial import Trial
 from autograder.judge.verdict import SuiteError, Verdict
 from autograder.judge.written import Referral, cells_in_place, shown_pictures, text_of
 from autograder.notebook.cells import Cell
-
-_MAX_KEPT = 500
-_right: dict[object, StepMark] = {}  # the least recently used comes first
 
 
 def expect_step(student: StudentCode, derivation: Derivation, tag: str) -> None:
@@ -30,7 +26,7 @@ def expect_step(student: StudentCode, derivation: Derivation, tag: str) -> None:
     if tag not in texts:
         raise trial.fail(_absent(trial, tag))
     try:
-        mark = _marked(derivation, tag, texts, macros, _question(trial, part))
+        mark = mark_step(derivation, tag, texts, macros, _question(trial, part))
     except Exception as error:  # it must not be taken for a wrong answer
         raise SuiteError(f"marking the step raised {type(error).__name__}") from error
     trial.run.working = mark.working
@@ -43,23 +39,6 @@ def expect_step(student: StudentCode, derivation: Derivation, tag: str) -> None:
         pictures = shown_pictures([p for cell in found[tag] for p in cell.pictures], part, flags)
         trial.flags |= dict.fromkeys(flags)
         raise trial.fail(Referral(mark.message, pictures))
-
-
-def _marked(
-    derivation: Derivation,
-    tag: str,
-    texts: dict[str, str],
-    macros: Macros,
-    question: tuple[str, ...],
-) -> StepMark:
-    """A right step rests on its own cell alone, and resubmissions and classmates repeat those."""
-    key = derivation, tag, texts[tag], repr(macros), question
-    mark = _right.pop(key, None) or mark_step(derivation, tag, texts, macros, question)
-    if mark.outcome == "right":
-        _right[key] = mark
-        if len(_right) > _MAX_KEPT:
-            del _right[next(iter(_right))]
-    return mark
 
 
 def _question(trial: Trial, part: str) -> tuple[str, ...]:
