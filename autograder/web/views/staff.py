@@ -48,7 +48,7 @@ def _state(request: Request, assignment: Assignment, found: dict[str, Summary]) 
         "name": assignment.name,
         "due": rules.due,
         "is_released": bool(released_folder(room, assignment)),
-        "holds": {what: each.until for what, each in holds.items() if each},
+        "holds": {what: each.end for what, each in holds.items() if each},
         "has_private_parts": any(summary.has_private_parts for summary in counted),
         "is_published": room.store.assignments.publication(assignment).is_published,
         "counts": {key: sum(map(bool, map(test, counted))) for key, test in FILTERS.items()},
@@ -78,7 +78,8 @@ def _page_of(request: Request, students: Sequence[Student]) -> dict[str, Any]:
 def dashboard(request: Request) -> Response:
     room, course = request.room, request.course
     roster = room.store.roster.ids()
-    rows = [_state(request, each, room.summaries(each)) for each in by_due_date(course)]
+    lists = room.class_lists(course)
+    rows = [_state(request, each, lists[each.name]) for each in by_due_date(course)]
     asked = sum(not each.answered for each in room.store.requests.find())
     return request.page("staff_home.html", rows=rows, students=len(roster), requests=asked)
 
