@@ -3,25 +3,29 @@
 import io
 import os
 import pickle
+import sys
 import threading
-from types import FunctionType
+from collections.abc import Callable
+from types import FrameType, FunctionType
 from typing import Any
-
-from msgspec import msgpack
 
 from autograder.sandbox.guest.console import Console
 from autograder.sandbox.guest.failures import describe
 from autograder.sandbox.guest.files.work import LoadedWork
+from autograder.sandbox.guest.meter import Meter
 from autograder.sandbox.guest.services import Services
 from autograder.sandbox.guest.tripwire import Tripwire
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.channel import Channel
+from autograder.sandbox.protocol.codecs import tensors
+from autograder.sandbox.protocol.codecs.autograd import GradMode, grad_mode, in_grad_mode
 from autograder.sandbox.protocol.messages import (
     OUT_OF_MEMORY,
     ROOT,
     TEXT_LIMIT,
     Call,
     Load,
+    Message,
     Moved,
     Operate,
     Parcel,
@@ -32,6 +36,7 @@ from autograder.sandbox.protocol.messages import (
 )
 from autograder.sandbox.protocol.peer import Peer, perform
 from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.sharing import SharedValues
 
 Request = Load | Call | Paste | Operate | Reply
 
@@ -48,30 +53,47 @@ class Server(Peer):
         self._folder = ""
         self._turn = threading.RLock()  # of the student's threads, one at a time calls the test
         self._depth = 0  # of such calls
+        self._sending = threading.RLock()  # any thread may report an import
+        self._is_sending = False
+        self._meter = Meter()
         self._as_received: dict[int, bytes] = {}
+        self._weights: tuple[Any, ...] = ()  # of the parcel that is being opened
         self.give(Services(notebook, self.shared.end), ROOT)
 
     def run(self, channel: Channel[Request], folder: str) -> None:
         self.channel, self._folder = channel, folder
         self._console.attach()
+        self._meter.start(folder, self._send)
         try:
             while True:
                 self.answer(self.channel.receive())
         except MemoryError:
             os._exit(OUT_OF_MEMORY)
 
+    def _send(self, message: Message) -> None:
+        if isinstance(message, Reply | Operate):
+            message.overhead = self._meter.overhead()
+        with self._sending:
+            if self._is_sending:  # the meter's alarm has interrupted a message
+                return
+            self._is_sending = True
+            try:
+                self.channel.send(message)
+            finally:
+                self._is_sending = False
+
     def answer(self, request: Request) -> None:
-        send, namespace = self.channel.send, self._notebook.namespace
+        send, namespace = self._send, self._notebook.namespace
         if isinstance(request, Operate):
             send(self._operate(request))
         elif isinstance(request, Call):
             key = request.function
-            batch = [self.contents(parcel) for parcel in request.arguments]
+            batch = [self._opened(parcel, self.contents, None) for parcel in request.arguments]
             for arguments in batch:
                 function = namespace.get(key) if isinstance(key, str) else self.given(key)
-                send(self._call(function, arguments))
+                send(self._call(function, arguments, request.mode))
         elif isinstance(request, Load):
-            loaded = self._notebook.load(request, send)
+            loaded = self._meter.run("student", self._notebook.load, request, send)
             namespace = self._notebook.namespace
             for name, function in loaded.functions.items():
                 if type(namespace[name]) is FunctionType:
@@ -80,7 +102,7 @@ class Server(Peer):
             self._console.take(0)
         elif isinstance(request, Paste):
             before = dict(namespace)
-            send(self._call(exec, wire.pack(((request.source,), {})), namespace))
+            send(self._call(exec, wire.pack(((request.source,), {})), None, namespace))
             namespace.clear()
             namespace.update(before)
 
@@ -89,14 +111,28 @@ class Server(Peer):
             self._console.attach()
             self._tripwire.tripped.clear()
 
-    def _call(self, function: Any, packed: bytes, *more: Any) -> Reply:
+    def _opened(
+        self, parcel: Parcel, read: Callable[[Parcel], Any], sharing: SharedValues | None
+    ) -> Any:
+        self._weights = wire.unpack(parcel.weights, sharing) if parcel.weights else ()
+        try:
+            return read(parcel)
+        finally:
+            self._weights = ()
+
+    def unwrap(self, parcel: Parcel) -> Any:
+        return self._opened(parcel, super().unwrap, self.shared)
+
+    def _call(self, function: Any, packed: bytes, mode: GradMode | None, *more: Any) -> Reply:
         if not callable(function):
             kind = clip(type(function).__name__)
             return Reply(problem=f"is not a function: it has a value of type {kind}")
         self._begin()
         args, kwargs = arguments = wire.unpack(packed)
         try:
-            reply = Reply(self.parcel(wire.pack(function(*args, *more, **kwargs), lenient=True)))
+            with in_grad_mode(mode):
+                result = self._meter.run("student", function, *args, *more, **kwargs)
+            reply = Reply(self.parcel(wire.pack(result, lenient=True)))
         except MemoryError:
             raise
         except wire.WireError as error:
@@ -125,7 +161,9 @@ class Server(Peer):
             if request.operation == "__has_changed__":
                 box.append(_state(target) != self._as_received[request.target])
             else:
-                box.append(perform(target, request.operation, *arguments.pop()))
+                call = target, request.operation
+                with in_grad_mode(request.mode):
+                    box.append(self._meter.run("student", perform, *call, *arguments.pop()))
         except MemoryError:
             raise
         except BaseException as error:
@@ -153,16 +191,19 @@ class Server(Peer):
         if operation == "__exit__":
             args = (*args[:2], None)
         with self._turn:
+            account = self._meter.switch("boundary")
             self._depth += 1
             try:
                 parcel = self.wrap([(args, tuple(kwargs.items()))])
-                self.channel.send(Operate(tie.number, operation, parcel, self._console.take()))
+                output = self._console.take()
+                self._send(Operate(tie.number, operation, parcel, output, grad_mode(), _caller()))
                 while not isinstance(reply := self.channel.receive(), Reply):
                     self.answer(reply)
                 assert reply.value
                 value = self.unwrap(reply.value)
             finally:
                 self._depth -= 1
+                self._meter.switch(account)
         if reply.error:
             raise value
         return value
@@ -170,11 +211,14 @@ class Server(Peer):
     def resolve(self, reference: Reference) -> Any:
         if not isinstance(reference, Moved):
             return super().resolve(reference)
-        peer = self
+        apart = [
+            self._weights[each] if isinstance(each, int) else self.resolve(each)
+            for each in reference.apart
+        ]
 
         class Unpickler(pickle.Unpickler):
-            def persistent_load(self, inner: bytes) -> Any:
-                return peer.resolve(msgpack.decode(inner, type=Reference))
+            def persistent_load(self, position: int) -> Any:
+                return apart[position]
 
         objects = Unpickler(io.BytesIO(reference.pickled)).load()
         for offset, value in enumerate(objects):
@@ -183,10 +227,20 @@ class Server(Peer):
         return objects[0]
 
 
+def _caller() -> tuple[str, str]:
+    """Returns the module and function that are using a proxy."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and str(frame.f_globals.get("__name__")).startswith("autograder."):
+        frame = frame.f_back
+    if not frame:
+        return "", ""
+    return clip(str(frame.f_globals.get("__name__")), 100), clip(frame.f_code.co_name, 100)
+
+
 def _state(value: object) -> bytes:
     class Pickler(pickle.Pickler):
         def persistent_id(self, inner: object) -> int | None:
-            return id(inner) if tie_of(inner) else None
+            return id(inner) if tie_of(inner) or tensors.is_trainable(inner) else None
 
     try:
         Pickler(file := io.BytesIO()).dump(value)

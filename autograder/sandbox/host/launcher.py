@@ -1,5 +1,6 @@
 """The judge's handle on a warm interpreter."""
 
+import mmap
 import os
 import socket
 import subprocess
@@ -9,9 +10,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from autograder.errors import AutograderError
 from autograder.files import remove_tree
+from autograder.sandbox.host import watchdog
 from autograder.sandbox.protocol.channel import Channel
 from autograder.sandbox.protocol.messages import Configure, Configured, Fork, Reap, Reaped
 
@@ -25,6 +28,11 @@ STEADY_ENVIRONMENT = {
 }
 # What Python and NumPy may need in order to start and compute rightly on this machine.
 _PASSED_ON = ("LD_LIBRARY_PATH", "PYTHONHOME", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+_SLACKENED = (
+    *("test_seconds", "statement_seconds", "load_seconds", "cell_seconds"),
+    *("memory_mb", "scratch_mb"),
+)
+_MOST_SLACK = 8192  # seconds or megabytes
 
 
 class SandboxError(Exception):
@@ -58,7 +66,10 @@ def start_python(
 class Launcher:
     """Starts warming up at once. `configure` must be called before `fork`."""
 
-    def __init__(self) -> None:
+    def __init__(self, slack: int = 1) -> None:
+        """`slack` multiplies every limit, so as to measure what the solution needs."""
+        self.slack = slack
+        self._peaks = memoryview(mmap.mmap(-1, 8 * len(_SLACKENED))).cast("d")  # forks share it
         try:
             self.workspace = Path(tempfile.mkdtemp(prefix="autograder-")).resolve()
         except OSError as error:
@@ -77,20 +88,32 @@ class Launcher:
         self._control = Channel(connection, msgpack.Decoder(Configured | Reaped))
 
     def configure(self, settings: Configure) -> None:
-        self.limits, self.confined = settings.limits, settings.confined
+        given = {key: getattr(settings.limits, key) for key in _SLACKENED}
+        roomy = {key: max(n, min(self.slack * n, _MOST_SLACK)) for key, n in given.items()}
+        limits = replace(settings.limits, **roomy)
+        settings = replace(settings, limits=limits, cpu_seconds=self.slack * settings.cpu_seconds)
+        self.limits, self.confined = limits, settings.confined
         self.data = settings.data
         self.provided_lines = frozenset("\n".join(settings.handout).split("\n"))
         reply = self._ask(settings)
         if isinstance(reply, Configured) and reply.problem:
             raise unavailable(reply.problem)
 
+    def record(self, usage: Mapping[str, float]) -> None:
+        """Notes what a process has needed of some limits, by their keys."""
+        for key, needed in usage.items():
+            place = _SLACKENED.index(key)
+            self._peaks[place] = max(self._peaks[place], needed)
+
+    def peaks(self) -> dict[str, float]:
+        """Returns the most that was recorded for each limit, here or in a fork."""
+        return dict(zip(_SLACKENED, self._peaks, strict=True))
+
     def fork(self, folder: Path, preload: list[str]) -> tuple[int, socket.socket]:
         try:
-            self._control.send(Fork(str(folder), preload))
-            pid, (descriptor,), _, _ = socket.recv_fds(self._control.socket, 8, 1)
-        except (OSError, ValueError) as error:
+            return self._control.ask_for_process(Fork(str(folder), preload))
+        except (OSError, EOFError) as error:
             raise SandboxError("the warm interpreter has stopped") from error
-        return int.from_bytes(pid), socket.socket(fileno=descriptor)
 
     def reap(self, pid: int) -> int:
         """Kills the process if it is still running, and returns its exit code."""
@@ -100,8 +123,9 @@ class Launcher:
 
     def _ask(self, request: Configure | Reap) -> Configured | Reaped:
         try:
-            self._control.send(request)
-            return self._control.receive()
+            with watchdog.paused():  # or the reply would be left for the next submission
+                self._control.send(request)
+                return self._control.receive()
         except (OSError, EOFError) as error:
             raise SandboxError("the warm interpreter has stopped") from error
 

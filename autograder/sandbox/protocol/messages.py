@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from autograder.course import Limits
+from autograder.sandbox.protocol.codecs.autograd import GradMode
 
 OUT_OF_MEMORY = 121  # an exit code, since there may be no room to say more
 TEXT_LIMIT = 2000
@@ -16,6 +17,7 @@ MAX_OBJECTS = 200_000  # in one message
 ROOT = 0  # the number of the sandbox's `Services`
 UNSHOWN_PLOTS = "plots are not shown in grading"
 Text = Annotated[str, Meta(max_length=TEXT_LIMIT + 100)]
+Duration = Annotated[float, Meta(ge=0, le=1e6)]  # seconds
 Few = Meta(max_length=200)
 # File, cell and line. A lone notebook is the file "", and line 0 stands for reading the cell.
 Position = tuple[Text, int, int]
@@ -57,6 +59,9 @@ class Moved(Numbered):
     """A library's object, pickled. Only the sandbox accepts it. Its numbers count down from -1."""
 
     pickled: bytes
+    apart: list[
+        "int | Reference"
+    ]  # what its persistent ids stand for; a number is a weight's place
 
 
 Reference = Yours | Mine | MyClass | Thrown | Moved
@@ -78,6 +83,7 @@ class Parcel(Struct, array_like=True, omit_defaults=True):
     classes: Annotated[list[ClassInfo], Meta(max_length=1000)] = []  # those not described before
     released: list[int] = []  # the receiver's objects for which the sender has no more use
     dropped: list[int] = []  # values that are no longer shared
+    weights: bytes = b""  # the tensors within its `Moved` objects; they are unpacked first
 
 
 class Output(Struct, array_like=True):
@@ -93,6 +99,9 @@ class Operate(Message):
     operation: Text
     arguments: Parcel  # a tuple of them, and one of (keyword, value) pairs
     output: Output | None = None
+    mode: GradMode | None = None
+    caller: tuple[Text, Text] = ("", "")  # the module and function that call back
+    overhead: Duration = 0  # the sandbox's work on messages, since it last said
 
 
 # From the judge to the warm interpreter. Nothing here is secret, or any student's.
@@ -151,6 +160,7 @@ class Call(Message):
 
     function: str | int  # a name, or the number of an object
     arguments: list[Parcel]  # (args, kwargs) for each
+    mode: GradMode | None = None
 
 
 class Paste(Message):
@@ -162,6 +172,13 @@ class Paste(Message):
 
 class Ready(Message):
     problem: str = ""
+
+
+class Uncharged(Message):
+    """Sent as long work begins that is not the student's, and again with the time that it took."""
+
+    work: Literal["import", "boundary"]
+    seconds: Duration | None = None
 
 
 class Starting(Message):
@@ -218,6 +235,7 @@ class Reply(Message):
     output: Output | None = None
     arguments: Parcel | None = None  # only if they may have changed; no data if past packing
     off_limits: Annotated[list[Text], Few] = []
+    overhead: Duration = 0  # as in `Operate`
 
 
 def clip(text: str, limit: int = TEXT_LIMIT) -> str:

@@ -4,9 +4,23 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 Source = Callable[[Any], str]
+
+
+class WireError(Exception):
+    """A value that cannot travel, or bytes that are no value. Reads on from "returned …"."""
+
+
+class Sharing(Protocol):
+    """Numbers the changeable values that both sides hold a copy of."""
+
+    is_the_tests: bool
+
+    def number_of(self, value: object) -> int | None: ...
+    def add(self, value: object) -> None: ...
+    def numbered(self, number: int) -> Any: ...
 
 
 class UnsupportedError(Exception):
@@ -17,12 +31,15 @@ class UnsupportedError(Exception):
 class Codec:
     parts: Callable[[Any], Sequence[Any]]  # simpler values
     build: Callable[..., Any]  # from those
+    # More parts for `build`, which keep their identity if values are being shared.
+    links: Callable[[Any, Sharing | None], Sequence[Any]] | None = None
     source: Callable[[Any, Source], str] | None = None  # Python for it, if `repr` will not do
     imports: str = ""  # what that needs
     plain: Callable[[Any], Any] | None = None  # what it counts as beside a value of another type
     aspects: Callable[[Any], dict[str, Any]] | None = None  # what is compared, by name
     take: Callable[[Any, int, list[int]], Any] | None = None  # some positions along one axis
     update: Callable[[Any, Any], object] | None = None  # makes the first like the second, in place
+    copy: Callable[[Any], Any] | None = None  # if it has no such method, or a shallow one
     is_container: bool = False  # its parts are the objects that it holds, not a description
     snapshot: Callable[[Any], Any] | None = None  # quicker than `parts` to pack, to notice a change
     is_fixed: Callable[[Any], bool] | None = None  # this one is never updated
@@ -45,11 +62,13 @@ def codec_named(name: str) -> Codec:
 
 def codec_of(kind: type) -> tuple[str, Codec] | None:
     """A subclass has none, since it would lose its type."""
+    if type(kind) is not type and str(type(kind).__module__).startswith("autograder."):
+        return None  # a mirror, which equals the class that it stands for
     if kind in _BY_TYPE:
         return _BY_TYPE[kind]
     package = str(kind.__module__).partition(".")[0].lstrip("_")
     name = f"{package}.{kind.__name__}"
-    if type(kind).__module__.startswith("autograder.") or name not in _BY_NAME:
+    if name not in _BY_NAME:
         return None  # not remembered: classes of students come and go
     if package not in sys.stdlib_module_names and package != "numpy":
         LIBRARIES_MET.add(kind.__module__)
