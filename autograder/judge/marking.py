@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, get_args
 from autograder.judge.answers import Answers
 from autograder.judge.cells.findings import CellFindings
 from autograder.judge.diagnosis.explain import explain
-from autograder.judge.diagnosis.investigation import Bench
+from autograder.judge.diagnosis.investigation import Context
 from autograder.judge.handout import configure, graded_cells, in_notebook_order, read_solution
 from autograder.judge.model import Model
 from autograder.judge.no_result import no_result
@@ -110,7 +110,7 @@ class Judge:
                 marks = self._cells.grade(submission, cells, self._short, audit=scope.audit)
                 parts, notes, flags = marks.parts, notes + marks.notes, flags + marks.flags
             if tested := [name for name in names if name in self._suite.parts]:
-                parts |= self._by_suite(submission, tested, scope, notes, flags)
+                parts |= self._grade_by_suite(submission, tested, scope, notes, flags)
         for name in parts.keys() & self._suite.parts.keys():  # that of its most private test
             wishes = (test.visibility for test in self._suite.parts[name])
             parts[name].visibility = max(wishes, key=get_args(Visibility).index)
@@ -118,7 +118,7 @@ class Judge:
             if name in self._short:
                 flags += self._note_short(submission, name, part)
         if not scope.parts:
-            parts |= self._written(submission, flags)
+            parts |= self._written_parts(submission, flags)
             if any(part.answer_is_code and part.pictures for part in parts.values()):
                 notes = [note for note in notes if not note.endswith(UNSHOWN_PLOTS)]
         if self._suite.assignment.adopted:
@@ -136,7 +136,7 @@ class Judge:
             for answer in self._answers.differing_in_case(self._short[name], submission)
         ]
 
-    def _by_suite(
+    def _grade_by_suite(
         self,
         submission: Submission,
         names: list[str],
@@ -144,13 +144,13 @@ class Judge:
         notes: list[str],
         flags: list[str],
     ) -> dict[str, PartResult]:
-        parts, trial, faults = self._try(submission, names, scope)
-        if _mishap(trial, parts):
-            parts, trial, faults = self._try(submission, names, scope)
-        if fault := _mishap(trial, parts) or self._handout_fault(trial, parts):
+        parts, trial, faults = self._run_suite(submission, names, scope)
+        if _grader_fault(trial, parts):
+            parts, trial, faults = self._run_suite(submission, names, scope)
+        if fault := _grader_fault(trial, parts) or self._handout_fault(trial, parts):
             parts |= {name: _not_graded(parts[name].max_score, fault) for name in _lost(parts)}
         elif trial.started and _lost(parts):
-            flags += _doubts(trial.started)
+            flags += _loading_flags(trial.started)
         notes += self._redactor.redact_notes(trial)
         flags += [*trial.flags, *faults]
         flags += [
@@ -160,7 +160,7 @@ class Judge:
         ]
         return parts
 
-    def _try(
+    def _run_suite(
         self, submission: Submission, names: list[str], scope: Scope
     ) -> tuple[dict[str, PartResult], Trial, list[str]]:
         key = f"{self._secret} {submission.code_digest()}"
@@ -173,15 +173,15 @@ class Judge:
             runs = [run for _, own in marked.values() for run in own if not scope.audit]
             flag_edited_arguments(self._suite, trial, runs, scope.salt)
             faults = [] if scope.audit else self._explain(trial, marked, scope.salt)
-        self._confirm(marked, key, scope.salt)
+        self._check_against_solution(marked, key, scope.salt)
         return {name: part for name, (part, _) in marked.items()}, trial, faults
 
     def _explain(self, trial: Trial, marked: Marked, salt: str) -> list[str]:
         with closing(self._trial(self._solution, trial.key)) as solution:
-            bench = Bench(
+            context = Context(
                 self._suite, trial, solution, salt, self._handout, self._answers, self._redactor
             )
-            return explain(bench, marked)
+            return explain(context, marked)
 
     def _trial(self, submission: Submission, key: str, extent: Extent = "notebook") -> Trial:
         return Trial(self._launcher, submission, self._handout.files, self._graded, key, extent)
@@ -193,7 +193,7 @@ class Judge:
                 return f"the handout's `{statement}` does not run on this grader ({gap.reason})"
         return ""
 
-    def _written(self, submission: Submission, flags: list[str]) -> dict[str, PartResult]:
+    def _written_parts(self, submission: Submission, flags: list[str]) -> dict[str, PartResult]:
         answers = [
             answer
             for answer in written_answers(self._handout, submission)
@@ -269,7 +269,7 @@ class Judge:
         run.last_error = None
         return run
 
-    def _confirm(self, marked: Marked, key: str, salt: str) -> None:
+    def _check_against_solution(self, marked: Marked, key: str, salt: str) -> None:
         """A test that the solution fails too costs nobody a mark: it is the grader's error."""
 
         def is_in_doubt(run: Run) -> bool:
@@ -296,11 +296,11 @@ def _not_graded(points: float, why: str) -> PartResult:
     return PartResult(score=0, max_score=points, status="grader_error", message=why)
 
 
-def _mishap(trial: Trial, parts: dict[str, PartResult]) -> str:
+def _grader_fault(trial: Trial, parts: dict[str, PartResult]) -> str:
     return trial.started.mishap if trial.started and _lost(parts) else ""
 
 
-def _doubts(sandbox: Sandbox) -> list[str]:
+def _loading_flags(sandbox: Sandbox) -> list[str]:
     """Where marks may have been lost to how the notebook was run, rather than to its answers."""
     if not sandbox.loads or sandbox.is_cut_down:
         return ["the notebook passed the limits on loading, and was not run in full"]

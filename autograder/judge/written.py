@@ -8,12 +8,14 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from autograder.judge.verdict import Verdict
-from autograder.notebook.cells import Cell
+from autograder.notebook.cells import Cell, squeezed
 from autograder.notebook.pictures import MAX_BASE64, checked
 from autograder.notebook.submission import Submission
 from autograder.results import PartResult
 
 _PLACEHOLDER = re.compile(r"(?:# )?YOUR (?:ANSWER|CODE) HERE|^raise NotImplementedError\(\)", re.M)
+# Every submission has the handout's cells, and each answer looks at them.
+_cached_squeezed = lru_cache(maxsize=512)(squeezed)
 
 
 class Referral(Verdict):
@@ -124,9 +126,4 @@ def _answer_cells(
 
 
 def _squeezed(text: str) -> str:
-    return _short_squeezed(text) if len(text) < 20_000 else "".join(text.split())
-
-
-@lru_cache(maxsize=512)  # every submission has the handout's cells, and each answer looks at them
-def _short_squeezed(text: str) -> str:
-    return "".join(text.split())
+    return _cached_squeezed(text) if len(text) < 20_000 else squeezed(text)

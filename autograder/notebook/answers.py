@@ -42,7 +42,7 @@ def code_digests(submission: Submission, names: Mapping[str, Collection[str]]) -
     except (RecursionError, MemoryError):
         steps = [_Step(frozenset(), frozenset(), ascii(code))]
     return {
-        part: digest([step.meaning for step in _behind(steps, own) or steps], helpers)
+        part: digest([step.meaning for step in _dependencies(steps, own) or steps], helpers)
         for part, own in names.items()
     }
 
@@ -68,7 +68,7 @@ def _step(statement: Statement) -> _Step:
     return _Step(sets, uses, ascii(canonical_code(ast.unparse(statement.node))))
 
 
-def _behind(steps: list[_Step], names: Collection[str]) -> list[_Step]:
+def _dependencies(steps: list[_Step], names: Collection[str]) -> list[_Step]:
     """Return, in order, the steps that set these names, or any name that such a step uses."""
     setters: dict[str, list[int]] = {}
     for index, step in enumerate(steps):

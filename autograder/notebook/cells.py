@@ -83,6 +83,11 @@ def script_cells(data: bytes) -> list[Cell]:
     return [Cell("code", source), *(Cell("markdown", t.strip()) for _, t in texts if t.strip())]
 
 
+def squeezed(text: str) -> str:
+    """Remove all whitespace, so that texts compare equal however they are laid out."""
+    return "".join(text.split())
+
+
 def _uncomment(text: str) -> str:
     return re.sub(r"(?m)^# ?", "", text)
 

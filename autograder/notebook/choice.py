@@ -6,14 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from autograder.course import Assignment
-from autograder.notebook.cells import Cell, UnreadableError, notebook_cells, script_cells
+from autograder.notebook.cells import Cell, UnreadableError, notebook_cells, script_cells, squeezed
 from autograder.notebook.layout import Layout
 
 _FUNCTION = re.compile(r"^(?:def|class) (\w+).*\n?((?:[ \t)#].*\n?|\n)*)", re.MULTILINE)
 _STUB = re.compile(r"^[ \t]+raise NotImplementedError(\(\))?[ \t]*$", re.MULTILINE)
 
 
-def _likeness(path: Path, assignment: str) -> int:
+def _name_match(path: Path, assignment: str) -> int:
     """2 for the assignment's name, 1 for a name that contains it, and otherwise 0."""
     stem, name = (re.sub(r"[\W_]", "", text.lower()) for text in (path.stem, assignment))
     return (stem == name) + (name in stem)
@@ -21,12 +21,12 @@ def _likeness(path: Path, assignment: str) -> int:
 
 def candidates(files: list[Path], assignment: str) -> list[Path]:
     """Notebooks, likeliest first. Beside one, a script is a helper unless its name says not."""
-    files = sorted(files, key=lambda path: (-_likeness(path, assignment), len(path.parts)))
+    files = sorted(files, key=lambda path: (-_name_match(path, assignment), len(path.parts)))
     notebooks = [path for path in files if re.search(r"\.ipynb(\.json|\.txt)?$", path.name.lower())]
     notebooks = [path for path in notebooks if not path.stem.endswith("-checkpoint")] or notebooks
     scripts = [path for path in files if path.suffix.lower() == ".py"]
     if notebooks:
-        scripts = [path for path in scripts if _likeness(path, assignment) == 2]
+        scripts = [path for path in scripts if _name_match(path, assignment) == 2]
     return (notebooks + scripts)[:20]
 
 
@@ -40,9 +40,9 @@ def choose(readable: dict[Path, list[Cell]], assignment: Assignment) -> tuple[Pa
     with suppress(OSError, UnreadableError):  # the judge says what is wrong with it
         handout = notebook_cells(assignment.handout.read_bytes())
     asked = _functions(handout, stubs=True)
-    provided = {"", *(_squeezed(cell) for cell in handout)}
+    provided = {"", *_texts(handout)}
     answered = {path: _functions(cells, stubs=False) & asked for path, cells in readable.items()}
-    touched = [p for p, cells in readable.items() if not provided.issuperset(map(_squeezed, cells))]
+    touched = [p for p, cells in readable.items() if not provided.issuperset(_texts(cells))]
 
     if own and (own in touched or not touched):
         fuller = next((path for path in readable if answered[path] - answered[own]), None)
@@ -54,7 +54,7 @@ def choose(readable: dict[Path, list[Cell]], assignment: Assignment) -> tuple[Pa
     def likelihood(path: Path) -> tuple[object, ...]:
         from_handout = any(cell.grade_id for cell in readable[path])
         is_notebook = path.suffix.lower() != ".py"
-        return len(answered[path]), _likeness(path, assignment.name), is_notebook, from_handout
+        return len(answered[path]), _name_match(path, assignment.name), is_notebook, from_handout
 
     chosen = max(touched or readable, key=likelihood)
     return (
@@ -78,7 +78,7 @@ def pair_up(
     # Then those that were renamed or moved, or copied while the original stayed untouched.
     for name, source in layout.work.items() if left else ():
         stub = (script_cells if name.endswith(".py") else notebook_cells)(source.read_bytes())
-        if name in found and list(map(_squeezed, read(found[name]))) != list(map(_squeezed, stub)):
+        if name in found and _texts(read(found[name])) != _texts(stub):
             continue
         asked, ids = _functions(stub, stubs=True), {cell.grade_id for cell in stub} - {""}
         claims = {}
@@ -86,7 +86,7 @@ def pair_up(
             cells = read(path)
             has_code = any(cell.kind == "code" for cell in cells)
             if path.suffix == source.suffix or (name == layout.main and has_code):
-                is_akin = len(layout.work) == 1 or _likeness(path, source.stem) > 0
+                is_akin = len(layout.work) == 1 or _name_match(path, source.stem) > 0
                 shared = {cell.grade_id for cell in cells if cell.points} & ids
                 claims[path] = (
                     len(_functions(cells, stubs=False) & asked),
@@ -99,10 +99,10 @@ def pair_up(
     return found
 
 
+def _texts(cells: Sequence[Cell]) -> list[str]:
+    return [squeezed(cell.source) for cell in cells]
+
+
 def _functions(cells: Sequence[Cell], *, stubs: bool) -> set[str]:
     found = (f for cell in cells if cell.kind == "code" for f in _FUNCTION.findall(cell.source))
     return {name for name, body in found if bool(_STUB.search(body)) == stubs}
-
-
-def _squeezed(cell: Cell) -> str:
-    return "".join(cell.source.split())

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from autograder.course import Assignment
 from autograder.files import write_tree
-from autograder.notebook.cells import Cell
+from autograder.notebook.cells import Cell, squeezed
 from autograder.notebook.submission import Submission, read_submission
 
 WORK = re.compile(r"(?i)\.(py|ipynb(\.json|\.txt)?)$")  # the names of notebooks and scripts
@@ -47,9 +47,9 @@ def is_related(work: Submission, assignment: Assignment) -> bool:
 
 def is_untouched(work: Submission, assignment: Assignment) -> bool:
     """Tell whether the work is the handout, with nothing added."""
-    provided = {(_squeezed(cell), cell.pictures) for cell in _handout(assignment)}
+    provided = {(squeezed(cell.source), cell.pictures) for cell in _handout(assignment)}
     return all(
-        (_squeezed(cell), cell.pictures) in provided
+        (squeezed(cell.source), cell.pictures) in provided
         for cell in work.all_cells()
         if cell.source.strip() or cell.pictures
     )
@@ -61,12 +61,8 @@ def _handout(assignment: Assignment) -> list[Cell]:
 
 def _traits(cells: list[Cell]) -> set[str]:
     """Return the cells' texts and ids, and the names that they define."""
-    traits = {text for cell in cells for text in (_squeezed(cell), cell.grade_id)}
+    traits = {text for cell in cells for text in (squeezed(cell.source), cell.grade_id)}
     for cell in cells:
         if cell.kind == "code":
             traits.update(*_DEFINED.findall(cell.source))
     return traits - {""}
-
-
-def _squeezed(cell: Cell) -> str:
-    return "".join(cell.source.split())

@@ -208,7 +208,7 @@ def _read_notebook(
             readable[path] = _cells(folder / path, limits)
         except UnreadableError as error:
             problems[path] = error
-    chosen, doubt = choice.choose(readable, assignment) if readable else (candidates[0], "")
+    chosen, flag = choice.choose(readable, assignment) if readable else (candidates[0], "")
     submission.notebook = storable(chosen.as_posix())
     if chosen in problems:
         raise problems[chosen]
@@ -223,8 +223,8 @@ def _read_notebook(
         submission.notes.append(
             f"Graded {submission.notebook} in place of {assignment.handout.name}."
         )
-    if doubt:
-        submission.flags.append(storable(doubt))
+    if flag:
+        submission.flags.append(storable(flag))
     for path in files:
         if path.is_relative_to(chosen.parent) and path != chosen:
             name = storable(str(PurePosixPath(path.relative_to(chosen.parent))))

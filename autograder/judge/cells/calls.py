@@ -53,7 +53,7 @@ class CallWatcher:
             name for name, value in values.items() if value is not self._shared.get(name, NO_VALUE)
         ]
 
-    def finding(self, assertion: ast.AST | None, operands: list[Any]) -> tuple[str, str]:
+    def diagnosis(self, assertion: ast.AST | None, operands: list[Any]) -> tuple[str, str]:
         """Return the name that a failed assertion found wrong, and words that read on from it.
 
         The words quote nothing, so they may describe a hidden line.

@@ -3,11 +3,12 @@
 import ast
 from collections.abc import Iterator, Mapping, Set
 
-from autograder.judge.cells.alignment import Turn
-from autograder.judge.cells.replay import Ending
-from autograder.judge.cells.source.script import CellCheck, SourceScript, squeezed, statement_at
+from autograder.judge.cells.alignment import PlannedCell
+from autograder.judge.cells.notebook_run import CellOutcome
+from autograder.judge.cells.source import SourceNotebook, TestCell, statement_at
 from autograder.judge.no_result import location
 from autograder.judge.redaction import redacted_error, redacted_name
+from autograder.notebook.cells import squeezed
 from autograder.notebook.submission import Submission
 from autograder.results import PartResult
 from autograder.sandbox.protocol.messages import Error, clip
@@ -15,18 +16,18 @@ from autograder.sandbox.protocol.messages import Error, clip
 _MAX_NOTES = 10
 
 
-def is_hidden_failure(check: CellCheck, ending: Ending) -> bool:
-    return (ending.stop.line if ending.stop else ending.run.line) in check.hidden
+def is_hidden_failure(test: TestCell, outcome: CellOutcome) -> bool:
+    return (outcome.stop.line if outcome.stop else outcome.run.line) in test.hidden
 
 
 def explain_hidden(
-    part: PartResult, ending: Ending, seconds: float, submission: Submission, known: Set[str]
+    part: PartResult, outcome: CellOutcome, seconds: float, submission: Submission, known: Set[str]
 ) -> None:
     """Say what kind of thing failed, in no words of the student's. `known` names may be used."""
-    error = ending.run.error and redacted_error(ending.run.error, submission)
-    culprit = ending.culprit and f"`{redacted_name(ending.culprit, known)}`"
+    error = outcome.run.error and redacted_error(outcome.run.error, submission)
+    culprit = outcome.culprit and f"`{redacted_name(outcome.culprit, known)}`"
     part.status, part.message = "failed", "It did not pass a hidden check."
-    if stop := ending.stop:
+    if stop := outcome.stop:
         part.status = "timeout" if stop.timed_out else "error"
         limit = f" (the limit is {seconds:g} s a cell)" if stop.timed_out else ""
         part.message = f"In a hidden check, your code {stop.reason}{limit}."
@@ -38,17 +39,17 @@ def explain_hidden(
         part.status, part.location = "error", location(error)
         subject = culprit if culprit and error.place else "your code"
         part.message = f"In a hidden check, {subject} raised {error.types[0]}."
-    elif culprit and ending.finding:
-        part.message = f"In a hidden check, {culprit} {ending.finding}"
+    elif culprit and outcome.diagnosis:
+        part.message = f"In a hidden check, {culprit} {outcome.diagnosis}"
     elif culprit:
         part.message = f"It did not pass a hidden check, which calls {culprit}."
 
 
-def explain(part: PartResult, check: CellCheck, ending: Ending, seconds: float) -> None:
-    run = ending.run
-    line = _code(_statement_at(check, ending.stop.line if ending.stop else run.line))
+def explain(part: PartResult, test: TestCell, outcome: CellOutcome, seconds: float) -> None:
+    run = outcome.run
+    line = _code(_statement_at(test, outcome.stop.line if outcome.stop else run.line))
     part.status, part.location = "error", location(run.error)
-    if stop := ending.stop:
+    if stop := outcome.stop:
         part.status = "timeout" if stop.timed_out else "error"
         limit = f" (the limit is {seconds:g} s a cell)" if stop.timed_out and stop.line else ""
         part.message = f"{line or 'This test cell'} {stop.reason}{limit}."
@@ -71,9 +72,9 @@ def explain(part: PartResult, check: CellCheck, ending: Ending, seconds: float) 
             part.message += f" The test says: {clip(words, 300)}"
 
 
-def _statement_at(check: CellCheck, line: int) -> str:
+def _statement_at(test: TestCell, line: int) -> str:
     """The innermost visible statement on that line; of a block, its first line."""
-    node = statement_at(check.visible, line)
+    node = statement_at(test.visible, line)
     if not node:
         return ""
     if isinstance(node, ast.Assert):  # its message follows, as it was made
@@ -90,35 +91,35 @@ def _summary(error: Error) -> str:
 
 
 def own_failures(
-    script: SourceScript, turns: list[Turn], endings: Mapping[int, Ending]
-) -> Iterator[tuple[Turn, Ending]]:
+    notebook: SourceNotebook, plan: list[PlannedCell], outcomes: Mapping[int, CellOutcome]
+) -> Iterator[tuple[PlannedCell, CellOutcome]]:
     """The cells that the student wrote, and that did not run to their end."""
-    for turn in turns:
-        ending = endings.get(turn.number)
-        if not (ending and ending.failed) or turn.number < 0:
+    for planned in plan:
+        outcome = outcomes.get(planned.number)
+        if not (outcome and outcome.failed) or planned.number < 0:
             continue
-        is_stub = ending.run.error and ending.run.error.types[0] == "NotImplementedError"
-        if not is_stub and squeezed(turn.source) not in script.provided:
-            yield turn, ending
+        is_stub = outcome.run.error and outcome.run.error.types[0] == "NotImplementedError"
+        if not is_stub and squeezed(planned.source) not in notebook.provided:
+            yield planned, outcome
 
 
-def notes(file: str, failures: list[tuple[Turn, Ending]]) -> list[str]:
+def notes(file: str, failures: list[tuple[PlannedCell, CellOutcome]]) -> list[str]:
     found = []
-    for turn, ending in failures[:_MAX_NOTES]:
-        cell = f"Cell {turn.number}{file and f' of {file}'}" if turn.number else "The file"
-        if error := ending.run.error:
-            found.append(f"{cell} stopped at line {ending.run.line}: {_summary(error)}")
-        elif stop := ending.stop:
+    for planned, outcome in failures[:_MAX_NOTES]:
+        cell = f"Cell {planned.number}{file and f' of {file}'}" if planned.number else "The file"
+        if error := outcome.run.error:
+            found.append(f"{cell} stopped at line {outcome.run.line}: {_summary(error)}")
+        elif stop := outcome.stop:
             found.append(f"{cell} stopped at line {stop.line or 1}: it {stop.reason}.")
     return found + ["More cells stopped early; they are not listed."] * (len(failures) > _MAX_NOTES)
 
 
-def unwritten(
-    part: PartResult, turns: list[Turn], endings: Mapping[int, Ending], number: int
+def blame_stub(
+    part: PartResult, plan: list[PlannedCell], outcomes: Mapping[int, CellOutcome], number: int
 ) -> None:
     """A name is missing, and the student's last cell before the test is still a stub."""
-    before = turns[: [turn.number for turn in turns].index(number)]
-    errors = [endings[turn.number].run.error for turn in before if turn.number >= 0]
+    before = plan[: [planned.number for planned in plan].index(number)]
+    errors = [outcomes[planned.number].run.error for planned in before if planned.number >= 0]
     last = next(filter(None, reversed(errors)), None)
     if last and last.types[0] == "NotImplementedError":
         part.status, part.location = "not_attempted", None

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from autograder.course import Assignment
 from autograder.errors import AutograderError
@@ -50,7 +50,7 @@ class CellFindings(Struct, kw_only=True):
     rulings: dict[str, Ruling] = {}  # by the cell's name
     written: dict[str, list[str]] = {}  # the files that each of the solution's notebooks writes
     # By notebook, the handout's variables that are random or that the solution changes.
-    unsteady: dict[str, list[str]] = {}
+    unstable: dict[str, list[str]] = field(default_factory=dict, name="unsteady")
     seconds: float = 0  # that its slowest cell takes
     was_stopped: bool = False  # one of its cells met a limit, or ended the process
 

@@ -31,14 +31,14 @@ class Guard:
     @contextmanager
     def on(self) -> Iterator[None]:
         if not self._is_installed:  # as late as can be: it slows the whole process
-            sys.addaudithook(self._hear)
+            sys.addaudithook(self._on_audit_event)
         self._is_installed = self._is_on = True
         try:
             yield
         finally:
             self._is_on = False
 
-    def _hear(self, event: str, args: tuple[Any, ...]) -> None:
+    def _on_audit_event(self, event: str, args: tuple[Any, ...]) -> None:
         if event not in _ON_PATHS and event not in _REFUSED:
             return
         if not self._is_on or surroundings.is_across():

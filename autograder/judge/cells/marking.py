@@ -6,12 +6,12 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from autograder.judge.cells import feedback
-from autograder.judge.cells.alignment import Turn
+from autograder.judge.cells.alignment import PlannedCell
 from autograder.judge.cells.findings import CellFindings, store, stored_findings
-from autograder.judge.cells.notebooks import Notebooks, Runs, enter_fork
-from autograder.judge.cells.replay import Ending
-from autograder.judge.cells.source.script import provided_number
-from autograder.judge.cells.study import Endings, made_from, score, study
+from autograder.judge.cells.notebook_run import CellOutcome
+from autograder.judge.cells.notebooks import Notebooks, Runner, enter_fork
+from autograder.judge.cells.source import source_number
+from autograder.judge.cells.study import Outcomes, made_from, score, study
 from autograder.judge.isolation import in_fork
 from autograder.judge.redaction import known_names
 from autograder.notebook.statements import split
@@ -33,8 +33,10 @@ class CellJudge:
         if afresh or self.findings.made_from != made_from(notebooks):
             self.findings = study(notebooks)
             store(notebooks.assignment, "findings", self.findings)
-        doubts = {name: each.doubt for name, each in self.findings.rulings.items() if each.doubt}
-        notebooks.stage(doubts, self.findings.unsteady)
+        untrusted_cells = {
+            name: each.doubt for name, each in self.findings.rulings.items() if each.doubt
+        }
+        notebooks.stage(untrusted_cells, self.findings.unstable)
         notebooks.warm_up()
 
     def grade(
@@ -47,21 +49,21 @@ class CellJudge:
         seconds = self._notebooks.launcher.limits.cell_seconds
         if audit:  # many mutants never end
             seconds = min(seconds, 1 + 5 * self.findings.seconds)
-        runs = Runs(self._notebooks, submission, self.findings, seconds)
-        marker = _Marker(runs, self.findings, short)
+        runner = Runner(self._notebooks, submission, self.findings, seconds)
+        marker = _Marker(runner, self.findings, short)
         return msgpack.decode(in_fork(lambda: marker.mark(names, audit)), type=CellMarks)
 
 
 class _Marker:
-    def __init__(self, runs: Runs, findings: CellFindings, short: Collection[str]) -> None:
-        self._runs, self._rulings, self._short = runs, findings.rulings, short
-        self._scripts = runs.notebooks.scripts
-        self._checks = {c.name: c for each in self._scripts.values() for c in each.checks.values()}
+    def __init__(self, runner: Runner, findings: CellFindings, short: Collection[str]) -> None:
+        self._runner, self._rulings, self._short = runner, findings.rulings, short
+        self._sources = runner.notebooks.sources
+        self._tests = {c.name: c for each in self._sources.values() for c in each.tests.values()}
         self._marks = CellMarks()
 
     def mark(self, names: Collection[str], audit: bool) -> bytes:
         enter_fork()
-        submission, parts = self._runs.submission, self._marks.parts
+        submission, parts = self._runner.submission, self._marks.parts
         for name in names:
             ruling = self._rulings[name]
             part = parts[name] = PartResult(score=0, max_score=ruling.points, status="failed")
@@ -70,62 +72,62 @@ class _Marker:
                 part.status, part.message = "not_attempted", f"{ruling.file} {why}."
         names = [name for name in names if not parts[name].message]
         trusted = [name for name in names if parts[name].trusted]
-        judged = self._runs.run(trusted, in_judge=True)
+        judged = self._runner.run(trusted, in_judge=True)
         untrusted = [name for name in names if name not in trusted]
         # Only now may a sandbox be given hidden text, and it is not the one that was judged.
-        plain = self._runs.run(untrusted, in_judge=False)
-        for group, endings in ((trusted, judged), (untrusted, plain)):
+        plain = self._runner.run(untrusted, in_judge=False)
+        for group, outcomes in ((trusted, judged), (untrusted, plain)):
             for name in group:
-                self._score(name, self._ending(endings, name))
-        self._look_again(
-            {n: self._ending(judged, n) for n in trusted if parts[n].status == "failed"}
+                self._score(name, self._outcome(outcomes, name))
+        self._rerun_failures(
+            {n: self._outcome(judged, n) for n in trusted if parts[n].status == "failed"}
         )
         lost = [name for name in names if parts[name].status != "passed"]
-        if lost and self._runs.mishap:
-            raise SandboxError(self._runs.mishap)
+        if lost and self._runner.grader_fault:
+            raise SandboxError(self._runner.grader_fault)
         if not audit:
             self._explain([name for name in lost if name in trusted], judged, in_judge=True)
             self._explain([name for name in lost if name in untrusted], plain, in_judge=False)
         return msgpack.encode(self._marks)
 
-    def _look_again(self, failed: dict[str, Ending]) -> None:
+    def _rerun_failures(self, failed: dict[str, CellOutcome]) -> None:
         """Refer the trusted cells that may have failed only because they ran in the judge."""
         parts = self._marks.parts
-        altered = {name: ending.altered for name, ending in failed.items() if ending.altered}
+        altered = {name: outcome.altered for name, outcome in failed.items() if outcome.altered}
         data = {variable for variables in altered.values() for variable in variables}
-        again = self._runs.run(altered, in_judge=True, students_data=data)
+        again = self._runner.run(altered, in_judge=True, students_data=data)
         for name, variables in altered.items():
-            if (score(self._rulings[name], self._ending(again, name)) or 0) > parts[name].score:
+            if (score(self._rulings[name], self._outcome(again, name)) or 0) > parts[name].score:
                 self._refer(name, f"passes only with the student's own {', '.join(variables)}")
 
         # Its hidden lines cannot be tried in the student's process, so a person decides on them.
-        puzzling = [n for n, e in failed.items() if e.is_puzzling and parts[n].status == "failed"]
-        plain = self._runs.run(puzzling, in_judge=False, hidden=False)
-        for name in puzzling:
-            ending = self._ending(plain, name)
-            is_better = (score(self._rulings[name], ending) or 0) > parts[name].score
-            if is_better or (self._checks[name].hidden and not ending.failed):
+        to_rerun = [n for n, e in failed.items() if e.needs_rerun and parts[n].status == "failed"]
+        plain = self._runner.run(to_rerun, in_judge=False, hidden=False)
+        for name in to_rerun:
+            outcome = self._outcome(plain, name)
+            is_better = (score(self._rulings[name], outcome) or 0) > parts[name].score
+            if is_better or (self._tests[name].hidden and not outcome.failed):
                 self._refer(name, "may pass only inside the student's process")
 
-        for name, ending in failed.items():
-            if ending.withheld and parts[name].status == "failed":
-                reads = f"reads {ending.withheld[0]}, which a test cell binds and keeps to itself"
+        for name, outcome in failed.items():
+            if outcome.withheld and parts[name].status == "failed":
+                reads = f"reads {outcome.withheld[0]}, which a test cell binds and keeps to itself"
                 self._marks.flags.append(f"{name} failed, and a function of the student's {reads}")
 
-    def _ending(self, endings: Endings, name: str) -> Ending:
-        return endings[self._rulings[name].file][provided_number(self._checks[name].index)]
+    def _outcome(self, outcomes: Outcomes, name: str) -> CellOutcome:
+        return outcomes[self._rulings[name].file][source_number(self._tests[name].index)]
 
-    def _score(self, name: str, ending: Ending) -> None:
+    def _score(self, name: str, outcome: CellOutcome) -> None:
         ruling, part = self._rulings[name], self._marks.parts[name]
-        earned = score(ruling, ending)
+        earned = score(ruling, outcome)
         part.score = round(earned or 0, 6)
         if earned is None:
             self._refer(name, "gives more than its points")
-        elif not ending.failed and earned == ruling.points:
+        elif not outcome.failed and earned == ruling.points:
             part.status = "passed"
         elif ruling.is_our_fault:
             self._refer(name, "cannot pass on this grader, even for the solution")
-        elif not ending.failed:
+        elif not outcome.failed:
             part.message = f"This test cell gave {earned:g} of its {ruling.points:g}."
         if part.status == "failed" and ruling.fault and part.score >= ruling.score:
             self._marks.flags.append(f"the solution loses marks on {name} too")
@@ -136,73 +138,73 @@ class _Marker:
         part.message = "This test could not decide, so a person will look at it."
         self._marks.flags.append(f"{name} {why}, and waits for a person")
 
-    def _explain(self, lost: list[str], marked: Endings, *, in_judge: bool) -> None:
+    def _explain(self, lost: list[str], marked: Outcomes, *, in_judge: bool) -> None:
         """From a run without the hidden lines, wherever the one that was marked had met any."""
-        parts, seconds = self._marks.parts, self._runs.cell_seconds
+        parts, seconds = self._marks.parts, self._runner.cell_seconds
         files = {self._rulings[name].file for name in lost}
         failures = {file: self._own_failures(file, marked) for file in sorted(files)}
         failed = [name for name in lost if not parts[name].message]
         tainted = [
-            self._ending(marked, name) for name in failed if self._may_fail_openly(name, marked)
+            self._outcome(marked, name) for name in failed if self._may_be_visible(name, marked)
         ]
-        tainted += [ending for each in failures.values() for _, ending in each]
+        tainted += [outcome for each in failures.values() for _, outcome in each]
         shown = marked
-        if any(ending.saw_hidden for ending in tainted):
-            shown = self._runs.run(lost, in_judge=in_judge, hidden=False)
+        if any(outcome.saw_hidden for outcome in tainted):
+            shown = self._runner.run(lost, in_judge=in_judge, hidden=False)
 
         for name in failed:
-            check, ending, file = (
-                self._checks[name],
-                self._ending(shown, name),
+            test, outcome, file = (
+                self._tests[name],
+                self._outcome(shown, name),
                 self._rulings[name].file,
             )
-            first = self._ending(marked, name)
-            is_shown = ending.failed and not ending.saw_hidden and self._is_open(name, shown)
-            if is_shown and self._may_fail_openly(name, marked):
-                feedback.explain(parts[name], check, ending, seconds)
+            first = self._outcome(marked, name)
+            is_shown = outcome.failed and not outcome.saw_hidden and self._is_visible(name, shown)
+            if is_shown and self._may_be_visible(name, marked):
+                feedback.explain(parts[name], test, outcome, seconds)
             else:
                 self._explain_hidden(name, first)
             if first.run.error and first.run.error.types[0] == "NameError":
-                number = provided_number(check.index)
-                feedback.unwritten(parts[name], self._runs.turns(file), marked[file], number)
-            self._flag_rules(name, first)
+                number = source_number(test.index)
+                feedback.blame_stub(parts[name], self._runner.plan(file), marked[file], number)
+            self._flag_sandbox_limits(name, first)
         for file, own in failures.items():
             notes = feedback.notes(file, self._own_failures(file, shown))
             self._marks.notes += [note for note in notes if note not in self._marks.notes]
-            for turn, ending in own[:3]:
-                self._flag_rules(f"cell {turn.number}{file and f' of {file}'}", ending)
+            for planned, outcome in own[:3]:
+                self._flag_sandbox_limits(f"cell {planned.number}{file and f' of {file}'}", outcome)
 
-    def _explain_hidden(self, name: str, ending: Ending) -> None:
-        runs, check = self._runs, self._checks[name]
+    def _explain_hidden(self, name: str, outcome: CellOutcome) -> None:
+        runner, test = self._runner, self._tests[name]
         if name in self._short:  # any word on how it differs would help a search
-            ending = replace(ending, finding="")
-        if not ending.culprit:  # it did not run in the judge
-            script = self._scripts[self._rulings[name].file]
-            ending = replace(ending, culprit=script.function_at(check, ending.run.line))
-        known = known_names(runs.notebooks.handout, runs.notebooks.source)
+            outcome = replace(outcome, diagnosis="")
+        if not outcome.culprit:  # it did not run in the judge
+            notebook = self._sources[self._rulings[name].file]
+            outcome = replace(outcome, culprit=notebook.function_at(test, outcome.run.line))
+        known = known_names(runner.notebooks.handout, runner.notebooks.solution)
         feedback.explain_hidden(
-            self._marks.parts[name], ending, runs.cell_seconds, runs.submission, known
+            self._marks.parts[name], outcome, runner.cell_seconds, runner.submission, known
         )
 
-    def _may_fail_openly(self, name: str, endings: Endings) -> bool:
+    def _may_be_visible(self, name: str, outcomes: Outcomes) -> bool:
         """Whether the cell failed on a visible line, or before it reached all of them."""
-        ending = self._ending(endings, name)
-        is_cut_short = any(s.line > ending.run.line for s in split(self._checks[name].visible))
-        return self._is_open(name, endings) or (is_cut_short and not ending.stop)
+        outcome = self._outcome(outcomes, name)
+        is_cut_short = any(s.line > outcome.run.line for s in split(self._tests[name].visible))
+        return self._is_visible(name, outcomes) or (is_cut_short and not outcome.stop)
 
-    def _is_open(self, name: str, endings: Endings) -> bool:
-        return not feedback.is_hidden_failure(self._checks[name], self._ending(endings, name))
+    def _is_visible(self, name: str, outcomes: Outcomes) -> bool:
+        return not feedback.is_hidden_failure(self._tests[name], self._outcome(outcomes, name))
 
-    def _own_failures(self, file: str, endings: Endings) -> list[tuple[Turn, Ending]]:
-        turns = self._runs.turns(file)
-        return list(feedback.own_failures(self._scripts[file], turns, endings.get(file, {})))
+    def _own_failures(self, file: str, outcomes: Outcomes) -> list[tuple[PlannedCell, CellOutcome]]:
+        plan = self._runner.plan(file)
+        return list(feedback.own_failures(self._sources[file], plan, outcomes.get(file, {})))
 
-    def _flag_rules(self, place: str, ending: Ending) -> None:
+    def _flag_sandbox_limits(self, place: str, outcome: CellOutcome) -> None:
         """Where marks may have been lost to the sandbox, and not to a wrong answer."""
-        error, flag = ending.run.error, ""
+        error, flag = outcome.run.error, ""
         if error and ("In grading, " in error.message or "ModuleNotFoundError" in error.types):
             flag = f"{place} needs a package, a file or a right that the sandbox lacks"
-        elif ending.stop and not (ending.stop.timed_out and ending.stop.line):
-            flag = f"{place} {ending.stop.reason}"
+        elif outcome.stop and not (outcome.stop.timed_out and outcome.stop.line):
+            flag = f"{place} {outcome.stop.reason}"
         if flag and flag not in self._marks.flags:
             self._marks.flags.append(flag)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from autograder.judge.cells.source.staging import Staging
+from autograder.judge.cells.staging import Staging
 from autograder.judge.trial import Trial
 from autograder.notebook.assertions import WITNESS, Witness
 from autograder.sandbox.protocol.wire import NO_VALUE
@@ -16,13 +16,13 @@ class Globals(dict[str, Any]):
         self.witness = Witness()
         super().__init__(__name__="__main__", display=print, **{WITNESS: self.witness})
         self._trial = trial
-        self._theirs: frozenset[str] = frozenset()
+        self._in_sandbox: frozenset[str] = frozenset()
         self._volatile: frozenset[str] = frozenset()
         self.shared: frozenset[str] = frozenset()
         self._fetched: dict[str, tuple[Any, int]] = {}  # and how many requests had been made
 
     def begin(self, staging: Staging) -> None:
-        self._theirs, self._volatile = staging.theirs, staging.volatile
+        self._in_sandbox, self._volatile = staging.in_sandbox, staging.volatile
 
     def end(self) -> None:
         self.shared = frozenset()
@@ -30,7 +30,7 @@ class Globals(dict[str, Any]):
         self.witness.forget()
 
     def __missing__(self, name: str) -> Any:
-        if name not in self._theirs and name not in self._volatile:
+        if name not in self._in_sandbox and name not in self._volatile:
             raise KeyError(name)
         sandbox = self._trial.sandbox
         value, requests = self._fetched.get(name, (None, -1))
@@ -65,7 +65,7 @@ class Globals(dict[str, Any]):
 
     def keys(self) -> Any:
         return dict.fromkeys(
-            [*super().keys(), *sorted(self._theirs.intersection(self._students()))]
+            [*super().keys(), *sorted(self._in_sandbox.intersection(self._students()))]
         ).keys()
 
     def __iter__(self) -> Iterator[str]:

@@ -10,13 +10,12 @@ from pathlib import Path
 
 import autograder
 from autograder.course import Assignment
-from autograder.judge.cells.alignment import Turn, align
+from autograder.judge.cells.alignment import PlannedCell, align
 from autograder.judge.cells.findings import CellFindings, with_autotests
 from autograder.judge.cells.guard import Guard
-from autograder.judge.cells.replay import Ending, Replay, Setting, Stop
-from autograder.judge.cells.source.imports import libraries
-from autograder.judge.cells.source.script import SourceScript, provided_number
-from autograder.judge.cells.source.staging import Staging, stage
+from autograder.judge.cells.notebook_run import CellOutcome, NotebookRun, RunSettings, Stop
+from autograder.judge.cells.source import SourceNotebook, source_number
+from autograder.judge.cells.staging import Staging, stage
 from autograder.judge.handout import notebook_seconds
 from autograder.judge.objects import surroundings
 from autograder.judge.trial import ANYWHERE, working_folder
@@ -32,20 +31,20 @@ class Notebooks:
         self,
         assignment: Assignment,
         launcher: Launcher,
-        source: Submission,
+        solution: Submission,
         handout: Submission,
         parts: Collection[str],
         secret: str,
     ) -> None:
         self.assignment, self.launcher, self.secret = assignment, launcher, secret
-        self.source, self.handout = source, handout
+        self.solution, self.handout = solution, handout
         kept = assignment.adopted.students_own if assignment.adopted else ()
         self.students_own = {n for n in handout.files if f"{assignment.name}/{n}" in kept}
         theirs = handout.work.keys() | self.students_own
         self.given = {name: data for name, data in handout.files.items() if name not in theirs}
         modules = {module_name(name).partition(".")[0] for name in theirs if name.endswith(".py")}
-        self.scripts = {
-            file: SourceScript(
+        self.sources = {
+            file: SourceNotebook(
                 file,
                 with_autotests(assignment, cells),
                 handout.work.get(file, []),
@@ -53,23 +52,23 @@ class Notebooks:
                 self.given,
                 modules,
             )
-            for file, cells in sorted(source.work.items())
+            for file, cells in sorted(solution.work.items())
             if cells and not file.endswith(".py")
         }
         self.stagings: dict[str, Staging] = {}
         self.imports = {
-            file: [*libraries(script, of_tests=False), *libraries(script, of_tests=True)]
-            for file, script in self.scripts.items()
+            file: [*notebook.libraries(of_tests=False), *notebook.libraries(of_tests=True)]
+            for file, notebook in self.sources.items()
         }
         course = assignment.course
         readable = Libraries(course.private_folders).readable()
         readable = [*readable, *map(Path, launcher.data.values()), Path(autograder.__file__).parent]
         self.guard = Guard(readable, launcher.workspace)
 
-    def stage(self, doubts: dict[str, str], unsteady: Mapping[str, list[str]]) -> None:
+    def stage(self, untrusted_cells: dict[str, str], unstable: Mapping[str, list[str]]) -> None:
         self.stagings = {}
-        for file, script in self.scripts.items():
-            self.stagings |= stage(script, doubts, unsteady.get(file, ()))
+        for file, notebook in self.sources.items():
+            self.stagings |= stage(notebook, untrusted_cells, unstable.get(file, ()))
 
     def warm_up(self) -> None:
         """Imports here, once, what each fork of this process would."""
@@ -89,27 +88,29 @@ def enter_fork() -> None:
 
 
 @dataclass
-class Runs:
+class Runner:
     """The runs of one submission. Without `findings`, it is the instructor's own."""
 
     notebooks: Notebooks
     submission: Submission
     findings: CellFindings | None
     cell_seconds: float
-    mishap: str = ""
+    grader_fault: str = ""
     written: dict[str, list[str]] = field(default_factory=dict)
-    _turns: dict[str, list[Turn]] = field(default_factory=dict)
+    _plans: dict[str, list[PlannedCell]] = field(default_factory=dict)
     _stops: dict[str, dict[int, Stop]] = field(default_factory=dict)
 
-    def turns(self, file: str) -> list[Turn]:
-        if file not in self._turns:
+    def plan(self, file: str) -> list[PlannedCell]:
+        if file not in self._plans:
             work = self.submission.work
             own = (
-                file if file in work or file != self.notebooks.source.main else self.submission.main
+                file
+                if file in work or file != self.notebooks.solution.main
+                else self.submission.main
             )
             cells = self.submission.numbered(own) if own in work else {}
-            self._turns[file] = align(self.notebooks.scripts[file], cells)
-        return self._turns[file]
+            self._plans[file] = align(self.notebooks.sources[file], cells)
+        return self._plans[file]
 
     def run(
         self,
@@ -118,54 +119,57 @@ class Runs:
         in_judge: bool,
         hidden: bool = True,
         students_data: Set[str] = frozenset(),
-    ) -> dict[str, dict[int, Ending]]:
+    ) -> dict[str, dict[int, CellOutcome]]:
         """How each cell ended, by file and number, as far as the `wanted` test cells.
 
-        `Replay` says what the options mean.
+        `NotebookRun` says what the options mean.
         """
         notebooks, findings = self.notebooks, self.findings
         last = {
-            file: provided_number(check.index)
-            for file, script in notebooks.scripts.items()
-            for check in script.checks.values()
-            if check.name in wanted
+            file: source_number(test.index)
+            for file, notebook in notebooks.sources.items()
+            for test in notebook.tests.values()
+            if test.name in wanted
         }
         given = {
             n: d for n, d in notebooks.handout.files.items() if n not in notebooks.students_own
         }
         files = working_folder(self.submission, given, notebooks.launcher.data)
         files = {n: notebooks.handout.files[n] for n in notebooks.students_own} | files
-        endings, saw_hidden = {}, False
-        for file in notebooks.scripts:
+        outcomes, saw_hidden = {}, False
+        for file in notebooks.sources:
             # As under nbgrader, a notebook finds the files that those before it have written.
             is_followed = any(other > file for other in last)
             keeps_files = findings is None or (is_followed and bool(findings.written.get(file)))
             if file not in last and not (keeps_files and is_followed):
                 continue
-            turns = self.turns(file)
+            plan = self.plan(file)
             if not (keeps_files and is_followed):
-                turns = turns[: 1 + [turn.number for turn in turns].index(last[file])]
+                plan = plan[: 1 + [planned.number for planned in plan].index(last[file])]
             stops = self._stops.setdefault(file, {})
-            setting = self._setting(file, turns)
-            replay = Replay(setting, turns, files, stops, in_judge, hidden, keeps_files, saw_hidden)
-            replay.students_data = students_data
-            replay.run()
-            endings[file], self.written[file] = replay.endings, list(replay.written)
-            files, self.mishap = files | replay.written, self.mishap or replay.mishap
-            saw_hidden |= bool(replay.written) and replay.saw_hidden
-        return endings
+            settings = self._settings(file, plan)
+            notebook_run = NotebookRun(
+                settings, plan, files, stops, in_judge, hidden, keeps_files, saw_hidden
+            )
+            notebook_run.students_data = students_data
+            notebook_run.run()
+            outcomes[file], self.written[file] = notebook_run.outcomes, list(notebook_run.written)
+            files = files | notebook_run.written
+            self.grader_fault = self.grader_fault or notebook_run.grader_fault
+            saw_hidden |= bool(notebook_run.written) and notebook_run.saw_hidden
+        return outcomes
 
-    def _setting(self, file: str, turns: list[Turn]) -> Setting:
+    def _settings(self, file: str, plan: list[PlannedCell]) -> RunSettings:
         notebooks, precedents = self.notebooks, None
         if self.findings:
             # A stub's NotImplementedError is an error like any other, as in Jupyter.
             rulings = self.findings.rulings.items()
             precedents = {name: {*each.operations, "NotImplementedError"} for name, each in rulings}
             precedents[ANYWHERE] = {operation for each in precedents.values() for operation in each}
-        script = notebooks.scripts[file]
-        own = [turn.source for turn in turns if turn.number >= 0]
-        cells = sum(cell.kind == "code" for cell in script.cells)
-        return Setting(
+        notebook = notebooks.sources[file]
+        own = [planned.source for planned in plan if planned.number >= 0]
+        cells = sum(cell.kind == "code" for cell in notebook.cells)
+        return RunSettings(
             launcher=notebooks.launcher,
             guard=notebooks.guard,
             given=notebooks.given,

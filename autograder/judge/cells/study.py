@@ -8,15 +8,15 @@ from msgspec import msgpack
 
 from autograder.files import digest, read_tree
 from autograder.judge.cells.findings import CellFindings, Ruling, libraries_digest
-from autograder.judge.cells.notebooks import Notebooks, Runs, enter_fork
-from autograder.judge.cells.replay import Ending
-from autograder.judge.cells.source.script import CellCheck, provided_number
+from autograder.judge.cells.notebook_run import CellOutcome
+from autograder.judge.cells.notebooks import Notebooks, Runner, enter_fork
+from autograder.judge.cells.source import TestCell, source_number
 from autograder.judge.isolation import in_fork
 from autograder.notebook.statements import split
 from autograder.notebook.submission import Submission
 from autograder.sandbox.host.launcher import SandboxError
 
-Endings = dict[str, dict[int, Ending]]
+Outcomes = dict[str, dict[int, CellOutcome]]
 _OUR_FAULTS = {"ImportError", "OSError", "MemoryError"}
 _REPORTS_ON_STDERR = re.compile(
     r"stderr|print_exc|logging\.(error|exception|critical)|unittest\.main|TextTestRunner"
@@ -27,8 +27,8 @@ def made_from(notebooks: Notebooks) -> str:
     """Changes with all that the findings depend on."""
     handout, launcher = notebooks.handout, notebooks.launcher
     return digest(
-        [(script.cells, list(script.checks)) for script in notebooks.scripts.values()],
-        [sorted(each.files.items()) for each in (notebooks.source, handout)],
+        [(notebook.cells, list(notebook.tests)) for notebook in notebooks.sources.values()],
+        [sorted(each.files.items()) for each in (notebooks.solution, handout)],
         handout.all_code(),
         [(name, Path(path).stat().st_mtime_ns) for name, path in handout.data.items()],
         sorted(notebooks.students_own),
@@ -40,20 +40,20 @@ def made_from(notebooks: Notebooks) -> str:
 def study(notebooks: Notebooks) -> CellFindings:
     """Decide which test cells to trust, and leave those staged in `notebooks`."""
     notebooks.stagings = {}  # so that the first runs have every hidden line, as under nbgrader
-    solved, written = _run(notebooks, notebooks.source, in_judge=False)
+    solved, written = _run(notebooks, notebooks.solution, in_judge=False)
     blank, _ = _run(notebooks, notebooks.handout, in_judge=False)
     findings = CellFindings(made_from=made_from(notebooks), written=written)
     findings.seconds = max(each.seconds for file in solved.values() for each in file.values())
     findings.was_stopped = any(each.stop for file in solved.values() for each in file.values())
-    doubts: dict[str, str] = {}
-    for file, check in _checks(notebooks):
-        ruling = findings.rulings[check.name] = _ruling(file, check, solved[file])
+    untrusted_cells: dict[str, str] = {}
+    for file, test in _tests(notebooks):
+        ruling = findings.rulings[test.name] = _ruling(file, test, solved[file])
         if ruling.fault and not ruling.score:
-            doubts[check.name] = "fails on the solution"
+            untrusted_cells[test.name] = "fails on the solution"
 
     rewritten = {name for names in written.values() for name in names} & notebooks.given.keys()
     while True:
-        notebooks.stage(doubts, findings.unsteady)
+        notebooks.stage(untrusted_cells, findings.unstable)
         new = {
             name: f"reads {file}, which the answers write"
             for name, staging in notebooks.stagings.items()
@@ -62,49 +62,51 @@ def study(notebooks: Notebooks) -> CellFindings:
         }
         if not new:
             notebooks.warm_up()
-            judged, _ = _run(notebooks, notebooks.source, in_judge=True)
-            if _note_unsteady(findings, judged):
+            judged, _ = _run(notebooks, notebooks.solution, in_judge=True)
+            if _note_unstable(findings, judged):
                 continue
             new = dict(_differences(notebooks, findings, (solved, judged), blank))
             new = new or _needed_by_untrusted(notebooks, findings, solved)
         if not new:
             break
-        doubts |= new
-    for name, doubt in doubts.items():
+        untrusted_cells |= new
+    for name, doubt in untrusted_cells.items():
         findings.rulings[name].doubt = doubt
     return findings
 
 
-def _checks(notebooks: Notebooks) -> list[tuple[str, CellCheck]]:
+def _tests(notebooks: Notebooks) -> list[tuple[str, TestCell]]:
     return [
-        (f, check) for f, script in notebooks.scripts.items() for check in script.checks.values()
+        (f, test) for f, notebook in notebooks.sources.items() for test in notebook.tests.values()
     ]
 
 
 def _run(
     notebooks: Notebooks, submission: Submission, *, in_judge: bool
-) -> tuple[Endings, dict[str, list[str]]]:
+) -> tuple[Outcomes, dict[str, list[str]]]:
     def work() -> bytes:
         enter_fork()
-        runs = Runs(notebooks, submission, None, notebooks.launcher.limits.cell_seconds)
-        wanted = notebooks.stagings if in_judge else [check.name for _, check in _checks(notebooks)]
-        endings = runs.run(wanted, in_judge=in_judge)
-        if runs.mishap:
-            raise SandboxError(runs.mishap)
-        return msgpack.encode((endings, runs.written))
+        runner = Runner(notebooks, submission, None, notebooks.launcher.limits.cell_seconds)
+        wanted = notebooks.stagings if in_judge else [test.name for _, test in _tests(notebooks)]
+        outcomes = runner.run(wanted, in_judge=in_judge)
+        if runner.grader_fault:
+            raise SandboxError(runner.grader_fault)
+        return msgpack.encode((outcomes, runner.written))
 
-    return msgpack.decode(in_fork(work), type=tuple[Endings, dict[str, list[str]]])
+    return msgpack.decode(in_fork(work), type=tuple[Outcomes, dict[str, list[str]]])
 
 
-def _ruling(file: str, check: CellCheck, endings: dict[int, Ending]) -> Ruling:
-    number = provided_number(check.index)
-    ending = endings[number]
-    ruling = Ruling(file=file, points=check.points, value=ending.run.value)
-    ruling.fails_on_stderr = not ending.complained and bool(_REPORTS_ON_STDERR.search(check.source))
-    ruling.score = score(ruling, ending) or 0
-    if ending.failed:
-        ruling.fault = _failure(ending)
-        for cell, before in endings.items():
+def _ruling(file: str, test: TestCell, outcomes: dict[int, CellOutcome]) -> Ruling:
+    number = source_number(test.index)
+    outcome = outcomes[number]
+    ruling = Ruling(file=file, points=test.points, value=outcome.run.value)
+    ruling.fails_on_stderr = not outcome.wrote_stderr and bool(
+        _REPORTS_ON_STDERR.search(test.source)
+    )
+    ruling.score = score(ruling, outcome) or 0
+    if outcome.failed:
+        ruling.fault = _failure(outcome)
+        for cell, before in outcomes.items():
             lacking = before.run.error and _OUR_FAULTS.intersection(before.run.error.types)
             if lacking or (before.stop and not before.stop.timed_out):
                 ruling.is_our_fault = True
@@ -113,82 +115,76 @@ def _ruling(file: str, check: CellCheck, endings: dict[int, Ending]) -> Ruling:
                 )
             if ruling.is_our_fault or cell == number:
                 break
-        ruling.is_our_fault |= bool(ending.run.skipped)
-    elif ruling.score < check.points:
-        ruling.fault = f"it earns {ruling.score:g} of {check.points:g}"
+        ruling.is_our_fault |= bool(outcome.run.skipped)
+    elif ruling.score < test.points:
+        ruling.fault = f"it earns {ruling.score:g} of {test.points:g}"
     return ruling
 
 
-def score(ruling: Ruling, ending: Ending) -> float | None:
-    if ending.failed or (ruling.fails_on_stderr and ending.complained):
+def score(ruling: Ruling, outcome: CellOutcome) -> float | None:
+    if outcome.failed or (ruling.fails_on_stderr and outcome.wrote_stderr):
         return 0
-    return ruling.earned(ending.run.value)
+    return ruling.earned(outcome.run.value)
 
 
-def _failure(ending: Ending) -> str:
-    if error := ending.run.error:
+def _failure(outcome: CellOutcome) -> str:
+    if error := outcome.run.error:
         return f"{error.types[0]}: {' '.join(error.message.split())[:200]}".rstrip(": ")
-    return f"it {ending.stop and ending.stop.reason}"
+    return f"it {outcome.stop and outcome.stop.reason}"
 
 
-def _note_unsteady(findings: CellFindings, judged: Endings) -> bool:
+def _note_unstable(findings: CellFindings, judged: Outcomes) -> bool:
     """Whether there are any more."""
-    before = {file: list(names) for file, names in findings.unsteady.items()}
-    for file, endings in judged.items():
-        if altered := {name for ending in endings.values() for name in ending.altered}:
-            findings.unsteady[file] = sorted(altered.union(before.get(file, ())))
-    return findings.unsteady != before
+    before = {file: list(names) for file, names in findings.unstable.items()}
+    for file, outcomes in judged.items():
+        if altered := {name for outcome in outcomes.values() for name in outcome.altered}:
+            findings.unstable[file] = sorted(altered.union(before.get(file, ())))
+    return findings.unstable != before
 
 
 def _needed_by_untrusted(
-    notebooks: Notebooks, findings: CellFindings, solved: Endings
+    notebooks: Notebooks, findings: CellFindings, solved: Outcomes
 ) -> dict[str, str]:
     """Return a trusted cell without whose hidden lines an untrusted one marks differently."""
-    checks, staged = _checks(notebooks), notebooks.stagings
-    secret = [check for _, check in checks if check.hidden and check.name in staged]
-    if not secret or len(staged) == len(checks):
+    tests, staged = _tests(notebooks), notebooks.stagings
+    secret = [test for _, test in tests if test.hidden and test.name in staged]
+    if not secret or len(staged) == len(tests):
         return {}
-    plain, _ = _run(notebooks, notebooks.source, in_judge=False)
-    earlier: list[CellCheck] = []
-    for file, check in checks:
-        if check in secret:
-            earlier.append(check)
-        elif (
-            earlier and check.name not in staged and _differs(findings, file, check, solved, plain)
-        ):
-            words = set(re.findall(r"\w+", check.source))
+    plain, _ = _run(notebooks, notebooks.solution, in_judge=False)
+    earlier: list[TestCell] = []
+    for file, test in tests:
+        if test in secret:
+            earlier.append(test)
+        elif earlier and test.name not in staged and _differs(findings, file, test, solved, plain):
+            words = set(re.findall(r"\w+", test.source))
             likely = [each for each in earlier if words & _set_by_hidden_lines(each)] or earlier
-            return {
-                likely[-1].name: f"has hidden lines that {check.name}, an untrusted cell, needs"
-            }
+            return {likely[-1].name: f"has hidden lines that {test.name}, an untrusted cell, needs"}
     return {}
 
 
-def _set_by_hidden_lines(check: CellCheck) -> set[str]:
-    hidden = (each for each in split(check.source) if each.line in check.hidden)
+def _set_by_hidden_lines(test: TestCell) -> set[str]:
+    hidden = (each for each in split(test.source) if each.line in test.hidden)
     return {name for each in hidden if not each.is_import for name in each.binds | each.changes}
 
 
-def _differs(findings: CellFindings, file: str, check: CellCheck, *runs: Endings) -> bool:
-    endings = (each[file][provided_number(check.index)] for each in runs)
-    return len({(score(findings.rulings[check.name], e), e.failed) for e in endings}) > 1
+def _differs(findings: CellFindings, file: str, test: TestCell, *runs: Outcomes) -> bool:
+    outcomes = (each[file][source_number(test.index)] for each in runs)
+    return len({(score(findings.rulings[test.name], e), e.failed) for e in outcomes}) > 1
 
 
 def _differences(
-    notebooks: Notebooks, findings: CellFindings, solved: tuple[Endings, Endings], blank: Endings
+    notebooks: Notebooks, findings: CellFindings, solved: tuple[Outcomes, Outcomes], blank: Outcomes
 ) -> Iterator[tuple[str, str]]:
     """The staged cells whose verdict changes in the judge, and how."""
-    staged = [
-        (file, check) for file, check in _checks(notebooks) if check.name in notebooks.stagings
-    ]
-    for file, check in staged:
-        judged = solved[1][file][provided_number(check.index)]
-        findings.rulings[check.name].operations = judged.operations
-        if _differs(findings, file, check, *solved):
+    staged = [(file, test) for file, test in _tests(notebooks) if test.name in notebooks.stagings]
+    for file, test in staged:
+        judged = solved[1][file][source_number(test.index)]
+        findings.rulings[test.name].operations = judged.operations
+        if _differs(findings, file, test, *solved):
             how = f" ({_failure(judged)})" if judged.failed else ""
-            yield check.name, f"gives the solution another mark in the judge{how}"
+            yield test.name, f"gives the solution another mark in the judge{how}"
             return  # later cells may differ only because of this one
     judged_blank, _ = _run(notebooks, notebooks.handout, in_judge=True)
-    for file, check in staged:
-        if _differs(findings, file, check, blank, judged_blank):
-            yield check.name, "gives the stub another mark in the judge"
+    for file, test in staged:
+        if _differs(findings, file, test, blank, judged_blank):
+            yield test.name, "gives the stub another mark in the judge"

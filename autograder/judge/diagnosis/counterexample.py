@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograder.judge.diagnosis.literals import source
-from autograder.judge.diagnosis.script import Script
+from autograder.judge.diagnosis.snippets import SnippetBuilder
 from autograder.judge.toolkit.hooks import Hook
 from autograder.judge.trial import Trial
 from autograder.judge.values.cases import Case, objects_of
@@ -48,7 +48,7 @@ _WHOLE_GRAPH = _View(
 )
 
 
-class _Ending(NamedTuple):
+class _LastLines(NamedTuple):
     """The last lines of a snippet, and how to tell from its outcome that it shows the failure."""
 
     lines: str
@@ -57,20 +57,20 @@ class _Ending(NamedTuple):
     shows: Callable[[Outcome], bool]
 
 
-def present(
+def build_counterexample(
     trial: Trial,
     case: Case,
-    script: Script,
+    builder: SnippetBuilder,
     call: str,
     passed: dict[str, Any],
     pictures: Sequence[Hook],
 ) -> Counterexample | None:
     """Return the failing `call` as a counterexample, if a snippet can show its failure.
 
-    `script` holds the lines that lead up to the call, and `passed` its arguments by variable.
+    `builder` holds the lines that lead up to the call, and `passed` its arguments by variable.
     """
-    for ending in _endings(case, call, passed):
-        snippet = script.text(ending.lines)
+    for ending in _last_lines(case, call, passed):
+        snippet = builder.text(ending.lines)
         if stopped := case.got.stopped:
             snippet = _WARNINGS[bool(stopped.timed_out)] + snippet
         if len(snippet) > MAX_SNIPPET:
@@ -96,7 +96,7 @@ def _picture(case: Case, pictures: Sequence[Hook]) -> str:
     return picture if isinstance(picture, str) else ""
 
 
-def _endings(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_Ending]:
+def _last_lines(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_LastLines]:
     """The plainest come first."""
     got, needed = case.got, _shown(case.needed) if case.rule.needed else ""
     if case.rule.raises:
@@ -105,7 +105,7 @@ def _endings(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_Ending]
         yield from _changes(case, call, passed)
     elif not got.returned:
         failure = describe_failure(got)
-        yield _Ending(f"print({call})", failure, needed, lambda seen: _ends_as(seen, got))
+        yield _LastLines(f"print({call})", failure, needed, lambda seen: _ends_as(seen, got))
     elif objects_of(got.value):
         yield from _wrong_object(case, call, needed)
     elif not has_aspects(got.value) or prod(got.value.shape) <= MAX_SNIPPET:
@@ -114,14 +114,14 @@ def _endings(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_Ending]
                 yield from _wrong_result(case, call, view, needed)
 
 
-def _wrong_object(case: Case, call: str, needed: str) -> Iterator[_Ending]:
+def _wrong_object(case: Case, call: str, needed: str) -> Iterator[_LastLines]:
     """A plot shows its own fault. Of any other object, only the wrong type can be shown."""
     made, stage = type(case.got.value), case.mismatch and case.mismatch.stage
     if stage == "values" and made.__module__.startswith("matplotlib."):
-        yield _Ending(call, "the plot that this draws", needed, lambda seen: seen.returned)
+        yield _LastLines(call, "the plot that this draws", needed, lambda seen: seen.returned)
     elif stage == "type" and tie_of(case.got.value):
         got = source(case.got.value)
-        yield _Ending(f"print(type({call}))", got, needed, lambda s: made.__name__ in s.printed)
+        yield _LastLines(f"print(type({call}))", got, needed, lambda s: made.__name__ in s.printed)
 
 
 def _ends_as(seen: Outcome, got: Outcome) -> bool:
@@ -130,9 +130,9 @@ def _ends_as(seen: Outcome, got: Outcome) -> bool:
     return bool(seen.stopped) if got.stopped else seen.returned
 
 
-def _wrong_result(case: Case, call: str, view: _View, needed: str) -> Iterator[_Ending]:
+def _wrong_result(case: Case, call: str, view: _View, needed: str) -> Iterator[_LastLines]:
     value, is_graph = view.of(case.got.value), isinstance(case.got.value, nx.Graph)
-    got, error = _shown(case.got.value), gap(case)
+    got, error = _shown(case.got.value), largest_error(case)
     if got == needed:  # the page's own rounding hides it
         got, needed = (clip(str(view.of(v)), MAX_SHOWN) for v in (case.got.value, case.needed))
     array = numbers(value)
@@ -148,10 +148,10 @@ def _wrong_result(case: Case, call: str, view: _View, needed: str) -> Iterator[_
             lines = f"result = {call}\nprint({view.python.format('result')})"
         else:
             lines = f"print({view.python.format(call)})"
-        yield _Ending(lines, got, needed, shows)
+        yield _LastLines(lines, got, needed, shows)
 
 
-def gap(case: Case) -> float:
+def largest_error(case: Case) -> float:
     """The largest difference from the numbers needed; infinite for any other kind of failure."""
     got, needed = amounts(case.got.value), amounts(case.needed)
     if got is None or needed is None or not (case.mismatch and case.mismatch.stage == "values"):
@@ -163,7 +163,7 @@ def gap(case: Case) -> float:
     return largest if largest > 0 else np.inf
 
 
-def _changes(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_Ending]:
+def _changes(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_LastLines]:
     with suppress(AttributeError, TypeError, ValueError):  # it may have sent anything
         args, kwargs = case.got.arguments
         for (name, before), after in zip(passed.items(), [*args, *kwargs.values()], strict=True):
@@ -174,7 +174,7 @@ def _changes(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_Ending]
                     shown = view.python.format(name)
                     lines = f'print("before:", {shown})\n{call}\nprint("after:", {shown})'
                     got, needed = (clip(f"{shown} = {text}", MAX_SHOWN) for text in (now, was))
-                    yield _Ending(lines, got, needed, _prints_a_change)
+                    yield _LastLines(lines, got, needed, _prints_a_change)
 
 
 def _prints_a_change(seen: Outcome) -> bool:

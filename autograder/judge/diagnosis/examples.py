@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from autograder.judge.diagnosis.blame import Failure
 from autograder.judge.diagnosis.recognition import alike
-from autograder.judge.diagnosis.script import Script, UnwritableError, history
+from autograder.judge.diagnosis.snippets import SnippetBuilder, UnwritableError, history
 from autograder.judge.diagnosis.tracing import Trace, TracedCall
 from autograder.judge.objects.recorder import Action
 from autograder.judge.trial import Trial
@@ -35,7 +35,7 @@ class Example:
 
     name: str
     case: Case
-    script: Script | None = None  # None for a top-level function that takes only values
+    builder: SnippetBuilder | None = None  # None for a top-level function that takes only values
     call: str = ""
     passed: tuple[tuple[str, object], ...] = ()  # the call's arguments, as Python and as values
 
@@ -58,7 +58,7 @@ def examples_of(
         if last.is_plain:
             if last.packed not in marked:
                 found.append(Example(last.name, case))
-        elif not any(example.script for example in found):
+        elif not any(example.builder for example in found):
             found += _with_history(case, last, solution, drawn, hidden)
     return found
 
@@ -81,11 +81,11 @@ def _with_history(
             break
         solution.sandbox.allow(_SECONDS)
         try:
-            script = Script(solution, before)
-            call, passed = script.expression(last)
+            builder = SnippetBuilder(solution, before)
+            call, passed = builder.expression(last)
         except UnwritableError:
             break
-        found.append(Example(last.name, case, script, call, tuple(passed.items())))
+        found.append(Example(last.name, case, builder, call, tuple(passed.items())))
     return found
 
 
@@ -109,7 +109,7 @@ def _inputs(steps: Sequence[TracedCall], last: TracedCall) -> list[bytes]:
     return [step.packed for step in (*history(completed, last), last)]
 
 
-def hides(shrunk: Case, hidden: Case) -> bool:
+def is_disguised(shrunk: Case, hidden: Case) -> bool:
     """Whether at most half is left of the numbers and words of a marked input."""
 
     def size(case: Case) -> int:
@@ -123,8 +123,8 @@ def reproduce(trial: Trial, example: Example) -> Case | None:
     """Make the call in the running process, and return it if it fails as it did before."""
     earlier, rule = example.case, example.case.rule
     stopped = earlier.got.stopped
-    if example.script:
-        got = _run_script(trial, example, example.script)
+    if example.builder:
+        got = _run_snippet(trial, example, example.builder)
         rule = replace(rule, may_change_arguments=True)  # its objects are not those of the test
     else:
         trial.sandbox.allow(_HANG_SECONDS if stopped and stopped.timed_out else _SECONDS)
@@ -133,11 +133,11 @@ def reproduce(trial: Trial, example: Example) -> Case | None:
     if stopped or got.stopped:
         is_same = stopped and got.stopped and stopped.timed_out == got.stopped.timed_out
         return case if is_same else None
-    if example.script and earlier.mismatch and earlier.mismatch.stage == "changed":
+    if example.builder and earlier.mismatch and earlier.mismatch.stage == "changed":
         return replace(case, mismatch=earlier.mismatch) if got.returned else None
     if earlier.got.error and got.error:
         return case if case.mismatch else None
-    if example.script:  # so that only the results are compared
+    if example.builder:  # so that only the results are compared
         return case if alike(_without_arguments(earlier), _without_arguments(case)) else None
     return case if alike(earlier, case) else None
 
@@ -146,10 +146,10 @@ def _without_arguments(case: Case) -> Case:
     return replace(case, got=replace(case.got, arguments=None))
 
 
-def _run_script(trial: Trial, example: Example, script: Script) -> Outcome:
+def _run_snippet(trial: Trial, example: Example, builder: SnippetBuilder) -> Outcome:
     """Run the example's lines as a function, so that the result comes back as a value."""
     passed = "".join(f"{text}, " for text, _ in example.passed)
-    body = textwrap.indent(script.text(f"return {example.call}, ({passed})"), "    ")
+    body = textwrap.indent(builder.text(f"return {example.call}, ({passed})"), "    ")
     trial.sandbox.allow(_SECONDS)
     defined = trial.sandbox.paste(f"def example():\n{body}\n__import__('sys').example = example")
     if not defined.returned:

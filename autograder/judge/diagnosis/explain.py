@@ -8,25 +8,26 @@ and quotes what comes back.
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from autograder.judge.diagnosis.callees import can_cause
-from autograder.judge.diagnosis.investigation import Bench, Investigation
-from autograder.judge.diagnosis.showing import show
+from autograder.judge.diagnosis.investigation import Context, Investigation
+from autograder.judge.diagnosis.showing import add_counterexample
 from autograder.judge.diagnosis.variables import explain_variable
 from autograder.judge.suites.markers import HiddenTest
 from autograder.judge.trial import Run, Trial
 from autograder.judge.verdict import Verdict
 from autograder.results import PartResult
+from autograder.sandbox.host.sandbox import Outcome
 
 Marked = Mapping[str, tuple[PartResult, list[Run]]]
 _BROKEN = ("failed", "error", "timeout", "not_attempted")
+_OWN_ERRORS = {"NameError", "ImportError", "SyntaxError"}  # no result of a callee leads to these
 
 
-def explain(bench: Bench, marked: Marked) -> list[str]:
+def explain(context: Context, marked: Marked) -> list[str]:
     """Add reasons, hints and counterexamples to the parts that lost marks.
 
     Returns what went wrong in explaining, for the instructor. It costs nobody a mark.
     """
-    trial = bench.trial
+    trial = context.trial
     flags: list[str] = []
     remarks = dict(trial.notes), dict(trial.flags)  # tests that are run again add none
     trial.begin(HiddenTest("", ""))  # so that nothing more is written into a marked run
@@ -38,22 +39,22 @@ def explain(bench: Bench, marked: Marked) -> list[str]:
         is_called = any(run.calls for run in runs)
         if function and not function.number and not is_called and part.status == "failed":
             with _flagging(name, flags):
-                explain_variable(trial, tested, part, bench.suite.hooks("mistake", name))
+                explain_variable(trial, tested, part, context.suite.hooks("mistake", name))
         if part.status != "not_attempted" and not part.is_short:
-            investigations.append(Investigation(bench, name, part, runs))
+            investigations.append(Investigation(context, name, part, runs))
 
     # Each trial has one turn, since a suite that imports the student's module is collected anew.
     for stage in (Investigation.trace_solution, Investigation.investigate):
         for each in investigations:
             with _flagging(each.name, flags):
                 stage(each)
-    bench.solution.close()
+    context.solution.close()
     if showable := [each for each in investigations if each.examples or each.public_examples]:
         trial.close()
         trial.begin(HiddenTest("", ""))
         for each in showable:
             with _flagging(each.name, flags):
-                show(bench, each)
+                add_counterexample(context, each)
     trial.notes, trial.flags = remarks
     return flags
 
@@ -71,7 +72,7 @@ def _to_explain(trial: Trial, marked: Marked) -> list[str]:
         part.calls_broken = [
             other
             for other in broken
-            if function and other in function.calls and can_cause(*marked[other], runs, tested)
+            if function and other in function.calls and _can_cause(*marked[other], runs, tested)
         ]
         has_calls = any(run.calls for run in runs)
         if has_calls and tested != name and tested in broken and part.status != "timeout":
@@ -89,3 +90,37 @@ def _flagging(name: str, flags: list[str]) -> Iterator[None]:
         pass
     except Exception as error:
         flags.append(f"the feedback on {name} is incomplete ({type(error).__name__})")
+
+
+def _can_cause(callee: PartResult, callee_runs: list[Run], runs: list[Run], caller: str) -> bool:
+    """Whether the way in which a callee fails could explain some failure of its caller."""
+    if any(run.verdict and run.verdict.status == "timeout" for run in runs):
+        return callee.status == "timeout"
+    if any(_used_off_limits(run) for run in runs):
+        return any(_used_off_limits(run) for run in callee_runs)
+    theirs = _failures(callee_runs)
+    gives_wrong_results = any(got.returned for got in theirs)
+    for got in _failures(runs):
+        if got.stopped:
+            possible = any(each.stopped for each in theirs)
+        elif got.error and got.error.function != caller:
+            possible = gives_wrong_results or any(not each.returned for each in theirs)
+        elif got.error:
+            is_own = _OWN_ERRORS.intersection(got.error.types)
+            possible = callee.status == "not_attempted" if is_own else gives_wrong_results
+        else:
+            possible = gives_wrong_results
+        if possible:
+            return True
+    return False
+
+
+def _used_off_limits(run: Run) -> bool:
+    return any(run.test.off_limits.intersection(got.off_limits) for _, got in run.calls)
+
+
+def _failures(runs: list[Run]) -> list[Outcome]:
+    """The calls that failed. Where a test judged them itself, any may have."""
+    failed = [run for run in runs if run.verdict]
+    wrong = [case.got for run in failed for _, case in run.cases if case.mismatch]
+    return wrong or [got for run in failed if not _used_off_limits(run) for _, got in run.calls]

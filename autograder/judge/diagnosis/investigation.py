@@ -7,13 +7,13 @@ from itertools import count
 
 from autograder.judge.answers import Answers
 from autograder.judge.diagnosis.blame import Failure, case_like, last_wrong_call, wrong_calls
-from autograder.judge.diagnosis.examples import Example, examples_of, hides
-from autograder.judge.diagnosis.generic import Named
-from autograder.judge.diagnosis.naming import BUDGET_SECONDS, Namer
+from autograder.judge.diagnosis.call_matching import BUDGET_SECONDS, CallMatcher
+from autograder.judge.diagnosis.double_mistakes import combined
+from autograder.judge.diagnosis.examples import Example, examples_of, is_disguised
+from autograder.judge.diagnosis.generic_mistakes import NamedMistake
 from autograder.judge.diagnosis.public_examples import PublicExample, public_examples
-from autograder.judge.diagnosis.replaying import Replayer, Seen
-from autograder.judge.diagnosis.second_slips import both
-from autograder.judge.diagnosis.shrinking import Shrinker, fairness, plainness
+from autograder.judge.diagnosis.replay_matching import RecordedRun, ReplayMatcher
+from autograder.judge.diagnosis.shrinking import Shrinker, fairness, obviousness
 from autograder.judge.diagnosis.tracing import Trace, trace
 from autograder.judge.diagnosis.variables import wrong_variable
 from autograder.judge.difference import pattern
@@ -34,7 +34,7 @@ _MAX_PLAIN_CALLS = 50
 
 
 @dataclass
-class Bench:
+class Context:
     """What the diagnosis of one submission works with."""
 
     suite: Suite
@@ -53,27 +53,29 @@ class Investigation:
     clean process may then try.
     """
 
-    def __init__(self, bench: Bench, name: str, part: PartResult, runs: list[Run]) -> None:
+    def __init__(self, context: Context, name: str, part: PartResult, runs: list[Run]) -> None:
         self.name, self.part = name, part
         self.examples: list[Example] = []
         self.public_examples: list[PublicExample] = []
         self.public_names: set[str] = set()
-        self._lead = f"{part.message} " if any(run.verdict and run.earned for run in runs) else ""
-        self._bench, self._trial, self._runs = bench, bench.trial, runs
+        self._prefix = f"{part.message} " if any(run.verdict and run.earned for run in runs) else ""
+        self._context, self._trial, self._runs = context, context.trial, runs
         self._failed = [run for run in runs if run.verdict]
-        self._seen = [Seen(run.test, bench.salt, run.cases, bool(run.verdict)) for run in runs]
+        self._seen = [
+            RecordedRun(run.test, context.salt, run.cases, bool(run.verdict)) for run in runs
+        ]
         self._hidden: dict[HiddenTest, Trace] = {}  # the solution's runs, on the marked inputs
         self._drawn: dict[HiddenTest, Trace] = {}  # and on others
-        self._example_salt = f"{bench.salt} example"
+        self._example_salt = f"{context.salt} example"
         self._returning_self: set[str] = set()
         self._unreached: list[Example] = []
         self._salts = count()
 
     def trace_solution(self) -> None:
         """Record what the failed tests ask of the solution."""
-        suite, solution = self._bench.suite, self._bench.solution
+        suite, solution = self._context.suite, self._context.solution
         for run in self._failed:
-            self._hidden[run.test] = trace(suite, solution, run.test, self._bench.salt)
+            self._hidden[run.test] = trace(suite, solution, run.test, self._context.salt)
             if run.rng:
                 self._drawn[run.test] = trace(suite, solution, run.test, self._example_salt)
 
@@ -91,16 +93,16 @@ class Investigation:
         if self.part.status != "timeout":
             self._find_public_examples()
 
-    def say(self, finding: str) -> None:
+    def set_message(self, finding: str) -> None:
         """Make `finding` the part's message, after any partial mark or first slip."""
-        self.part.message = self._lead + finding
+        self.part.message = self._prefix + finding
 
     def similar_cases(self, function: str) -> list[Case]:
         """Return the solution's unmarked calls of a function, to learn what its inputs share."""
         steps = (step for each in self._drawn.values() for step in each.steps)
         return [step.case for step in steps if step.case and step.name == function]
 
-    def _explain_failure(self) -> Named | None:
+    def _explain_failure(self) -> NamedMistake | None:
         """Past a missing `return self`, the tests are run again as if it were there."""
         failure = self._blame()
         if not (failure and failure.lacks_self):
@@ -112,10 +114,10 @@ class Investigation:
         self._seen = [self._rerun(seen.test, seen.salt) for seen in self._seen]
         if not any(seen.failed for seen in self._seen):
             return first
-        self._lead = f"{self.part.message} With that mended, "
+        self._prefix = f"{self.part.message} With that mended, "
         second = self._name_mistake(self._blame())
         if second:
-            return both(first, second)
+            return combined(first, second)
         return first[0], f"{hint} Then: {self.part.hint}" if self.part.hint else hint
 
     def _blame(self) -> Failure | None:
@@ -132,13 +134,13 @@ class Investigation:
         own = self._trace(seen.test, seen.salt)
         failures = wrong_calls(self._trial, own, solution)
         if is_unexplained and not failures and not solution.failed:
-            failures = last_wrong_call(self._trial, own, self._bench.solution)
+            failures = last_wrong_call(self._trial, own, self._context.solution)
         if failures and (is_unexplained or failures[0].case.rule.raises):
             self._describe(failures[0])
         elif is_unexplained and not self._returning_self and not solution.failed:
-            names = self._bench.answers.read_by(seen.test)
-            if finding := wrong_variable(self._trial, self._bench.solution, names):
-                self.say(finding)
+            names = self._context.answers.read_by(seen.test)
+            if finding := wrong_variable(self._trial, self._context.solution, names):
+                self.set_message(finding)
             elif called := self._called():
                 part.message += f" It calls {', '.join(f'`{name}`' for name in called[:3])}."
         return failures[0] if failures else None
@@ -146,13 +148,13 @@ class Investigation:
     def _describe(self, failure: Failure) -> None:
         name, case = failure.right.name, failure.case
         if failure.problem:
-            self.say(f"`{name}` {failure.problem}.")
+            self.set_message(f"`{name}` {failure.problem}.")
             return
-        verdict = self._bench.redactor.redact(self._trial, verdict_on(self._trial, name, case))
-        self.say(verdict.message + should_raise(case))
+        verdict = self._context.redactor.redact(self._trial, verdict_on(self._trial, name, case))
+        self.set_message(verdict.message + should_raise(case))
         self.part.location = verdict.location
 
-    def _name_mistake(self, failure: Failure | None) -> Named | None:
+    def _name_mistake(self, failure: Failure | None) -> NamedMistake | None:
         if self.part.calls_broken:  # or it may only be inherited
             return None
         judged = [pair for seen in self._seen for pair in seen.cases]
@@ -167,8 +169,8 @@ class Investigation:
             self.part.hint = pattern(wrong.got.value, wrong.needed)
         return named
 
-    def _match(self, name: str, cases: list[Case]) -> Named | None:
-        suite, trial = self._bench.suite, self._trial
+    def _match(self, name: str, cases: list[Case]) -> NamedMistake | None:
+        suite, trial = self._context.suite, self._trial
         function, listed = (
             trial.sandbox.loaded.functions.get(name),
             suite.hooks("mistake", self.name),
@@ -179,7 +181,9 @@ class Investigation:
         if not function or took_objects or gave_objects:
             if not any(seen.wrong for seen in self._seen):
                 return None
-            return Replayer(suite, trial, self._seen, name, self._rerun).mistake(listed, parameters)
+            return ReplayMatcher(suite, trial, self._seen, name, self._rerun).mistake(
+                listed, parameters
+            )
 
         def call(packed: list[bytes]) -> list[Outcome]:
             trial.sandbox.allow(_NUDGED_SECONDS)
@@ -190,7 +194,7 @@ class Investigation:
             again = [self._rerun(seen.test, salt) for seen in self._seen if seen.wrong]
             return [case for seen in again for each, case in seen.cases if each == name]
 
-        return Namer(cases, listed, parameters, call, replay).mistake()
+        return CallMatcher(cases, listed, parameters, call, replay).mistake()
 
     def _plain_cases(self, function: str) -> list[Case]:
         """Make the calls that the failed tests would have, had they not ended at an `assert`."""
@@ -222,11 +226,11 @@ class Investigation:
             Example(failure.right.name, case)
             for case in cases
             if case.packed not in marked and case.mismatch and case.mismatch.stage == stage
-            if plainness(case) == 1
+            if obviousness(case) == 1
         ]
 
     def _drawn_examples(self) -> list[Example]:
-        solution, hidden, found = self._bench.solution, list(self._hidden.values()), []
+        solution, hidden, found = self._context.solution, list(self._hidden.values()), []
         for run in self._failed:
             if drawn := self._drawn.get(run.test):
                 failures = _stop_in(run, drawn)
@@ -259,22 +263,24 @@ class Investigation:
             return []
         name, start = min(failing, key=lambda pair: len(pair[1].packed))
         similar = [case for each, case in cases if each == name]
-        is_fair = fairness(self._bench.suite, self._trial, self.name, name)
+        is_fair = fairness(self._context.suite, self._trial, self.name, name)
         shrinker = Shrinker(self._trial, name, similar, start, is_fair)
         with suppress(OverBudget), cpu_budget(BUDGET_SECONDS):
             shrinker.run()
         smallest = shrinker.smallest
-        is_safe = hides(smallest, start) and smallest.packed not in hidden
+        is_safe = is_disguised(smallest, start) and smallest.packed not in hidden
         return [Example(name, smallest)] if is_safe else []
 
     def _find_public_examples(self) -> None:
-        bench, test = self._bench, self._failed[0].test
+        context, test = self._context, self._failed[0].test
         self.public_names = {name.partition(".")[0] for name in self._called()}
-        self.public_names &= bench.answers.names
-        if test.function in bench.answers.names:
+        self.public_names &= context.answers.names
+        if test.function in context.answers.names:
             self.public_names = {test.function}
         if self.public_names:
-            self.public_examples = public_examples(bench.handout, self.public_names, bench.solution)
+            self.public_examples = public_examples(
+                context.handout, self.public_names, context.solution
+            )
 
     def _called(self) -> list[str]:
         """Return the functions and methods that the failed tests call, as the solution has them."""
@@ -282,11 +288,11 @@ class Investigation:
         return list(dict.fromkeys(step.name for step in steps if step.operation == "__call__"))
 
     def _trace(self, test: HiddenTest, salt: str) -> Trace:
-        return trace(self._bench.suite, self._trial, test, salt, self._returning_self)
+        return trace(self._context.suite, self._trial, test, salt, self._returning_self)
 
-    def _rerun(self, test: HiddenTest, salt: str) -> Seen:
+    def _rerun(self, test: HiddenTest, salt: str) -> RecordedRun:
         again = self._trace(test, salt)
-        return Seen(test, salt, again.run.cases, again.failed)
+        return RecordedRun(test, salt, again.run.cases, again.failed)
 
 
 def should_raise(case: Case) -> str:

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from autograder.judge.diagnosis.nudging import nudged
 from autograder.judge.toolkit.hooks import Hook
 from autograder.judge.toolkit.listed import outcome_of
 from autograder.judge.values import compare
-from autograder.judge.values.cases import Case, objects_of
+from autograder.judge.values.cases import Case, objects_of, pack
 from autograder.judge.values.printed import prints_answer
 from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol import wire
@@ -23,6 +22,7 @@ _SMALL_CONSTANTS = [10.0**-power for power in range(2, 17)]
 _BLOW_UPS = {"LinAlgError", "ArithmeticError"}
 _FAILED_LOOK_UPS = {"LookupError", "NetworkXException"}
 Function = Callable[..., Any]
+_NUDGES = 8
 
 
 class Recogniser:
@@ -34,24 +34,24 @@ class Recogniser:
 
     def exact(self, mistakes: Sequence[Hook], cases: Sequence[Case]) -> list[Hook]:
         """Those that do what the student's function did on every input."""
-        cases = telling_first(cases)
+        cases = failures_first(cases)
         return [
             hook
             for hook in mistakes
             if all(alike(case, judge_listed(hook.function, case, case.packed)) for case in cases)
         ]
 
-    def respelled(self, mistakes: Sequence[Hook], cases: Sequence[Case]) -> list[Hook]:
+    def approximate(self, mistakes: Sequence[Hook], cases: Sequence[Case]) -> list[Hook]:
         """Those that do so but for chance and their own constants, the closest first."""
-        cases, excuses = telling_first(cases), {}
+        cases, differences = failures_first(cases), {}
         for hook in mistakes:
-            for spelling in _spellings(hook.function, cases[0]):
-                if (count := self._excuses(spelling, cases)) is not None:
-                    excuses[hook] = count
+            for variant in _variants(hook.function, cases[0]):
+                if (count := self._count_differences(variant, cases)) is not None:
+                    differences[hook] = count
                     break
-        return sorted(excuses, key=excuses.__getitem__)
+        return sorted(differences, key=differences.__getitem__)
 
-    def _excuses(self, mistake: Function, cases: Sequence[Case]) -> int | None:
+    def _count_differences(self, mistake: Function, cases: Sequence[Case]) -> int | None:
         """On how many inputs the two differ harmlessly, or None if they really differ."""
         chances, reasons = 0, []
         for case in cases:
@@ -70,7 +70,7 @@ class Recogniser:
 
     def _differ_by_chance(self, mistake: Function, case: Case, theirs: Case) -> bool:
         if id(case) not in self._nearby:
-            inputs = nudged(case)
+            inputs = _nudged(case)
             outcomes = self._call(inputs) if inputs else []
             nearby = [_judged(case, *pair) for pair in zip(inputs, outcomes, strict=False)]
             self._nearby[id(case)] = inputs, [case, *nearby]
@@ -86,11 +86,11 @@ class Recogniser:
         return all(erratic) or (any(erratic) and _same_value(case, theirs, _ROUGH_RTOL))
 
 
-def telling_first(cases: Sequence[Case]) -> list[Case]:
+def failures_first(cases: Sequence[Case]) -> list[Case]:
     return sorted(cases, key=lambda case: (not case.mismatch, len(case.packed)))
 
 
-def _spellings(mistake: Function, case: Case) -> Iterator[Function]:
+def _variants(mistake: Function, case: Case) -> Iterator[Function]:
     """With each of its keyword-only switches on and off, and its small constants at any size."""
     choices: dict[str, Sequence[Any]] = {}
     for name, default in (getattr(mistake, "__kwdefaults__", None) or {}).items():
@@ -117,8 +117,8 @@ def alike(own: Case, theirs: Case) -> bool:
         return own.mismatch == theirs.mismatch  # right answers may differ
     if objects_of(own.got.value) or objects_of(theirs.got.value):
         return _same_objects(own, theirs)
-    if _breakdown(own) or _breakdown(theirs):
-        return _breakdown(own) == _breakdown(theirs)
+    if _failure_kind(own) or _failure_kind(theirs):
+        return _failure_kind(own) == _failure_kind(theirs)
     if own.changed() != theirs.changed() or (prints_answer(theirs) and not prints_answer(own)):
         return False
     return _same_value(own, theirs, _RTOL)
@@ -154,7 +154,7 @@ def _same_reason(own: Case, theirs: Case) -> bool:
     return is_checked and own.mismatch == theirs.mismatch
 
 
-def _breakdown(case: Case) -> str:
+def _failure_kind(case: Case) -> str:
     """How a call failed to give a finite result. One fault raises here, and gives nan there."""
     if error := case.got.error:
         if _BLOW_UPS.intersection(error.types) or error.message.startswith(
@@ -171,9 +171,25 @@ def _breakdown(case: Case) -> str:
 def _is_erratic(nearby: Sequence[Case]) -> bool:
     """Whether roundoff blows the result up, or moves it."""
     wrong = [case for case in nearby if case.mismatch]
-    if any(_breakdown(case) == "blew up" for case in wrong):
+    if any(_failure_kind(case) == "blew up" for case in wrong):
         return True
     return any(
         compare.numbers(case.got.value) is not None and not _same_value(case, nearby[0], _RTOL)
         for case in wrong
     )
+
+
+def _nudged(case: Case) -> list[bytes]:
+    rng, arguments = np.random.default_rng(0), case.arguments()
+    versions = dict.fromkeys(pack(_nudge(arguments, rng)) for _ in range(_NUDGES))
+    return [packed for packed in versions if packed != case.packed]
+
+
+def _nudge(value: Any, rng: np.random.Generator) -> Any:
+    if type(value) in (np.ndarray, np.matrix) and value.dtype == float and value.ndim:
+        return np.multiply(value, 1 + np.finfo(float).eps * rng.integers(-1, 2, value.shape))
+    if type(value) is dict:
+        return {key: _nudge(item, rng) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_nudge(item, rng) for item in value)
+    return value

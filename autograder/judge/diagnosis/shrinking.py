@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from autograder.judge.diagnosis.counterexample import gap
+from autograder.judge.diagnosis.counterexample import largest_error
 from autograder.judge.diagnosis.simpler import Simplifier
 from autograder.judge.suites.suite import Suite
 from autograder.judge.toolkit.listed import without_precedents
@@ -15,7 +15,7 @@ from autograder.sandbox.protocol import wire
 
 MAX_TRIES = 150
 _SANDBOX_SECONDS = 0.5
-_PLAIN = 0.01  # a relative error that anyone can see
+_OBVIOUS = 0.01  # a relative error that anyone can see
 
 
 class Shrinker:
@@ -28,7 +28,7 @@ class Shrinker:
         is_fair: Callable[[Case], bool],
     ) -> None:
         self.smallest = start
-        self._least_plain = 1.0 if plainness(start) == 1 else plainness(start) / 10
+        self._least_obvious = 1.0 if obviousness(start) == 1 else obviousness(start) / 10
         self._trial, self._function, self._cases, self._is_fair = trial, function, cases, is_fair
 
     def run(self) -> None:
@@ -62,7 +62,7 @@ class Shrinker:
                 return
 
     def _accepts(self, case: Case) -> bool:
-        if _failure(case) != _failure(self.smallest) or plainness(case) < self._least_plain:
+        if _failure(case) != _failure(self.smallest) or obviousness(case) < self._least_obvious:
             return False
         try:
             with np.errstate(all="ignore"):
@@ -93,11 +93,11 @@ def fairness(suite: Suite, trial: Trial, part: str, function: str) -> Callable[[
     return is_fair
 
 
-def plainness(case: Case) -> float:
+def obviousness(case: Case) -> float:
     """1 for a failure that shows at a glance, and less the more digits are right."""
     needed = amounts(case.needed)
     size = 0.0 if needed is None else float(np.abs(needed).max(initial=0))
-    return min(1.0, gap(case) / size / _PLAIN) if 0 < size < np.inf else 1.0
+    return min(1.0, largest_error(case) / size / _OBVIOUS) if 0 < size < np.inf else 1.0
 
 
 def _failure(case: Case) -> tuple[str, ...]:

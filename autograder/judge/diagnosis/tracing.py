@@ -4,7 +4,7 @@ from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 from typing import Any
 
-from autograder.judge.diagnosis.script import library_name
+from autograder.judge.diagnosis.snippets import library_name
 from autograder.judge.objects.recorder import Action, ActionRecorder
 from autograder.judge.suites.markers import HiddenTest
 from autograder.judge.suites.suite import Suite

@@ -73,7 +73,7 @@ def _may_change(step: Action) -> bool:
     return step.operation in ("__call__", *_CHANGES)
 
 
-class Script:
+class SnippetBuilder:
     """Its methods raise UnwritableError."""
 
     def __init__(self, trial: Trial, steps: Sequence[Action] = ()) -> None:

@@ -6,8 +6,8 @@ A call on an object means nothing without those before it, so it cannot be repea
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from autograder.judge.diagnosis import second_slips
-from autograder.judge.diagnosis.generic import ENOUGH, Named, generic_mistake
+from autograder.judge.diagnosis import double_mistakes
+from autograder.judge.diagnosis.generic_mistakes import MIN_WRONG, NamedMistake, generic_mistake
 from autograder.judge.diagnosis.recognition import alike
 from autograder.judge.suites.markers import HiddenTest
 from autograder.judge.suites.suite import Suite
@@ -18,7 +18,7 @@ from autograder.judge.values.cases import Case, objects_of
 from autograder.sandbox.protocol import wire
 
 
-class Seen(NamedTuple):
+class RecordedRun(NamedTuple):
     """The `expect` calls of one run of a test, each with its function's name."""
 
     test: HiddenTest
@@ -31,7 +31,7 @@ class Seen(NamedTuple):
         return [case for _, case in self.cases if case.mismatch]
 
 
-class Replayer:
+class ReplayMatcher:
     """For a part whose first failed `expect` was a call of `function`.
 
     `rerun` runs a test on the student's work, with the inputs that a salt draws.
@@ -41,21 +41,21 @@ class Replayer:
         self,
         suite: Suite,
         trial: Trial,
-        seen: Sequence[Seen],
+        seen: Sequence[RecordedRun],
         function: str,
-        rerun: Callable[[HiddenTest, str], Seen],
+        rerun: Callable[[HiddenTest, str], RecordedRun],
     ) -> None:
         self._suite, self._trial, self._function, self._rerun = suite, trial, function, rerun
         self._seen = sorted(seen, key=lambda each: not each.failed)
         self._failed = [each.test for each in seen if each.wrong]
         self._replays = 0
-        self._stand_ins: dict[tuple[Hook, HiddenTest, str], Seen] = {}
+        self._stand_ins: dict[tuple[Hook, HiddenTest, str], RecordedRun] = {}
 
-    def mistake(self, listed: Sequence[Hook], parameters: Sequence[str]) -> Named | None:
+    def mistake(self, listed: Sequence[Hook], parameters: Sequence[str]) -> NamedMistake | None:
         """Return the one or two mistakes for which there is enough evidence."""
         return self._single(listed, parameters) or self._on_different_inputs(listed)
 
-    def _single(self, listed: Sequence[Hook], parameters: Sequence[str]) -> Named | None:
+    def _single(self, listed: Sequence[Hook], parameters: Sequence[str]) -> NamedMistake | None:
         while True:
             listed = [hook for hook in listed if all(self._matches(hook, s) for s in self._seen)]
             cases = [case for s in self._seen for name, case in s.cases if name == self._function]
@@ -63,33 +63,33 @@ class Replayer:
             if not (listed or any(objects_of(case.got.value) for case in cases)):
                 generic = generic_mistake(cases, parameters)
             inputs = {(case.packed, wire.pack(case.needed)) for case in cases if case.mismatch}
-            if len(inputs) >= ENOUGH and len({hook.hint for hook in listed}) < 2:
+            if len(inputs) >= MIN_WRONG and len({hook.hint for hook in listed}) < 2:
                 return (listed[0].name, listed[0].hint) if listed else generic
             if not ((listed or generic) and self._replay()):
                 return None
 
-    def _on_different_inputs(self, listed: Sequence[Hook]) -> Named | None:
+    def _on_different_inputs(self, listed: Sequence[Hook]) -> NamedMistake | None:
         while True:
-            matches = second_slips.partial_matches(listed, self._beside)
-            lacks_evidence = any(len(cases) < ENOUGH for cases in matches.values())
+            matches = double_mistakes.partial_matches(listed, self._paired_cases)
+            lacks_evidence = any(len(cases) < MIN_WRONG for cases in matches.values())
             if not (lacks_evidence and self._replay()):
                 wrong = [case for seen in self._seen for case in seen.wrong]
-                return second_slips.on_different_inputs(matches, wrong)
+                return double_mistakes.on_different_inputs(matches, wrong)
             listed = list(matches)
 
     def _replay(self) -> bool:
         """Run the failed tests on new inputs. Return False once there are to be no more runs."""
-        if self._replays >= ENOUGH:
+        if self._replays >= MIN_WRONG:
             return False
         self._replays += 1
         fresh = [self._rerun(test, f"replay {self._replays}") for test in self._failed]
         if any(case.got.stopped for seen in fresh for case in seen.wrong):
-            self._replays = ENOUGH
+            self._replays = MIN_WRONG
             return False
         self._seen += fresh
         return True
 
-    def _stand_in(self, mistake: Hook, own: Seen) -> Seen:
+    def _stand_in(self, mistake: Hook, own: RecordedRun) -> RecordedRun:
         """Return how the same test goes with the mistake in place of the student's work."""
         key = mistake, own.test, own.salt
         if key not in self._stand_ins:
@@ -98,17 +98,17 @@ class Replayer:
                 run, raised = self._suite.run(own.test, self._trial, own.salt)
             finally:
                 self._trial.stand_ins = {}
-            self._stand_ins[key] = Seen(own.test, own.salt, run.cases, bool(raised))
+            self._stand_ins[key] = RecordedRun(own.test, own.salt, run.cases, bool(raised))
         return self._stand_ins[key]
 
-    def _matches(self, mistake: Hook, own: Seen) -> bool:
+    def _matches(self, mistake: Hook, own: RecordedRun) -> bool:
         theirs = self._stand_in(mistake, own)
         return (own.failed, len(own.cases)) == (theirs.failed, len(theirs.cases)) and all(
             alike(a, b) and (name == STAND_IN or not b.mismatch)
             for (_, a), (name, b) in zip(own.cases, theirs.cases, strict=True)
         )
 
-    def _beside(self, mistake: Hook) -> Iterator[tuple[Case, Case]]:
+    def _paired_cases(self, mistake: Hook) -> Iterator[tuple[Case, Case]]:
         for own in self._seen:
             theirs = self._stand_in(mistake, own)
             for (_, case), (name, listed) in zip(own.cases, theirs.cases, strict=False):

@@ -3,10 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
-from autograder.judge.diagnosis import second_slips
-from autograder.judge.diagnosis.generic import ENOUGH, Named, generic_mistake
-from autograder.judge.diagnosis.ignoring import Call, ignored_argument
-from autograder.judge.diagnosis.recognition import Recogniser, judge_listed, telling_first
+from autograder.judge.diagnosis import double_mistakes
+from autograder.judge.diagnosis.generic_mistakes import (
+    MIN_WRONG,
+    Call,
+    NamedMistake,
+    generic_mistake,
+    ignored_argument,
+)
+from autograder.judge.diagnosis.recognition import Recogniser, failures_first, judge_listed
 from autograder.judge.suites.suite import OverBudget, cpu_budget
 from autograder.judge.toolkit.hooks import Hook
 from autograder.judge.values.cases import Case, objects_of
@@ -15,7 +20,7 @@ BUDGET_SECONDS = 1.0  # of the judge's own computing, for each step of a diagnos
 _REPLAYS = 3
 
 
-class Namer:
+class CallMatcher:
     """Matches one function's calls against the `listed` mistakes and the generic ones.
 
     `call` runs the student's function, and `replay` gives its cases on newly drawn inputs.
@@ -33,18 +38,18 @@ class Namer:
         self._call, self._replay = call, replay
         self._replays_left = _REPLAYS
 
-    def mistake(self) -> Named | None:
+    def mistake(self) -> NamedMistake | None:
         """Return the one or two mistakes for which there is enough evidence."""
         named = self._single()
         if named and named[0] != "returns_nothing":
             return named
         with suppress(OverBudget), cpu_budget(BUDGET_SECONDS):
             cases, parameters = self._cases, self._parameters
-            if both := second_slips.on_the_same_inputs(self._listed, cases, parameters):
-                return both
+            if double := double_mistakes.on_the_same_inputs(self._listed, cases, parameters):
+                return double
         return named or self._on_different_inputs()
 
-    def _single(self) -> Named | None:
+    def _single(self) -> NamedMistake | None:
         cases, parameters = self._cases, self._parameters
         recogniser = Recogniser(self._call)
         listed = exact = list(self._listed)
@@ -54,8 +59,8 @@ class Namer:
             with suppress(OverBudget), cpu_budget(BUDGET_SECONDS):
                 suspects = exact = recogniser.exact(remaining, fresh)
                 if not exact:
-                    suspects = listed = recogniser.respelled(listed, cases)
-            enough = len({case.packed for case in cases if case.mismatch}) >= ENOUGH
+                    suspects = listed = recogniser.approximate(listed, cases)
+            enough = len({case.packed for case in cases if case.mismatch}) >= MIN_WRONG
             is_clear = len({hook.hint for hook in suspects}) == 1
             if enough and is_clear and any(case.got.returned for case in cases):
                 return suspects[0].name, suspects[0].hint
@@ -68,21 +73,21 @@ class Namer:
             fresh = [] if enough and not suspects else self._more_cases()
         return generic if enough else None
 
-    def _on_different_inputs(self) -> Named | None:
+    def _on_different_inputs(self) -> NamedMistake | None:
         listed = self._listed
         while True:
             named, matches = None, {}
             with suppress(OverBudget), cpu_budget(BUDGET_SECONDS):
-                matches = second_slips.partial_matches(listed, self._beside)
+                matches = double_mistakes.partial_matches(listed, self._paired_cases)
                 wrong = [case for case in self._cases if case.mismatch]
-                named = second_slips.on_different_inputs(matches, wrong)
-            lacks_evidence = any(len(cases) < ENOUGH for cases in matches.values())
+                named = double_mistakes.on_different_inputs(matches, wrong)
+            lacks_evidence = any(len(cases) < MIN_WRONG for cases in matches.values())
             if not (lacks_evidence and self._more_cases()):
                 return named
             listed = list(matches)
 
-    def _beside(self, hook: Hook) -> Iterator[tuple[Case, Case]]:
-        for case in telling_first(self._cases):
+    def _paired_cases(self, hook: Hook) -> Iterator[tuple[Case, Case]]:
+        for case in failures_first(self._cases):
             yield case, judge_listed(hook.function, case, case.packed)
 
     def _more_cases(self) -> list[Case]:

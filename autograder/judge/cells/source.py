@@ -10,14 +10,15 @@ from importlib.util import decode_source
 
 from msgspec.structs import replace
 
-from autograder.notebook.cells import Cell
+from autograder.judge.cells.names import import_paths
+from autograder.notebook.cells import Cell, squeezed
 from autograder.notebook.layout import module_name
 from autograder.notebook.regions import hidden_lines, visible
 from autograder.notebook.statements import Statement, split, split_module
 
 
 @dataclass(frozen=True, eq=False)
-class CellCheck:
+class TestCell:
     """A test cell. One that is only locked, but has hidden lines, is no part."""
 
     name: str
@@ -56,12 +57,12 @@ def statement_at(source: str, line: int) -> ast.stmt | None:
     return max(found, key=lambda node: node.lineno, default=None)
 
 
-def provided_number(index: int) -> int:
+def source_number(index: int) -> int:
     """Stands for a cell's number where its text is the source's, and not the student's."""
     return -2 - index
 
 
-class SourceScript:
+class SourceNotebook:
     def __init__(
         self,
         file: str,
@@ -76,14 +77,14 @@ class SourceScript:
         self.cells = [_with_role(cell, number) for number, cell in enumerate(source, 1)]
         self.provided = {squeezed(cell.source) for cell in handout}
         self.released = {c.grade_id: squeezed(c.source) for c in handout if c.grade_id}
-        self.checks: dict[int, CellCheck] = {}
+        self.tests: dict[int, TestCell] = {}
         for index, cell in enumerate(self.cells):
             is_part = cell.grade_id in parts
             is_secret = cell.role == "locked" and "BEGIN HIDDEN TESTS" in cell.source
             if cell.kind == "code" and (is_part or is_secret):
                 points = cell.points if is_part else 0
                 name = cell.grade_id if is_part else f"{file} {index}"
-                self.checks[index] = CellCheck(name, index, cell.source, points, is_part)
+                self.tests[index] = TestCell(name, index, cell.source, points, is_part)
         answers = "\n".join(cell.source for cell in self.cells if cell.role == "answer")
         self.students_modules = {*students_modules, *re.findall(r"(?m)^%.* (\w+)\.py\b", answers)}
         self.helpers: dict[str, list[Statement]] = {}  # the given modules
@@ -92,21 +93,37 @@ class SourceScript:
                 with suppress(SyntaxError, ValueError):
                     self.helpers[module_name(name)] = split_module(decode_source(content))
 
-    def function_at(self, check: CellCheck, line: int) -> str:
+    def function_at(self, test: TestCell, line: int) -> str:
         """Return the first of the student's functions that a line of a test cell names, or ""."""
         answers = (i for i, cell in enumerate(self.cells) if cell.role == "answer")
         functions = {
             n for i in answers for s in self.statements(i) if s.is_definition for n in s.binds
         }
-        statement = statement_at(check.source, line)
+        statement = statement_at(test.source, line)
         words = re.findall(r"\w+", ast.unparse(statement)) if statement else []
         return next((word for word in words if word in functions), "")
 
     def statements(self, index: int) -> list[Statement]:
         """Of a code cell. Students never run what the handout leaves out of a provided one."""
         cell = self.cells[index]
-        is_whole = cell.role == "answer" or index in self.checks
+        is_whole = cell.role == "answer" or index in self.tests
         return split(cell.source if is_whole else visible(cell.source)) * (cell.kind == "code")
+
+    def libraries(self, *, of_tests: bool) -> list[str]:
+        """What the source imports, in its test cells or else in the rest."""
+        own = {name.partition(".")[0] for name in (*self.helpers, *self.students_modules)}
+        statements = [
+            statement
+            for index in range(len(self.cells))
+            if (index in self.tests) == of_tests
+            for statement in self.statements(index)
+        ]
+        statements += [
+            each for module in self.helpers.values() for each in module if each.is_import
+        ]
+        paths = [path for statement in statements for path in import_paths(statement)]
+        paths = [each for path in paths for each in (path.rpartition(".")[0], path)]
+        return [path for path in dict.fromkeys(paths) if path and path.partition(".")[0] not in own]
 
 
 def _with_role(cell: Cell, number: int) -> Cell:
@@ -114,7 +131,3 @@ def _with_role(cell: Cell, number: int) -> Cell:
     if cell.kind == "code" and cell.role != "test" and "BEGIN SOLUTION" in cell.source:
         return replace(cell, role="answer", grade_id=cell.grade_id or f"cell-{number}")
     return cell
-
-
-def squeezed(text: str) -> str:
-    return "".join(text.split())

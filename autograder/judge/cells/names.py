@@ -68,7 +68,7 @@ def words(statement: Statement) -> set[str]:
     return found
 
 
-def leaned_on(
+def with_dependencies(
     start: Iterable[Statement], makers: Mapping[str, Sequence[Statement]]
 ) -> list[Statement]:
     """With the statements that make what these use, and so on. `makers` are by name."""
@@ -81,3 +81,33 @@ def leaned_on(
                     found[id(maker)] = maker
                     pending.append(maker)
     return list(found.values())
+
+
+def import_paths(statement: Statement) -> list[str]:
+    return [
+        f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
+        for node in nodes([statement])
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    ]
+
+
+def imported_names(statements: list[Statement]) -> set[str]:
+    """With other names for the same, as in `la = np.linalg`."""
+    found = {
+        alias.asname or alias.name.partition(".")[0]
+        for alias in nodes(statements)
+        if isinstance(alias, ast.alias)
+    }
+    for statement in statements:
+        match statement.node:
+            case ast.Assign([ast.Name(name)], ast.Attribute(_, "linalg" | "random" | "path") as of):
+                found |= {name} if root_of(of) in found else set()
+    return found
+
+
+def root_of(node: ast.AST) -> str:
+    """`a`, of `a.b[0].c`."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""

@@ -1,6 +1,7 @@
 """Mistakes that any function can make, recognised from how its results relate to the right ones."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import permutations
 from typing import Any
@@ -9,13 +10,14 @@ import numpy as np
 
 from autograder.judge.difference import simple_number
 from autograder.judge.values import compare
-from autograder.judge.values.cases import Case
+from autograder.judge.values.cases import Case, pack
 from autograder.judge.values.graphs import nx
 from autograder.judge.values.printed import prints_answer
+from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol.proxies import tie_of
 
-ENOUGH = 3  # wrong outputs, on different inputs, before any mistake is named
-Named = tuple[str, str]  # a mistake's name, and a hint
+MIN_WRONG = 3  # wrong outputs, on different inputs, before any mistake is named
+NamedMistake = tuple[str, str]  # a mistake's name, and a hint
 Pair = tuple[np.ndarray, np.ndarray]  # got and needed
 Transform = Callable[[np.ndarray], Any]
 
@@ -51,9 +53,11 @@ _TRANSFORMS: list[tuple[str, str, Transform]] = [
     ("only_last", "This is only the last entry or row of the answer.", lambda array: array[-1]),
     ("only_diagonal", "This is only the diagonal of the matrix needed.", np.diagonal),
 ]
+_MAX_CASES = 12
+Call = Callable[[list[bytes]], list[Outcome]]
 
 
-def generic_mistake(cases: Sequence[Case], parameters: Sequence[str]) -> Named | None:
+def generic_mistake(cases: Sequence[Case], parameters: Sequence[str]) -> NamedMistake | None:
     wrong = [case for case in cases if case.mismatch]
     if all(case.mismatch and case.mismatch.stage == "changed" for case in wrong):
         hint = "The result is right, but the caller's data is not what it was. Work on a copy."
@@ -92,7 +96,7 @@ def _as_text(truth: bool) -> tuple[str, ...]:
     return str(truth), str(int(truth)), str(float(truth))
 
 
-def _graph_mistake(cases: Sequence[Case]) -> Named | None:
+def _graph_mistake(cases: Sequence[Case]) -> NamedMistake | None:
     for name, hint, change in (
         ("edges_reversed", "Every arrow points the wrong way.", nx.DiGraph.reverse),
         ("undirected", "The edges have no direction. Build an nx.DiGraph.", nx.Graph),
@@ -107,7 +111,7 @@ def _graph_mistake(cases: Sequence[Case]) -> Named | None:
     return None
 
 
-def _needs_square(cases: Sequence[Case], parameters: Sequence[str]) -> Named | None:
+def _needs_square(cases: Sequence[Case], parameters: Sequence[str]) -> NamedMistake | None:
     right = [case for case in cases if not case.mismatch]
     failed = [case for case in cases if case.got.error and "ValueError" in case.got.error.types]
     if len(right) < 2 or len(right) + len(failed) < len(cases):
@@ -135,7 +139,7 @@ def _last_axes(value: Any) -> tuple[int, ...]:
     return value.shape[-2:] if isinstance(value, np.ndarray) else ()
 
 
-def _numeric_mistake(cases: Sequence[Case], parameters: Sequence[str]) -> Named | None:
+def _numeric_mistake(cases: Sequence[Case], parameters: Sequence[str]) -> NamedMistake | None:
     pairs = []
     for case in cases:
         got, needed = compare.amounts(case.got.value), compare.amounts(case.needed)
@@ -167,7 +171,7 @@ def _gives(transform: Transform, got: np.ndarray, needed: np.ndarray) -> bool:
     return expected.shape == got.shape and compare.within(got, expected, 1e-9)
 
 
-def _factor(pairs: Sequence[Pair], quantities: dict[str, np.ndarray]) -> Named | None:
+def _factor(pairs: Sequence[Pair], quantities: dict[str, np.ndarray]) -> NamedMistake | None:
     at = max(range(len(pairs)), key=lambda index: pairs[index][1].any())
     got, needed = (array.flat[np.abs(pairs[at][1]).argmax()] for array in pairs[at])
     factor = float(got / needed)
@@ -189,7 +193,7 @@ def _factor(pairs: Sequence[Pair], quantities: dict[str, np.ndarray]) -> Named |
         guesses[f"multiplied by {a} and divided by {b}"] = above / below
     for what, values in guesses.items():
         rest = factor / values[at]
-        if len(set(values)) >= ENOUGH and fits(rest * values):
+        if len(set(values)) >= MIN_WRONG and fits(rest * values):
             scale = "" if abs(rest - 1) < 1e-6 else f"{_times(rest)} "
             return "varying_factor", f"Every value is {scale}the one needed, {what}."
     return None
@@ -200,7 +204,7 @@ def _times(factor: float) -> str:
     return f"{simple_number(factor) or 'the same number'} times"
 
 
-def _offset(pairs: Sequence[Pair]) -> Named | None:
+def _offset(pairs: Sequence[Pair]) -> NamedMistake | None:
     got, needed = min(pairs, key=lambda pair: np.abs(pair[1]).max())
     offset = float((got - needed).flat[0])
     if np.isfinite(offset) and all(_gives(partial(np.add, offset), *pair) for pair in pairs):
@@ -228,3 +232,38 @@ def _quantities(cases: Sequence[Case], parameters: Sequence[str]) -> dict[str, n
     return {
         what: np.array(values, float) for what, values in found.items() if len(values) == len(cases)
     }
+
+
+def ignored_argument(
+    cases: Sequence[Case], parameters: Sequence[str], call: Call
+) -> NamedMistake | None:
+    if not all(case.got.returned and case.rule.needed and case.rule.general for case in cases):
+        return None
+    if any(compare.amounts(case.got.value) is None for case in cases):
+        return None  # a bool or a word may stay the same by chance
+    cases = sorted(cases, key=lambda case: len(case.packed))[:_MAX_CASES]
+    ignored = [name for at, name in enumerate(parameters) if _is_ignored(at, cases, call)]
+    if len(ignored) != 1:
+        return None
+    return "ignores_argument", f"`{ignored[0]}` has no effect on your result, but it should."
+
+
+def _is_ignored(at: int, cases: Sequence[Case], call: Call) -> bool:
+    telling = {}
+    for case in cases:
+        args, kwargs = case.arguments()
+        with suppress(Exception), np.errstate(all="ignore"):  # outside the specification
+            arguments = (*args[:at], _altered(args[at]), *args[at + 1 :]), kwargs
+            packed = pack(arguments)
+            if compare.close(case.rule.expected(arguments), case.needed, 1e-3, 0, set()):
+                telling[packed] = case.got.value
+    return len(telling) >= MIN_WRONG and all(
+        got.returned and compare.identical(got.value, before)
+        for got, before in zip(call(list(telling)), telling.values(), strict=False)
+    )
+
+
+def _altered(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value * np.linspace(1.3, 1.9, value.size).reshape(value.shape)
+    return value + 1 if type(value) is int else 1.7 * value

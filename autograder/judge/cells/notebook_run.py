@@ -16,13 +16,13 @@ import numpy as np
 from msgspec import DecodeError, Struct, msgpack
 
 from autograder.files import digest, list_tree, remove_tree
-from autograder.judge.cells.alignment import Turn
+from autograder.judge.cells.alignment import PlannedCell
 from autograder.judge.cells.calls import CallWatcher
 from autograder.judge.cells.guard import Guard
+from autograder.judge.cells.names import read_when_called
 from autograder.judge.cells.namespace import Globals
-from autograder.judge.cells.source.names import read_when_called
-from autograder.judge.cells.source.script import CellCheck, statement_at
-from autograder.judge.cells.source.staging import Staging, cell_file
+from autograder.judge.cells.source import TestCell, statement_at
+from autograder.judge.cells.staging import Staging, cell_file
 from autograder.judge.objects import surroundings
 from autograder.judge.redaction import stop_reason
 from autograder.judge.suites import running
@@ -51,15 +51,15 @@ class Stop(Struct):
     timed_out: bool = False
 
 
-class Ending(Struct, kw_only=True):
+class CellOutcome(Struct, kw_only=True):
     run: CellRun = msgspec.field(default_factory=CellRun)
     stop: Stop | None = None
-    complained: bool = False  # on stderr
-    is_puzzling: bool = False  # it may have failed only because it ran in the judge
+    wrote_stderr: bool = False  # on stderr
+    needs_rerun: bool = False  # it may have failed only because it ran in the judge
     altered: list[str] = []  # the handout's variables of which the sandbox has other values
     withheld: list[str] = []  # the test's variables that the student's functions read in vain
     culprit: str = ""  # the student's function or variable that a failed hidden line met last
-    finding: str = ""  # how that was wrong, in words that read on from its name
+    diagnosis: str = ""  # how that was wrong, in words that read on from its name
     saw_hidden: bool = False  # then whatever text it holds may tell of hidden tests
     operations: set[str] = set()
     seconds: float = 0
@@ -70,7 +70,7 @@ class Ending(Struct, kw_only=True):
 
 
 @dataclass
-class Setting:
+class RunSettings:
     """What is the same for every run of a notebook."""
 
     launcher: Launcher
@@ -85,15 +85,15 @@ class Setting:
 
 
 @dataclass
-class Replay:
-    """Runs the `turns` of a notebook, and leaves how each ended in `endings`.
+class NotebookRun:
+    """Runs the `plan` of a notebook, and leaves how each ended in `outcomes`.
 
     With `in_judge`, trusted cells run here and the others lose their hidden lines. Without it, all
     run in the sandbox, and it is the trusted cells that lose them. Unless `hidden`, all do.
     """
 
-    setting: Setting
-    turns: list[Turn]
+    settings: RunSettings
+    plan: list[PlannedCell]
     files: dict[str, bytes]  # the working folder
     stops: dict[int, Stop]  # by cell; the runs of one submission share them
     in_judge: bool
@@ -101,39 +101,41 @@ class Replay:
     keeps_files: bool = False
     saw_hidden: bool = False
     students_data: Set[str] = frozenset()  # the handout's variables to take from the sandbox
-    endings: dict[int, Ending] = field(default_factory=dict)
+    outcomes: dict[int, CellOutcome] = field(default_factory=dict)
     written: dict[str, bytes] = field(default_factory=dict)
-    mishap: str = ""
+    grader_fault: str = ""
 
     def run(self) -> None:
         """A cell that stops the process costs what it would in Jupyter: the rest of that cell."""
-        self._seconds_left, saw_hidden = self.setting.seconds, self.saw_hidden
+        self._seconds_left, saw_hidden = self.settings.seconds, self.saw_hidden
         for _ in range(_MAX_STOPS):
             self.saw_hidden = saw_hidden
-            if self._attempt() or self._seconds_left <= 0:
+            if self._run_once() or self._seconds_left <= 0:
                 break
             saw_hidden = self.saw_hidden  # where it stopped may depend on them
         late = Stop(0, "was not reached, because the cells before it took too long", True)
-        for turn in self.turns:
-            self.endings.setdefault(turn.number, Ending(stop=self.stops.get(turn.number, late)))
+        for planned in self.plan:
+            self.outcomes.setdefault(
+                planned.number, CellOutcome(stop=self.stops.get(planned.number, late))
+            )
 
-    def _attempt(self) -> bool:
-        setting = self.setting
+    def _run_once(self) -> bool:
+        settings = self.settings
         bare = Submission(name="", files=self.files)
-        trial = Trial(setting.launcher, bare, {}, [], "", "nothing", imports=setting.imports)
-        trial.precedents, running.trial = setting.precedents, trial
+        trial = Trial(settings.launcher, bare, {}, [], "", "nothing", imports=settings.imports)
+        trial.precedents, running.trial = settings.precedents, trial
         self._trial, self._names = trial, Globals(trial)
         self._handed_back: dict[str, Any] = {}
-        own = scratch.create(setting.launcher.workspace, setting.given, setting.launcher.data)
+        own = scratch.create(settings.launcher.workspace, settings.given, settings.launcher.data)
         with closing(trial), chdir(own):
             try:
                 self._prepare()
-                is_whole = all(map(self._take, self.turns))
+                is_whole = all(map(self._run_cell, self.plan))
                 if is_whole and self.keeps_files:
                     self.written = _changed_files(trial.sandbox.folder)
             finally:
                 remove_tree(own)
-        self.mishap = self.mishap or trial.sandbox.mishap
+        self.grader_fault = self.grader_fault or trial.sandbox.mishap
         return is_whole
 
     def _prepare(self) -> None:
@@ -141,46 +143,48 @@ class Replay:
         for path in list_tree(self._trial.sandbox.folder).values() if self.keeps_files else ():
             os.utime(path, (0, 0), follow_symlinks=False)
         if self.in_judge:  # every student meets the numbers that the solution has passed
-            random.seed(self.setting.seed)
-            np.random.seed(int(digest(self.setting.seed)[:8], 16))
+            random.seed(self.settings.seed)
+            np.random.seed(int(digest(self.settings.seed)[:8], 16))
             surroundings.clear()
 
-    def _take(self, turn: Turn) -> bool:
+    def _run_cell(self, planned: PlannedCell) -> bool:
         """False if the process has ended, or time is up."""
-        trial, check, limit = self._trial, turn.check, self.setting.cell_seconds
-        trial.begin(
-            HiddenTest(check.name if check else "", check.name if check else "", seconds=limit)
-        )
-        stop, started = self.stops.get(turn.number), trial.sandbox.spent
-        before, staging = stop.line if stop else _END, self._staging(check)
+        trial, test, limit = self._trial, planned.test, self.settings.cell_seconds
+        trial.begin(HiddenTest(test.name if test else "", test.name if test else "", seconds=limit))
+        stop, started = self.stops.get(planned.number), trial.sandbox.spent
+        before, staging = stop.line if stop else _END, self._staging(test)
         self._stop: Stop | None = None
-        is_trusted = bool(check and check.name in self.setting.stagings)
+        is_trusted = bool(test and test.name in self.settings.stagings)
         is_whole = self.hidden and is_trusted == self.in_judge
-        self.saw_hidden |= bool(check and check.hidden and is_whole)
-        with redirect_stderr(io.StringIO()) as complaints:
-            if check and staging:
-                ending = self._judge(check, staging, before)
+        self.saw_hidden |= bool(test and test.hidden and is_whole)
+        with redirect_stderr(io.StringIO()) as stderr:
+            if test and staging:
+                outcome = self._run_in_judge(test, staging, before)
             else:
-                source = check.text(hidden=is_whole) if check else turn.source
-                if check and is_trusted and self.hidden:
-                    source = check.visible_and_imports
-                ending = Ending(run=self._send(turn.number, source, before, bool(check)))
+                source = test.text(hidden=is_whole) if test else planned.source
+                if test and is_trusted and self.hidden:
+                    source = test.visible_and_imports
+                outcome = CellOutcome(
+                    run=self._run_in_sandbox(planned.number, source, before, bool(test))
+                )
         if self._stop or trial.sandbox.lender is not self._lender:
             now = self._stop or Stop(0, "ended the Python process")
-            self.stops[turn.number] = now if now.line < before else Stop(0, now.reason)
+            self.stops[planned.number] = now if now.line < before else Stop(0, now.reason)
             self._seconds_left -= limit if now.timed_out else 1
             return False
-        ending.stop = None if ending.run.error else stop
-        ending.complained, ending.saw_hidden = bool(complaints.tell()), self.saw_hidden
-        ending.operations, ending.seconds = trial.run.operations, trial.sandbox.spent - started
-        self.endings[turn.number] = ending
-        self._seconds_left -= ending.seconds
+        outcome.stop = None if outcome.run.error else stop
+        outcome.wrote_stderr, outcome.saw_hidden = bool(stderr.tell()), self.saw_hidden
+        outcome.operations, outcome.seconds = trial.run.operations, trial.sandbox.spent - started
+        self.outcomes[planned.number] = outcome
+        self._seconds_left -= outcome.seconds
         return self._seconds_left > 0
 
-    def _staging(self, check: CellCheck | None) -> Staging | None:
-        return self.setting.stagings.get(check.name) if check and self.in_judge else None
+    def _staging(self, test: TestCell | None) -> Staging | None:
+        return self.settings.stagings.get(test.name) if test and self.in_judge else None
 
-    def _send(self, number: int, source: str, before: int = _END, is_test: bool = False) -> CellRun:
+    def _run_in_sandbox(
+        self, number: int, source: str, before: int = _END, is_test: bool = False
+    ) -> CellRun:
         sandbox = self._trial.sandbox
         sandbox.line = 0
         got = sandbox.service("run_cell", number, source, before, is_test)
@@ -193,54 +197,54 @@ class Replay:
 
     @cached_property
     def _mentioned(self) -> set[str]:
-        own = (turn.source for turn in self.turns if turn.number >= 0)
+        own = (planned.source for planned in self.plan if planned.number >= 0)
         return {word for source in own for word in re.findall(r"\w+", source)}
 
-    def _judge(self, check: CellCheck, staging: Staging, before: int) -> Ending:
+    def _run_in_judge(self, test: TestCell, staging: Staging, before: int) -> CellOutcome:
         trial, names, run = self._trial, self._names, CellRun()
         wanted = self._mentioned | staging.needed | {"*"}
         public = [each for each in staging.public if each.binds & wanted]
         for statement in [*staging.compulsory, *public] if before else ():
             if statement.line < before and not self._stop:
-                self._send(-1, statement.text)
+                self._run_in_sandbox(-1, statement.text)
         trial.flags.clear()
         self._line, value = 0, None
         shared = staging.shared | (staging.inputs & self._read_by_functions)
         watcher = CallWatcher(trial, names, (staging.variables & self._read_by_functions) - shared)
-        seconds = 2 * self.setting.cell_seconds + 5
+        seconds = 2 * self.settings.cell_seconds + 5
         try:
-            with cpu_budget(seconds), self.setting.guard.on(), watcher.watching():
+            with cpu_budget(seconds), self.settings.guard.on(), watcher.watching():
                 if not self._stop:
-                    value = self._evaluate(check, staging, shared, before)
+                    value = self._evaluate(test, staging, shared, before)
         except SandboxError:
             raise
         except OverBudget:
             self._stop = _stop(self._line, "", True)
         except BaseException as error:
-            run.error, run.line = self._described(error), deepest_line(error, cell_file(check))
+            run.error, run.line = self._described(error), deepest_line(error, cell_file(test))
         verdict = trial.run.verdict
         if verdict and trial.sandbox.lender is not self._lender:
             self._stop = _stop(self._line, verdict.message, verdict.status == "timeout")
-        ending = Ending(run=run, is_puzzling=trial.run.cannot_cross or bool(trial.flags))
+        outcome = CellOutcome(run=run, needs_rerun=trial.run.cannot_cross or bool(trial.flags))
         run.value, run.line = as_mark(value), run.line or self._line
         if not self._stop and trial.sandbox.lender is self._lender:
-            trial.sandbox.allow(self.setting.cell_seconds)
-            if run.error and run.line not in check.hidden:
+            trial.sandbox.allow(self.settings.cell_seconds)
+            if run.error and run.line not in test.hidden:
                 run.compared = names.witness.values(run.line)
             elif run.error:
-                assertion = statement_at(check.source, run.line)
+                assertion = statement_at(test.source, run.line)
                 operands = names.witness.operands(run.line)
-                ending.culprit, ending.finding = watcher.finding(assertion, operands)
-            ending.withheld = [
+                outcome.culprit, outcome.diagnosis = watcher.diagnosis(assertion, operands)
+            outcome.withheld = [
                 name
                 for name in watcher.withheld()
                 if names.own(name) is not self._handed_back.get(name, NO_VALUE)
             ]
-            if run.error or run.value or self.setting.precedents is None:
-                ending.altered = [name for name in staging.data if self._is_altered(name, staging)]
+            if run.error or run.value or self.settings.precedents is None:
+                outcome.altered = [name for name in staging.data if self._is_altered(name, staging)]
             lent = {name for statement in public for name in statement.binds}
             self._hand_back((staging.needed | (staging.offered & self._mentioned)) - lent)
-        return ending
+        return outcome
 
     def _is_altered(self, name: str, staging: Staging) -> bool:
         """An object cannot be compared, and so is taken to be if the answers use it."""
@@ -253,7 +257,7 @@ class Replay:
         return staging.data[name]
 
     def _evaluate(
-        self, check: CellCheck, staging: Staging, shared: frozenset[str], before: int
+        self, test: TestCell, staging: Staging, shared: frozenset[str], before: int
     ) -> Any:
         trial, names = self._trial, self._names
         names.begin(staging)
@@ -281,12 +285,12 @@ class Replay:
             value = eval(code, names)
             if trial.run.verdict:  # a test cannot pass by catching it
                 raise trial.run.verdict
-        return value if shows_value(check.text(hidden=self.hidden), node) else None
+        return value if shows_value(test.text(hidden=self.hidden), node) else None
 
     @cached_property
     def _read_by_functions(self) -> set[str]:
         """The global names that the student's functions read."""
-        own = (turn.source for turn in self.turns if turn.number >= 0)
+        own = (planned.source for planned in self.plan if planned.number >= 0)
         return read_when_called(statement for source in own for statement in split(source))
 
     def _described(self, error: BaseException) -> Error:

@@ -14,10 +14,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import CodeType
 
-from autograder.judge.cells.source import names
-from autograder.judge.cells.source.doubts import doubt_about, root_of
-from autograder.judge.cells.source.imports import import_paths, imported_names
-from autograder.judge.cells.source.script import CellCheck, SourceScript, provided_number
+from autograder.judge.cells import names
+from autograder.judge.cells.names import import_paths, imported_names, root_of
+from autograder.judge.cells.source import SourceNotebook, TestCell, source_number
+from autograder.judge.cells.trust import untrusted_reason
 from autograder.notebook.assertions import witness
 from autograder.notebook.statements import Statement, split
 
@@ -32,7 +32,7 @@ class Staging:
 
     # Since the last test cell, in order: statements to run, and names that became the student's.
     setup: list[CodeType | frozenset[str]]
-    theirs: frozenset[str]
+    in_sandbox: frozenset[str]  # the student's names
     shared: frozenset[str]  # read by the solution's functions, so sent as soon as they are bound
     volatile: frozenset[str]  # those of them that a function of the solution's binds in turn
     changed: frozenset[str]  # those that this cell changes in place
@@ -48,25 +48,25 @@ class Staging:
 
 
 def stage(
-    script: SourceScript, doubts: dict[str, str], unsteady: Collection[str]
+    notebook: SourceNotebook, untrusted_cells: dict[str, str], unstable: Collection[str]
 ) -> dict[str, Staging]:
-    """For each test cell that is not in `doubts`. Those that cannot be staged are added to it.
+    """Stage each test cell that is not in `untrusted_cells`, and add to it any that cannot be.
 
-    `unsteady` are variables of the handout's that the judge cannot make as the solution has them.
+    `unstable` are variables of the handout's that the judge cannot make as the solution has them.
     """
-    return _Stager(script, doubts, frozenset(unsteady)).stage()
+    return _Stager(notebook, untrusted_cells, frozenset(unstable)).stage()
 
 
-def cell_file(check: CellCheck) -> str:
-    return f"<cell {provided_number(check.index)}>"
+def cell_file(test: TestCell) -> str:
+    return f"<cell {source_number(test.index)}>"
 
 
 class _Stager:
     def __init__(
-        self, script: SourceScript, doubts: dict[str, str], unsteady: frozenset[str]
+        self, notebook: SourceNotebook, untrusted_cells: dict[str, str], unstable: frozenset[str]
     ) -> None:
-        self._script, self._doubts, self._unsteady = script, doubts, unsteady
-        self._cells = {index: script.statements(index) for index in range(len(script.cells))}
+        self._notebook, self._untrusted_cells, self._unstable = notebook, untrusted_cells, unstable
+        self._cells = {index: notebook.statements(index) for index in range(len(notebook.cells))}
         everything = [statement for cell in self._cells.values() for statement in cell]
         answers = self._of_role("answer")
         provided: dict[str, list[Statement]] = defaultdict(list)
@@ -76,7 +76,7 @@ class _Stager:
         self._imported = imported_names(everything)
         for name in self._imported:
             provided.pop(name, None)
-        graded = names.leaned_on(answers, provided)
+        graded = names.with_dependencies(answers, provided)
         self._used = {name for each in graded for name in names.reads(each.node) | each.changes}
         self._volatile = frozenset(names.declared_global(graded))
         self._shared = frozenset(names.read_when_called(graded) | self._volatile)
@@ -86,38 +86,42 @@ class _Stager:
             root_of(node) for node in names.nodes(everything) if isinstance(node, ast.Attribute)
         }
 
-        self._ours: dict[str, list[Statement]] = defaultdict(list)  # and what made each
-        self._theirs = set(self._answer_words - _BUILTINS)
-        self._untrusted: dict[str, str] = {}  # names, and the untrusted cell that bound each
+        self._in_judge: dict[str, list[Statement]] = defaultdict(list)  # and what made each
+        self._in_sandbox = set(self._answer_words - _BUILTINS)
+        self._tainted: dict[str, str] = {}  # names, and the untrusted cell that bound each
         self._data: set[str] = set()
         self._bound_by_tests: set[str] = set()
         self._star = False
         self._pending: list[Statement | frozenset[str]] = []
 
     def _of_role(self, *roles: str) -> list[Statement]:
-        cells, checks = self._script.cells, self._script.checks
-        chosen = (i for i, cell in enumerate(cells) if cell.role in roles and i not in checks)
+        cells, tests = self._notebook.cells, self._notebook.tests
+        chosen = (i for i, cell in enumerate(cells) if cell.role in roles and i not in tests)
         return [statement for index in chosen for statement in self._cells[index]]
 
     def stage(self) -> dict[str, Staging]:
         staged: dict[str, Staging] = {}
         setups, wanted = {}, set()
         for index, statements in self._cells.items():
-            check = self._script.checks.get(index)
-            if check and check.name not in self._doubts:
-                reach = names.leaned_on(statements, self._makers())
-                if doubt := self._doubt(statements, reach):
-                    self._doubts[check.name] = doubt
+            test = self._notebook.tests.get(index)
+            if test and test.name not in self._untrusted_cells:
+                reach = names.with_dependencies(statements, self._makers())
+                if reason := self._untrusted_reason(statements, reach):
+                    self._untrusted_cells[test.name] = reason
                 else:
-                    setups[check.name], self._pending = self._pending, []
+                    setups[test.name], self._pending = self._pending, []
                     drawn = [
-                        s for s in setups[check.name] if isinstance(s, Statement) and _is_for_all(s)
+                        s
+                        for s in setups[test.name]
+                        if isinstance(s, Statement) and _has_global_effect(s)
                     ]
-                    wanted |= set(map(id, [*reach, *names.leaned_on(drawn, self._ours)]))
-                    staged[check.name] = self._staging(check, statements, reach)
+                    wanted |= set(
+                        map(id, [*reach, *names.with_dependencies(drawn, self._in_judge)])
+                    )
+                    staged[test.name] = self._staging(test, statements, reach)
                     continue
             for statement in statements:
-                self._pass(statement, self._script.cells[index].role, check)
+                self._note_statement(statement, self._notebook.cells[index].role, test)
         for name, steps in setups.items():
             staged[name].setup = [
                 _compiled(step.node, "<set-up>") if isinstance(step, Statement) else step
@@ -128,48 +132,48 @@ class _Stager:
         return staged
 
     def _makers(self) -> Mapping[str, Sequence[Statement]]:
-        makers = {name: list(statements) for name, statements in self._ours.items()}
-        for statement in (each for module in self._script.helpers.values() for each in module):
+        makers = {name: list(statements) for name, statements in self._in_judge.items()}
+        for statement in (each for module in self._notebook.helpers.values() for each in module):
             for name in statement.binds:
                 makers.setdefault(f".{name}", []).append(statement)
-                if name not in self._theirs and name not in self._ours:
+                if name not in self._in_sandbox and name not in self._in_judge:
                     makers.setdefault(name, []).append(statement)
         return makers
 
     # Cells that run in the sandbox.
 
-    def _pass(self, statement: Statement, role: str, untrusted: CellCheck | None) -> None:
+    def _note_statement(self, statement: Statement, role: str, untrusted: TestCell | None) -> None:
         """Notes what a statement does to the names, and whether the judge runs it too."""
         if "run_line_magic('pylab'" in statement.text:
             for each in split(f"{_PYLAB}\nimport matplotlib.pyplot as plt"):
-                self._pass(each, role, untrusted)
+                self._note_statement(each, role, untrusted)
             return
         touched = statement.binds | (statement.changes - self._imported)
         if statement.node and self._is_the_judges(statement, touched, role):
             self._pending.append(statement)
-            self._take(statement)
+            self._bind_in_judge(statement)
             is_code = statement.is_import or statement.is_definition or _only_defines(statement)
             self._data |= set() if is_code else touched
-            touched = frozenset() if is_code else touched & (self._unsteady | self._volatile)
+            touched = frozenset() if is_code else touched & (self._unstable | self._volatile)
         if touched:
             self._pending.append(touched)
-        self._theirs |= touched
+        self._in_sandbox |= touched
         self._data -= touched
         for name in touched:
-            self._ours.pop(name, None)
-            self._untrusted.pop(name, None)
+            self._in_judge.pop(name, None)
+            self._tainted.pop(name, None)
             if untrusted and name not in self._functions and name not in self._answer_words:
-                self._untrusted[name] = untrusted.name
+                self._tainted[name] = untrusted.name
 
-    def _take(self, statement: Statement) -> None:
+    def _bind_in_judge(self, statement: Statement) -> None:
         self._star |= "*" in statement.binds
         for name in statement.binds:
             is_whole = statement.is_import or statement.is_definition
-            self._ours[name] = [*([] if is_whole else self._ours[name]), statement]
-            self._untrusted.pop(name, None)
-        for name in (statement.changes - self._imported) & self._ours.keys():
-            self._ours[name].append(statement)
-        self._theirs -= statement.binds
+            self._in_judge[name] = [*([] if is_whole else self._in_judge[name]), statement]
+            self._tainted.pop(name, None)
+        for name in (statement.changes - self._imported) & self._in_judge.keys():
+            self._in_judge[name].append(statement)
+        self._in_sandbox -= statement.binds
         self._data -= statement.binds
 
     def _is_the_judges(self, statement: Statement, touched: frozenset[str], role: str) -> bool:
@@ -184,27 +188,29 @@ class _Stager:
             return False  # it is not trusted, or is a suite's example
         if statement.is_definition or _only_defines(statement):
             return not (touched - self._imported) & self._used
-        free = names.reads(statement.node) - self._ours.keys()
+        free = names.reads(statement.node) - self._in_judge.keys()
         free -= statement.binds - names.read_before_bound([statement])
-        called = names.leaned_on([statement], self._ours)[1:]
-        asks_student = (free | names.read_when_called(called)) & self._theirs
+        called = names.with_dependencies([statement], self._in_judge)[1:]
+        asks_student = (free | names.read_when_called(called)) & self._in_sandbox
         is_computable = not asks_student and (self._star or free <= _BUILTINS)
-        return is_computable and bool(touched or _is_for_all(statement))
+        return is_computable and bool(touched or _has_global_effect(statement))
 
     def _imports_student(self, statement: Statement) -> bool:
         return any(
-            path.partition(".")[0] in self._script.students_modules
+            path.partition(".")[0] in self._notebook.students_modules
             for path in import_paths(statement)
         )
 
     # Cells that run in the judge.
 
-    def _doubt(self, statements: list[Statement], reach: list[Statement]) -> str:
+    def _untrusted_reason(self, statements: list[Statement], reach: list[Statement]) -> str:
         for statement in reach:
             if statement.node is None:
                 return "is not valid Python" if statement in statements else ""
-            if not _is_idle(statement) and (doubt := doubt_about(statement.node, self._imported)):
-                return doubt
+            if not _is_matplotlib_magic(statement) and (
+                reason := untrusted_reason(statement.node, self._imported)
+            ):
+                return reason
         bound: set[str] = set()
         for statement in statements:
             bound |= statement.binds
@@ -216,8 +222,8 @@ class _Stager:
         if rebound := names.declared_global(reach) & self._shared:
             return f"sets {min(rebound)} from within a function"
         later = names.read_when_called(each for each in reach if each not in statements)
-        for name in sorted((names.read_before_bound(statements) | later) & self._untrusted.keys()):
-            return f"reads {name} from {self._untrusted[name]}, which is not trusted"
+        for name in sorted((names.read_before_bound(statements) | later) & self._tainted.keys()):
+            return f"reads {name} from {self._tainted[name]}, which is not trusted"
         return ""
 
     def _replaced_by(self, statement: Statement) -> set[str]:
@@ -234,13 +240,13 @@ class _Stager:
         return set((bound & self._functions) | (suspects & (_BUILTINS | self._imported)))
 
     def _staging(
-        self, check: CellCheck, statements: list[Statement], reach: list[Statement]
+        self, test: TestCell, statements: list[Statement], reach: list[Statement]
     ) -> Staging:
         compulsory = [each for each in statements if each.is_import and self._imports_student(each)]
-        self._theirs |= (theirs := _bound_by(compulsory))
+        self._in_sandbox |= (theirs := _bound_by(compulsory))
         for name in theirs:
-            self._ours.pop(name, None)
-        shown = split(check.visible)
+            self._in_judge.pop(name, None)
+        shown = split(test.visible)
         changed = {name for each in statements for name in each.changes} - self._imported
         data = (self._data & _read_by(reach)) - _bound_by(statements)
         self._bound_by_tests |= _bound_by(
@@ -248,11 +254,12 @@ class _Stager:
         )
         staging = Staging(
             setup=[],
-            theirs=frozenset(self._theirs),
+            in_sandbox=frozenset(self._in_sandbox),
             shared=self._shared - self._imported,
             volatile=self._volatile,
             changed=frozenset(changed & self._shared),
-            inputs=self._inputs(shown) - _bound_by(s for s in statements if _hides(check, s)),
+            inputs=self._inputs(shown)
+            - _bound_by(s for s in statements if _has_hidden_line(test, s)),
             public=[each for each in shown if each.is_import or each.is_definition],
             compulsory=compulsory,
             data={name: name in self._used for name in sorted(data)},
@@ -261,17 +268,17 @@ class _Stager:
         )
         for hidden, each in ((True, statements), (False, shown)):
             staging.code[hidden] = [
-                (statement.node, _compiled(statement.node, cell_file(check), watched=True))
+                (statement.node, _compiled(statement.node, cell_file(test), watched=True))
                 for statement in each
                 if statement.node
                 and not (
-                    _is_idle(statement)
+                    _is_matplotlib_magic(statement)
                     or (statement.is_import and self._imports_student(statement))
                 )
             ]
         for statement in statements:
             if statement not in compulsory:
-                self._take(statement)
+                self._bind_in_judge(statement)
         return staging
 
     def _inputs(self, statements: list[Statement]) -> frozenset[str]:
@@ -279,7 +286,7 @@ class _Stager:
             argument.id
             for call in names.nodes(statements)
             if isinstance(call, ast.Call) and isinstance(call.func, ast.Name)
-            if call.func.id in self._functions and call.func.id in self._theirs
+            if call.func.id in self._functions and call.func.id in self._in_sandbox
             for argument in [*call.args, *(keyword.value for keyword in call.keywords)]
             if isinstance(argument, ast.Name)
         )
@@ -289,25 +296,25 @@ class _Stager:
         live: set[str] = set()
         private: set[str] = set()
         for index, statements in reversed(self._cells.items()):
-            check = self._script.checks.get(index)
+            test = self._notebook.tests.get(index)
             bound, free = _bound_by(statements), names.read_before_bound(statements)
-            if not (check and (staging := staged.get(check.name))):
-                if check:
-                    free = names.read_before_bound(split(check.visible))
-                is_certain = self._script.cells[index].role == "locked"
+            if not (test and (staging := staged.get(test.name))):
+                if test:
+                    free = names.read_before_bound(split(test.visible))
+                is_certain = self._notebook.cells[index].role == "locked"
                 live = (live - bound if is_certain else live) | free
                 continue
             changed = {name for each in statements for name in each.changes} - self._imported
-            hidden = _bound_by(each for each in statements if _hides(check, each))
+            hidden = _bound_by(each for each in statements if _has_hidden_line(test, each))
             staging.needed = frozenset((bound | changed) & live)
             staging.offered = frozenset(bound - hidden - private)
-            live = (live - bound) | (free & staging.theirs)
+            live = (live - bound) | (free & staging.in_sandbox)
             private = (private - bound) | (free - staging.inputs)
 
 
-def _hides(check: CellCheck, statement: Statement) -> bool:
+def _has_hidden_line(test: TestCell, statement: Statement) -> bool:
     last = statement.line + statement.text.count("\n")
-    return not check.hidden.isdisjoint(range(statement.line, last + 1))
+    return not test.hidden.isdisjoint(range(statement.line, last + 1))
 
 
 def _bound_by(statements: Iterable[Statement]) -> frozenset[str]:
@@ -329,13 +336,13 @@ def _is_stand_in(value: ast.expr) -> bool:
     return is_none or isinstance(value, ast.Lambda | ast.Name)
 
 
-def _is_for_all(statement: Statement) -> bool:
+def _has_global_effect(statement: Statement) -> bool:
     """It does not say which names it serves."""
     moves_state = statement.text.startswith("sys.path.") or _RANDOM_STATE.search(statement.text)
     return "*" in statement.binds or (bool(moves_state) and not statement.is_definition)
 
 
-def _is_idle(statement: Statement) -> bool:
+def _is_matplotlib_magic(statement: Statement) -> bool:
     return statement.text.startswith("get_ipython().run_line_magic('matplotlib'")
 
 

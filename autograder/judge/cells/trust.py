@@ -3,6 +3,8 @@
 import ast
 from collections.abc import Set
 
+from autograder.judge.cells.names import root_of
+
 _PATCHES = "patches or mocks"
 _INSPECTS = "inspects code"
 _RUNS_TEXT = "runs or loads what a student may have written"
@@ -27,15 +29,15 @@ _BY_ATTRIBUTE = {
 _HARMLESS_SETTINGS = ("sys.stdout", "sys.stderr", "rcParams", "options.")
 
 
-def doubt_about(statement: ast.stmt, imported: Set[str]) -> str:
+def untrusted_reason(statement: ast.stmt, imported: Set[str]) -> str:
     """Reads on from "it …", and is empty if there is none. `imported` are libraries' names."""
     for node in ast.walk(statement):
-        if doubt := _doubt(node, imported):
-            return doubt
+        if reason := _reason_for_node(node, imported):
+            return reason
     return ""
 
 
-def _doubt(node: ast.AST, imported: Set[str]) -> str:
+def _reason_for_node(node: ast.AST, imported: Set[str]) -> str:
     match node:
         case ast.Import(aliases) | ast.ImportFrom(_, aliases):
             path = ".".join([getattr(node, "module", "") or "", *(a.name for a in aliases)])
@@ -58,10 +60,3 @@ def _doubt(node: ast.AST, imported: Set[str]) -> str:
             if is_shared and not any(setting in target for setting in _HARMLESS_SETTINGS):
                 return f"{_PATCHES} ({target})"
     return ""
-
-
-def root_of(node: ast.AST) -> str:
-    """`a`, of `a.b[0].c`."""
-    while isinstance(node, ast.Attribute | ast.Subscript):
-        node = node.value
-    return node.id if isinstance(node, ast.Name) else ""

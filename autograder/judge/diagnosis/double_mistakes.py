@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from autograder.judge.diagnosis.generic import ENOUGH, Named, generic_mistake
+from autograder.judge.diagnosis.generic_mistakes import MIN_WRONG, NamedMistake, generic_mistake
 from autograder.judge.diagnosis.recognition import alike
 from autograder.judge.toolkit.hooks import Hook
 from autograder.judge.toolkit.listed import outcome_of
@@ -13,16 +13,16 @@ from autograder.judge.values import compare
 from autograder.judge.values.cases import Case, objects_of
 
 # Each of the student's cases, with what a listed mistake does in its place.
-Beside = Callable[[Hook], Iterable[tuple[Case, Case]]]
+PairedCases = Callable[[Hook], Iterable[tuple[Case, Case]]]
 _NO_RELATION = ("returns_nothing", "assumes_square")  # they would hold beside any mistake
 
 
-def both(first: Named, second: Named) -> Named:
+def combined(first: NamedMistake, second: NamedMistake) -> NamedMistake:
     """Join two named mistakes into one name and one hint."""
     return f"{first[0]}+{second[0]}", f"{first[1]} There is a second slip. {second[1]}"
 
 
-def partial_matches(listed: Sequence[Hook], beside: Beside) -> dict[Hook, list[Case]]:
+def partial_matches(listed: Sequence[Hook], paired_cases: PairedCases) -> dict[Hook, list[Case]]:
     """Return the mistakes that are wrong only where the student is, and in the same way.
 
     Each comes with the student's cases that it explains.
@@ -30,7 +30,7 @@ def partial_matches(listed: Sequence[Hook], beside: Beside) -> dict[Hook, list[C
     found = {}
     for hook in listed:
         explained = []
-        for own, theirs in beside(hook):
+        for own, theirs in paired_cases(hook):
             if theirs.mismatch and not alike(own, theirs):
                 break
             if theirs.mismatch:
@@ -41,12 +41,14 @@ def partial_matches(listed: Sequence[Hook], beside: Beside) -> dict[Hook, list[C
     return found
 
 
-def on_different_inputs(matches: dict[Hook, list[Case]], wrong: Sequence[Case]) -> Named | None:
+def on_different_inputs(
+    matches: dict[Hook, list[Case]], wrong: Sequence[Case]
+) -> NamedMistake | None:
     """Name the two mistakes that explain every failure between them, or the one that is certain."""
     explained = {
         hook: set(map(id, cases))
         for hook, cases in matches.items()
-        if len({(case.packed, repr(case.needed)) for case in cases}) >= ENOUGH
+        if len({(case.packed, repr(case.needed)) for case in cases}) >= MIN_WRONG
     }
     pairs = [
         (a, b)
@@ -56,7 +58,9 @@ def on_different_inputs(matches: dict[Hook, list[Case]], wrong: Sequence[Case]) 
     ]
     if len({frozenset((a.hint, b.hint)) for a, b in pairs}) == 1:
         a, b = pairs[0]
-        return both((a.name, a.hint), (b.name, b.hint)) if a.hint != b.hint else (a.name, a.hint)
+        return (
+            combined((a.name, a.hint), (b.name, b.hint)) if a.hint != b.hint else (a.name, a.hint)
+        )
     certain = [hook for hook in explained if all(map(_is_distinctive, matches[hook]))]
     if len({hook.hint for hook in certain}) == 1:
         return certain[0].name, f"{certain[0].hint} Something else is wrong too."
@@ -71,7 +75,7 @@ def _is_distinctive(case: Case) -> bool:
 
 def on_the_same_inputs(
     listed: Sequence[Hook], cases: Sequence[Case], parameters: Sequence[str]
-) -> Named | None:
+) -> NamedMistake | None:
     """Name a listed mistake whose results are the student's but for a generic one, as a sign."""
     if not all(case.got.returned and case.rule.needed for case in cases):
         return None
@@ -86,8 +90,8 @@ def on_the_same_inputs(
             against.append(case.rule.judge(case.packed, arguments, theirs.value, case.got))
             if case.rule.compare(theirs.value, case.needed, arguments):
                 telling.add(case.packed)
-        if min(len(telling), sum(bool(case.mismatch) for case in against)) >= ENOUGH:
+        if min(len(telling), sum(bool(case.mismatch) for case in against)) >= MIN_WRONG:
             generic = generic_mistake(against, parameters)
             if generic and generic[0] not in _NO_RELATION:
-                found.append(both((hook.name, hook.hint), generic))
+                found.append(combined((hook.name, hook.hint), generic))
     return found[0] if len({hint for _, hint in found}) == 1 else None

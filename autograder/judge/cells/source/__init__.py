@@ -1,1 +1,0 @@
-"""What can be told from a source notebook's text, before anything is run."""
