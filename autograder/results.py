@@ -104,6 +104,11 @@ class PartResult(Struct, kw_only=True):
         )
 
 
+def unread_flag(part: str) -> str:
+    """Return the flag on a part that its test left to a person. `Result.open_flags` drops it."""
+    return f"{part} could not be read, and waits for a person"
+
+
 class Result(Struct, kw_only=True):
     """One graded submission. Parts that wait for a person count in neither total."""
 
@@ -139,6 +144,11 @@ class Result(Struct, kw_only=True):
     @property
     def has_grader_error(self) -> bool:
         return any(part.status == "grader_error" for part in self.parts.values())
+
+    def open_flags(self, marked: Set[str]) -> list[str]:
+        """Return the flags that still apply once a person has marked the parts in `marked`."""
+        settled = set(map(unread_flag, marked))
+        return [flag for flag in self.flags if flag not in settled]
 
     def shown(self, detail: Detail, withheld: Set[str] = frozenset()) -> "Result":
         """The result without what `detail` holds back, and with marks alone for the `withheld`."""

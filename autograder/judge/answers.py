@@ -159,7 +159,8 @@ class Answers:
         found: dict[str, list[ast.AST]] = defaultdict(list)
         for tree in (tree for trees in self._trees.values() for tree in trees):
             for node in ast.iter_child_nodes(tree):
-                for member in node.body if isinstance(node, ast.ClassDef) else [node]:
+                members = node.body if isinstance(node, ast.ClassDef) else [node]
+                for member in members:
                     if isinstance(member, ast.FunctionDef | ast.Assign):
                         for name in Statement(0, "", member).binds:
                             found[name].append(member)

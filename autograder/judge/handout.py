@@ -62,7 +62,7 @@ def _read(layout: Layout, assignment: Assignment, read: Callable[[Path], list[Ce
     if not layout.is_one_notebook:
         files |= {name: path.read_bytes() for name, path in layout.work.items()}
     main = layout.work[layout.main].name if layout.main else ""
-    if _has_test_cells(layout.work[layout.main]) if layout.main else False:
+    if layout.main and _has_test_cells(layout.work[layout.main]):
         main = layout.main  # its cells are numbered, although it is kept as a script
     return Submission(
         name=main or assignment.name,

@@ -23,7 +23,7 @@ from autograder.judge.trial import Run, Trial
 from autograder.judge.verdict import SuiteError, Verdict
 from autograder.judge.written import WrittenAnswer, written_answers
 from autograder.notebook.submission import Submission
-from autograder.results import PartResult, Result, Visibility
+from autograder.results import PartResult, Result, Visibility, unread_flag
 from autograder.sandbox.host.launcher import Launcher, SandboxError
 from autograder.sandbox.host.sandbox import Sandbox
 from autograder.sandbox.protocol.messages import UNSHOWN_PLOTS, Extent
@@ -153,11 +153,7 @@ class Judge:
             flags += _loading_flags(trial.started)
         notes += self._redactor.redact_notes(trial)
         flags += [*trial.flags, *faults]
-        flags += [
-            f"{name} could not be read, and waits for a person"
-            for name, part in parts.items()
-            if part.status == "manual"
-        ]
+        flags += [unread_flag(name) for name, part in parts.items() if part.status == "manual"]
         return parts
 
     def _run_suite(
@@ -187,7 +183,9 @@ class Judge:
         return Trial(self._launcher, submission, self._handout.files, self._graded, key, extent)
 
     def _handout_fault(self, trial: Trial, parts: dict[str, PartResult]) -> str:
-        for gap in trial.started.loaded.gaps if trial.started and _lost(parts) else ():
+        if not (trial.started and _lost(parts)):
+            return ""
+        for gap in trial.started.loaded.gaps:
             if self.model.shares(gap):
                 statement = gap.provided.partition("\n")[0]
                 return f"the handout's `{statement}` does not run on this grader ({gap.reason})"
@@ -305,5 +303,6 @@ def _loading_flags(sandbox: Sandbox) -> list[str]:
     if not sandbox.loads or sandbox.is_cut_down:
         return ["the notebook passed the limits on loading, and was not run in full"]
     own = [gap for gap in sandbox.loaded.gaps if not (gap.provided or gap.is_definition)]
+    own = [gap for gap in own if not gap.reason.endswith("NotImplementedError")]
     flags = (f"an answer depends on {gap.place}, which was skipped: {gap.reason}" for gap in own)
-    return [flag for flag in dict.fromkeys(flags) if not flag.endswith("NotImplementedError")][:3]
+    return list(dict.fromkeys(flags))[:3]

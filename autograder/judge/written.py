@@ -58,7 +58,7 @@ class WrittenAnswer:
 def written_answers(handout: Submission, submission: Submission) -> Iterator[WrittenAnswer]:
     for name, questions in handout.work.items():
         file = submission.main if name == handout.main else name
-        cells = submission.numbered(file) if file in submission.work else {}
+        cells = submission.numbered(file)
         for question, stub in enumerate(questions):
             if stub.manual_points is not None:
                 found = set(map(id, _answer_cells(question, questions, list(cells.values()))))

@@ -57,10 +57,8 @@ def choose(readable: dict[Path, list[Cell]], assignment: Assignment) -> tuple[Pa
         return len(answered[path]), _name_match(path, assignment.name), is_notebook, from_handout
 
     chosen = max(touched or readable, key=likelihood)
-    return (
-        chosen,
-        f"graded {chosen}, since {name} is {'untouched' if own else 'missing or unreadable'}",
-    )
+    state = "untouched" if own else "missing or unreadable"
+    return chosen, f"graded {chosen}, since {name} is {state}"
 
 
 def pair_up(
@@ -75,8 +73,10 @@ def pair_up(
     given = [f"/{name}" for name in layout.given if name != f"{Path(layout.main).stem}.ipynb"]
     left = [p for p in left if p.suffix in (".py", ".ipynb") and not f"/{p}".endswith(tuple(given))]
 
+    if not left:
+        return found
     # Then those that were renamed or moved, or copied while the original stayed untouched.
-    for name, source in layout.work.items() if left else ():
+    for name, source in layout.work.items():
         stub = (script_cells if name.endswith(".py") else notebook_cells)(source.read_bytes())
         if name in found and _texts(read(found[name])) != _texts(stub):
             continue

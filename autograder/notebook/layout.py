@@ -96,11 +96,12 @@ def _adopted_layout(assignment: Assignment, conventions: Conventions) -> Layout:
         raise AutograderError(f"{conventions.source}/{assignment.name}/ holds no notebook")
     given = {}
     for file, path in files.items():
-        is_paired = f"{file.removesuffix(path.suffix)}.ipynb" in work and path.suffix in (
-            ".py",
-            ".md",
-        )
-        if is_paired and (_is_notebook(path) or _has_answers(path)):
+        is_paired = f"{file.removesuffix(path.suffix)}.ipynb" in work
+        if (
+            is_paired
+            and path.suffix in (".py", ".md")
+            and (_is_notebook(path) or _has_answers(path))
+        ):
             continue  # Jupytext's copy of a notebook
         if path.suffix == ".py" and conventions.begin_solution.encode() in path.read_bytes():
             work[file] = path

@@ -52,12 +52,15 @@ class Statement:
 
     def definitions_within(self) -> Iterator["Statement"]:
         """The imports, definitions and constants inside an `if`, `try`, `with` or loop."""
-        for node in _definitions_within(self.node) if self.node else ():
-            yield Statement(self.line, ast.unparse(node), node)
+        if self.node:
+            for node in _definitions_within(self.node):
+                yield Statement(self.line, ast.unparse(node), node)
 
 
 def _definitions_within(block: ast.AST) -> Iterator[ast.stmt]:
-    for node in () if isinstance(block, _DEFINITIONS) else ast.iter_child_nodes(block):
+    if isinstance(block, _DEFINITIONS):
+        return
+    for node in ast.iter_child_nodes(block):
         if isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef) or (
             isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant | ast.Lambda)
         ):

@@ -45,7 +45,7 @@ class Submission(Struct, kw_only=True):
     def numbered(self, file: str) -> dict[int, Cell]:
         """A script or module is cell 0."""
         is_script = self.is_script if file == self.main else file.endswith(".py")
-        return dict(enumerate(self.work[file], 0 if is_script else 1))
+        return dict(enumerate(self.work.get(file, []), 0 if is_script else 1))
 
     def code(self, file: str | None = None) -> dict[int, str]:
         """Code cells by their number among all cells, by default of the main file."""
@@ -58,15 +58,19 @@ class Submission(Struct, kw_only=True):
     def all_code(self) -> list[str]:
         return [cell.source for cell in self.all_cells() if cell.kind == "code"]
 
+    def with_work(self, work: dict[str, list[Cell]]) -> "Submission":
+        """Return a copy with these cells for each file, of which `main` must be one."""
+        others = dict(work)
+        return replace(self, cells=others.pop(self.main), others=others)
+
     def extended(self, cell: Cell, name: str) -> "Submission":
         """With `cell` at the end of the file that defines `name`, or else of the main one."""
         definition = re.compile(rf"(?m)^(?:(?:def|class) {re.escape(name)}\b|{re.escape(name)} =)")
         homes = (
             file for file in self.work if any(map(definition.search, self.code(file).values()))
         )
-        if (file := next(homes, self.main)) == self.main:
-            return replace(self, cells=[*self.cells, cell])
-        return replace(self, others=self.others | {file: [*self.others[file], cell]})
+        file = next(homes, self.main)
+        return self.with_work(self.work | {file: [*self.work[file], cell]})
 
     def completed(self, handout: "Submission") -> "Submission":
         """With the handout's stub for each missing file, so that the rest can import it."""

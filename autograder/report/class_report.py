@@ -80,10 +80,8 @@ def class_report(
         _count_mistakes(result, mistakes)
     # Maxima differ while answers wait for a person.
     out_of = max(statistics.mode(maxima), *totals) if totals else 0.0
-    errors, states = (
-        students - len(totals),
-        Counter(final.states if final else {"missing": missing}),
-    )
+    errors = students - len(totals)
+    states = Counter(final.states if final else {"missing": missing})
     if final:
         totals, out_of = list(final.totals), final.out_of
     ranked = sorted(mistakes.values(), key=lambda m: (-m.students, -m.lost, m.part, m.name))

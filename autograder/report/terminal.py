@@ -67,9 +67,10 @@ def _explanation(part: PartResult) -> Iterator[Text]:
         yield plain(f"Hint: {part.hint}", "cyan")
     if part.location:
         yield plain(f"{part.location.place}: {part.location.source.strip()}")
-    for link in part.working.readings if part.working else ():
-        if link.at_fault and link.read:
-            yield plain(f"read as {link.read}", "dim")
+    if part.working:
+        for link in part.working.readings:
+            if link.at_fault and link.read:
+                yield plain(f"read as {link.read}", "dim")
     if part.working and (caret := part.working.caret) is not None:
         latex = part.working.latex.replace("\n", " ").replace("\t", " ")
         before = plain(latex[max(caret - 40, 0) : caret])

@@ -111,7 +111,9 @@ def notes(file: str, failures: list[tuple[PlannedCell, CellOutcome]]) -> list[st
             found.append(f"{cell} stopped at line {outcome.run.line}: {_summary(error)}")
         elif stop := outcome.stop:
             found.append(f"{cell} stopped at line {stop.line or 1}: it {stop.reason}.")
-    return found + ["More cells stopped early; they are not listed."] * (len(failures) > _MAX_NOTES)
+    if len(failures) > _MAX_NOTES:
+        found.append("More cells stopped early; they are not listed.")
+    return found
 
 
 def blame_stub(

@@ -70,7 +70,7 @@ class _Marker:
             part.trusted = not ruling.doubt
             if why := submission.missing.get(ruling.file):
                 part.status, part.message = "not_attempted", f"{ruling.file} {why}."
-        names = [name for name in names if not parts[name].message]
+        names = [name for name in names if parts[name].status != "not_attempted"]
         trusted = [name for name in names if parts[name].trusted]
         judged = self._runner.run(trusted, in_judge=True)
         untrusted = [name for name in names if name not in trusted]
@@ -153,12 +153,8 @@ class _Marker:
             shown = self._runner.run(lost, in_judge=in_judge, hidden=False)
 
         for name in failed:
-            test, outcome, file = (
-                self._tests[name],
-                self._outcome(shown, name),
-                self._rulings[name].file,
-            )
-            first = self._outcome(marked, name)
+            test, file = self._tests[name], self._rulings[name].file
+            outcome, first = self._outcome(shown, name), self._outcome(marked, name)
             is_shown = outcome.failed and not outcome.saw_hidden and self._is_visible(name, shown)
             if is_shown and self._may_be_visible(name, marked):
                 feedback.explain(parts[name], test, outcome, seconds)

@@ -102,7 +102,8 @@ def imported_names(statements: list[Statement]) -> set[str]:
     for statement in statements:
         match statement.node:
             case ast.Assign([ast.Name(name)], ast.Attribute(_, "linalg" | "random" | "path") as of):
-                found |= {name} if root_of(of) in found else set()
+                if root_of(of) in found:
+                    found.add(name)
     return found
 
 

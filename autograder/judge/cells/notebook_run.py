@@ -140,8 +140,9 @@ class NotebookRun:
 
     def _prepare(self) -> None:
         self._lender = self._trial.sandbox.lender
-        for path in list_tree(self._trial.sandbox.folder).values() if self.keeps_files else ():
-            os.utime(path, (0, 0), follow_symlinks=False)
+        if self.keeps_files:
+            for path in list_tree(self._trial.sandbox.folder).values():
+                os.utime(path, (0, 0), follow_symlinks=False)
         if self.in_judge:  # every student meets the numbers that the solution has passed
             random.seed(self.settings.seed)
             np.random.seed(int(digest(self.settings.seed)[:8], 16))
@@ -204,9 +205,10 @@ class NotebookRun:
         trial, names, run = self._trial, self._names, CellRun()
         wanted = self._mentioned | staging.needed | {"*"}
         public = [each for each in staging.public if each.binds & wanted]
-        for statement in [*staging.compulsory, *public] if before else ():
-            if statement.line < before and not self._stop:
-                self._run_in_sandbox(-1, statement.text)
+        if before:
+            for statement in [*staging.compulsory, *public]:
+                if statement.line < before and not self._stop:
+                    self._run_in_sandbox(-1, statement.text)
         trial.flags.clear()
         self._line, value = 0, None
         shared = staging.shared | (staging.inputs & self._read_by_functions)
@@ -274,9 +276,10 @@ class NotebookRun:
             if (value := trial.handles.look_up("", name)) is not NO_VALUE:
                 names[name] = value
         names.shared = shared
-        for name in staging.changed if before else ():
-            if (value := names.own(name)) is not NO_VALUE:
-                names[name] = value
+        if before:
+            for name in staging.changed:
+                if (value := names.own(name)) is not NO_VALUE:
+                    names[name] = value
         node, value = None, None
         for node, code in staging.code[self.hidden]:
             if node.lineno >= before:

@@ -102,13 +102,8 @@ class Runner:
 
     def plan(self, file: str) -> list[PlannedCell]:
         if file not in self._plans:
-            work = self.submission.work
-            own = (
-                file
-                if file in work or file != self.notebooks.solution.main
-                else self.submission.main
-            )
-            cells = self.submission.numbered(own) if own in work else {}
+            is_renamed = file == self.notebooks.solution.main and file not in self.submission.work
+            cells = self.submission.numbered(self.submission.main if is_renamed else file)
             self._plans[file] = align(self.notebooks.sources[file], cells)
         return self._plans[file]
 

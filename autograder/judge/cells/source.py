@@ -25,7 +25,6 @@ class TestCell:
     index: int  # among the source's cells
     source: str
     points: float
-    is_part: bool
 
     @cached_property
     def hidden(self) -> set[int]:
@@ -73,7 +72,6 @@ class SourceNotebook:
         students_modules: Collection[str],
     ) -> None:
         """`parts` names the test cells, and `given` holds the files that are handed out whole."""
-        self.file = file
         self.cells = [_with_role(cell, number) for number, cell in enumerate(source, 1)]
         self.provided = {squeezed(cell.source) for cell in handout}
         self.released = {c.grade_id: squeezed(c.source) for c in handout if c.grade_id}
@@ -84,7 +82,7 @@ class SourceNotebook:
             if cell.kind == "code" and (is_part or is_secret):
                 points = cell.points if is_part else 0
                 name = cell.grade_id if is_part else f"{file} {index}"
-                self.tests[index] = TestCell(name, index, cell.source, points, is_part)
+                self.tests[index] = TestCell(name, index, cell.source, points)
         answers = "\n".join(cell.source for cell in self.cells if cell.role == "answer")
         self.students_modules = {*students_modules, *re.findall(r"(?m)^%.* (\w+)\.py\b", answers)}
         self.helpers: dict[str, list[Statement]] = {}  # the given modules
@@ -106,8 +104,10 @@ class SourceNotebook:
     def statements(self, index: int) -> list[Statement]:
         """Of a code cell. Students never run what the handout leaves out of a provided one."""
         cell = self.cells[index]
+        if cell.kind != "code":
+            return []
         is_whole = cell.role == "answer" or index in self.tests
-        return split(cell.source if is_whole else visible(cell.source)) * (cell.kind == "code")
+        return split(cell.source if is_whole else visible(cell.source))
 
     def libraries(self, *, of_tests: bool) -> list[str]:
         """What the source imports, in its test cells or else in the rest."""

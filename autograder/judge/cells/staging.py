@@ -71,8 +71,9 @@ class _Stager:
         answers = self._of_role("answer")
         provided: dict[str, list[Statement]] = defaultdict(list)
         for statement in self._of_role("", "locked", "test"):
-            for name in () if statement.is_import else statement.binds | statement.changes:
-                provided[name].append(statement)
+            if not statement.is_import:
+                for name in statement.binds | statement.changes:
+                    provided[name].append(statement)
         self._imported = imported_names(everything)
         for name in self._imported:
             provided.pop(name, None)
@@ -152,9 +153,10 @@ class _Stager:
         if statement.node and self._is_the_judges(statement, touched, role):
             self._pending.append(statement)
             self._bind_in_judge(statement)
-            is_code = statement.is_import or statement.is_definition or _only_defines(statement)
-            self._data |= set() if is_code else touched
-            touched = frozenset() if is_code else touched & (self._unstable | self._volatile)
+            if statement.is_import or statement.is_definition or _only_defines(statement):
+                return
+            self._data |= touched
+            touched &= self._unstable | self._volatile
         if touched:
             self._pending.append(touched)
         self._in_sandbox |= touched

@@ -110,9 +110,8 @@ def _ruling(file: str, test: TestCell, outcomes: dict[int, CellOutcome]) -> Ruli
             lacking = before.run.error and _OUR_FAULTS.intersection(before.run.error.types)
             if lacking or (before.stop and not before.stop.timed_out):
                 ruling.is_our_fault = True
-                ruling.fault += (
-                    f", after {_failure(before)}" if _failure(before) != ruling.fault else ""
-                )
+                if _failure(before) != ruling.fault:
+                    ruling.fault += f", after {_failure(before)}"
             if ruling.is_our_fault or cell == number:
                 break
         ruling.is_our_fault |= bool(outcome.run.skipped)

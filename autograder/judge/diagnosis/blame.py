@@ -54,8 +54,9 @@ def last_wrong_call(trial: Trial, own: Trace, solution: Trial) -> list[Failure]:
 
     This is for a test whose inputs change from run to run, so that two runs cannot be paired.
     """
-    steps = [step for step in own.steps if step.is_plain][-_MAX_REPEATED:]
-    for step in reversed(steps if own.failed else []):
+    if not own.failed:
+        return []
+    for step in reversed([step for step in own.steps if step.is_plain][-_MAX_REPEATED:]):
         solution.sandbox.allow(solution.seconds)
         (got,) = solution.sandbox.call(step.name, [step.packed])
         if got.returned and (failure := _other_result(trial, own, step, replace(step, got=got))):

@@ -167,8 +167,9 @@ def _changes(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_LastLin
     with suppress(AttributeError, TypeError, ValueError):  # it may have sent anything
         args, kwargs = case.got.arguments
         for (name, before), after in zip(passed.items(), [*args, *kwargs.values()], strict=True):
-            is_same = objects_of((before, after)) or identical(before, after)
-            for view in () if is_same else [*_views(before), _DTYPE]:
+            if objects_of((before, after)) or identical(before, after):
+                continue
+            for view in [*_views(before), _DTYPE]:
                 was, now = (str(view.of(value)) for value in (before, after))
                 if was != now:
                     shown = view.python.format(name)

@@ -54,7 +54,7 @@ _TRANSFORMS: list[tuple[str, str, Transform]] = [
     ("only_diagonal", "This is only the diagonal of the matrix needed.", np.diagonal),
 ]
 _MAX_CASES = 12
-Call = Callable[[list[bytes]], list[Outcome]]
+Call = Callable[[list[bytes]], list[Outcome]]  # runs the student's function on packed arguments
 
 
 def generic_mistake(cases: Sequence[Case], parameters: Sequence[str]) -> NamedMistake | None:

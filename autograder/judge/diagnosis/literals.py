@@ -70,7 +70,8 @@ class Writer:
         if kind is list:
             return f"[{', '.join(map(source, value))}]"
         if kind is tuple:
-            return f"({', '.join(map(source, value))}{',' * (len(value) == 1)})"
+            items = ", ".join(map(source, value))
+            return f"({items},)" if len(value) == 1 else f"({items})"
         if kind in (set, frozenset):
             items = "{" + ", ".join(sorted(map(source, value))) + "}" if value else "set()"
             return items if kind is set else f"frozenset({items})"

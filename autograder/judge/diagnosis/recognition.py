@@ -19,6 +19,7 @@ from autograder.sandbox.protocol.proxies import is_library, tie_of
 _RTOL = 1e-6
 _ROUGH_RTOL = 1e-3  # where roundoff is seen to move the result
 _SMALL_CONSTANTS = [10.0**-power for power in range(2, 17)]
+_BLEW_UP = "blew up"  # an arithmetic error, or a result that is not finite
 _BLOW_UPS = {"LinAlgError", "ArithmeticError"}
 _FAILED_LOOK_UPS = {"LookupError", "NetworkXException"}
 Function = Callable[..., Any]
@@ -160,18 +161,18 @@ def _failure_kind(case: Case) -> str:
         if _BLOW_UPS.intersection(error.types) or error.message.startswith(
             ("math domain error", "expected a positive input")
         ):
-            return "blew up"
+            return _BLEW_UP
         return "look-up" if _FAILED_LOOK_UPS.intersection(error.types) else error.types[0]
     if not case.got.returned:
         return "no result"
     array = compare.numbers(case.got.value)
-    return "" if array is None or np.isfinite(array).all() else "blew up"
+    return "" if array is None or np.isfinite(array).all() else _BLEW_UP
 
 
 def _is_erratic(nearby: Sequence[Case]) -> bool:
     """Whether roundoff blows the result up, or moves it."""
     wrong = [case for case in nearby if case.mismatch]
-    if any(_failure_kind(case) == "blew up" for case in wrong):
+    if any(_failure_kind(case) == _BLEW_UP for case in wrong):
         return True
     return any(
         compare.numbers(case.got.value) is not None and not _same_value(case, nearby[0], _RTOL)

@@ -133,7 +133,8 @@ class SnippetBuilder:
         if tie_of(result):
             self._names.setdefault(id(result), text)
         elif type(result) in (list, tuple, dict) and objects_of(result):
-            for key, item in result.items() if type(result) is dict else enumerate(result):
+            items = result.items() if type(result) is dict else enumerate(result)
+            for key, item in items:
                 self._name(item, f"{text}[{self._writer.source(key)}]")
 
     def _name_for(self, made: Any) -> str:

@@ -104,7 +104,8 @@ class Expectation:
 
     def _judge(self, rule: Rule) -> None:
         trial = self._trial
-        trial.run.unjudged -= not self._judged
+        if not self._judged:
+            trial.run.unjudged -= 1
         self._judged = True
         recorder = trial.handles.recorder
         with recorder.paused() if recorder else nullcontext():

@@ -43,10 +43,11 @@ def expect_step(student: StudentCode, derivation: Derivation, tag: str) -> None:
 
 def _question(trial: Trial, part: str) -> tuple[str, ...]:
     """Return the handout's Markdown that comes before the part's cell."""
-    for cells in trial.handout.work.values() if trial.handout else ():
-        for at, cell in enumerate(cells):
-            if cell.grade_id == part:
-                return tuple(each.source for each in cells[:at] if each.kind == "markdown")
+    if trial.handout:
+        for cells in trial.handout.work.values():
+            for at, cell in enumerate(cells):
+                if cell.grade_id == part:
+                    return tuple(each.source for each in cells[:at] if each.kind == "markdown")
     return ()
 
 
