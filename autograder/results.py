@@ -63,6 +63,8 @@ class Working(Struct, frozen=True):
 
 
 class PartResult(Struct, kw_only=True):
+    """One part's mark, with its feedback and any answer that a person must read."""
+
     score: float
     max_score: float
     status: Status
@@ -84,7 +86,7 @@ class PartResult(Struct, kw_only=True):
     is_blank: bool = False  # it is short, and the submission's text gives it no answer
 
     def shown(self, detail: Detail) -> "PartResult":
-        """The part without what `detail` holds back from students."""
+        """Return the part without what `detail` holds back from students."""
         if detail == "counterexamples" or self.status == "manual":
             return self
         if detail == "hints":
@@ -151,7 +153,7 @@ class Result(Struct, kw_only=True):
         return [flag for flag in self.flags if flag not in settled]
 
     def shown(self, detail: Detail, withheld: Set[str] = frozenset()) -> "Result":
-        """The result without what `detail` holds back, and with marks alone for the `withheld`."""
+        """Return the result as `detail` allows, and with marks alone for the `withheld` parts."""
         parts = {}
         for name, part in self.parts.items():
             if broken := part.calls_broken:
@@ -160,7 +162,7 @@ class Result(Struct, kw_only=True):
         return replace(self, parts=parts)
 
     def without(self, names: Set[str]) -> "Result":
-        """As if those parts did not exist."""
+        """Return the result without these parts. If any are named, the flags go too."""
         if not names:
             return self
         parts = {name: part for name, part in self.parts.items() if name not in names}

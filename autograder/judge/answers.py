@@ -120,7 +120,7 @@ class Answers:
         return self._read[test]
 
     def _short(self, nodes: Sequence[ast.AST], read: Set[str]) -> set[str]:
-        """A test asks for short answers if it reads nothing else, or one of its assertions does."""
+        """Return the short answers asked for: by a test, or an assertion, that reads no others."""
         if read <= self._stated:
             return set(read)
         inner = [each for node in nodes for each in ast.walk(node)]
@@ -178,9 +178,8 @@ def _words(nodes: Iterable[ast.AST]) -> set[str]:
         inner = list(ast.walk(top))
         names = [node for node in inner if isinstance(node, ast.Name)]
         local = {node.id for node in names if isinstance(node.ctx, ast.Store)}
-        found |= {node.id for node in names} - (
-            local if isinstance(top, ast.FunctionDef) else set()
-        )
+        used = {node.id for node in names}
+        found |= used - local if isinstance(top, ast.FunctionDef) else used
         for node in inner:
             match node:
                 case ast.Attribute(_, word) | ast.arg(word) | ast.Constant(str(word)):

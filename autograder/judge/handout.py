@@ -31,7 +31,7 @@ def read_handout(assignment: Assignment) -> Submission:
 
 
 def read_solution(assignment: Assignment, *, by_cell: bool = False) -> Submission:
-    """A notebook that is kept as a script is one cell, which is quicker, unless `by_cell`."""
+    """Read the solution. A notebook kept as a script is one cell, for speed, unless `by_cell`."""
     layout = source_layout(assignment)
     if adopted := assignment.adopted:
         return _read(layout, assignment, partial(_adopted_cells, assignment.course.root, adopted))
@@ -40,7 +40,7 @@ def read_solution(assignment: Assignment, *, by_cell: bool = False) -> Submissio
 
 
 def graded_cells(assignment: Assignment) -> dict[str, Cell]:
-    """nbgrader's test cells, by part. Under solutions/, one without points is only an example."""
+    """Return nbgrader's test cells by part. Under solutions/, one without points is an example."""
     return {
         cell.grade_id: cell
         for _, cells in sorted(read_solution(assignment).work.items())
@@ -50,7 +50,7 @@ def graded_cells(assignment: Assignment) -> dict[str, Cell]:
 
 
 def in_notebook_order(parts: Mapping[str, T], handout: Submission) -> dict[str, T]:
-    """Those that have no cell come last."""
+    """Sort parts by their cells in the handout. Those that have no cell come last."""
     cells = (cell for _, own in sorted(handout.work.items()) for cell in own)
     return {c.grade_id: parts[c.grade_id] for c in cells if c.grade_id in parts} | dict(parts)
 
@@ -76,7 +76,7 @@ def _read(layout: Layout, assignment: Assignment, read: Callable[[Path], list[Ce
 
 
 def _adopted_cells(root: Path, conventions: Conventions, path: Path) -> list[Cell]:
-    """Between the course's header and footer, and with the usual markers."""
+    """Read a source's cells with the course's header and footer, and nbgrader's usual markers."""
     header, footer = conventions.header, conventions.footer
     around = [header, str(path), footer] if path.suffix == ".ipynb" else [str(path)]
     return [
@@ -105,7 +105,7 @@ def _cells(path: Path, is_notebook: bool = False) -> list[Cell]:
 
 
 def notebook_seconds(limits: Limits, cells: int) -> float:
-    """For one run of a notebook with test cells, whose source has so many code cells."""
+    """Return the time allowed for one run of a notebook whose source has so many code cells."""
     return limits.cell_seconds * (cells + 10)
 
 
@@ -118,6 +118,7 @@ def configure(
     confined: bool,
     has_test_cells: bool = False,
 ) -> None:
+    """Give the launcher the assignment's limits, handout and private folders."""
     course, limits = assignment.course, assignment.limits
     code = {file: list(handout.code(file).values()) for file in handout.work}
     # Only a backstop, for when the judge itself has stopped looking.

@@ -2,11 +2,12 @@
 
 import re
 from contextlib import closing
+from functools import partial
 from typing import TYPE_CHECKING, get_args
 
 from autograder.judge.answers import Answers
 from autograder.judge.cells.findings import CellFindings
-from autograder.judge.diagnosis.explain import explain
+from autograder.judge.diagnosis.explain import Marked, explain
 from autograder.judge.diagnosis.investigation import Context
 from autograder.judge.handout import configure, graded_cells, in_notebook_order, read_solution
 from autograder.judge.model import Model
@@ -31,14 +32,13 @@ from autograder.sandbox.protocol.messages import UNSHOWN_PLOTS, Extent
 if TYPE_CHECKING:
     from autograder.judge.cells.marking import CellJudge
 
-Marked = dict[str, tuple[PartResult, list[Run]]]
 _NO_RESULT = ("error", "timeout", "not_attempted")
 _PLOTS = re.compile("plot|plt|pylab|seaborn|draw|hist")
 _MAX_FIGURE_CELLS = 50
 
 
 def points_of(suite: Suite) -> dict[str, float]:
-    """Of each part that is marked automatically. A suite's part takes over a cell of its name."""
+    """Return each automatic part's points. A suite's part takes over a test cell of its name."""
     cells = graded_cells(suite.assignment) if suite.assignment.sources.is_dir() else {}
     own = {name: cell.points for name, cell in cells.items() if name not in suite.parts}
     return own | {name: worth(tests) for name, tests in suite.parts.items()}
@@ -47,7 +47,10 @@ def points_of(suite: Suite) -> dict[str, float]:
 class Judge:
     """Grades one submission after another against one assignment's suite and test cells.
 
-    Call `study_cells` once, and then `grade`.
+    A worker makes one for its assignment, calls `study_cells` once, and then `grade` for each
+    submission. Test cells go to `CellJudge`. The suite's tests run here, in a `Trial` that keeps
+    the student's code in a sandbox. Once the marks are fixed, `diagnosis` explains the failures,
+    and any that the solution shares becomes a grader error. Written answers are left for a person.
     """
 
     def __init__(
@@ -82,7 +85,7 @@ class Judge:
         return {part: names for part, names in found.items() if names}
 
     def study_cells(self, *, afresh: bool = False) -> CellFindings:
-        """Learns how each test cell is to run, unless that is known. `grade` needs it."""
+        """Learn how each test cell is to run, unless that is known. Call it before `grade`."""
         if self._cell_parts and (afresh or not self._cells):
             from autograder.judge.cells.marking import CellJudge
             from autograder.judge.cells.notebooks import Notebooks
@@ -94,15 +97,14 @@ class Judge:
         return self._cells.findings if self._cells else CellFindings()
 
     def grade(self, submission: Submission, scope: Scope) -> Result:
+        """Run the submission's code, and return the result of the parts in `scope`, or of all."""
         names = scope.parts or list(self._worth)
         submission = submission.completed(self._handout) if submission.missing else submission
         notes, flags = list(submission.notes), list(submission.flags)
         parts: dict[str, PartResult] = {}
         if problem := submission.problem:
-            for name in names:
-                parts[name] = PartResult(
-                    score=0, max_score=self._worth[name], status="error", message=problem
-                )
+            unread = partial(PartResult, score=0, status="error", message=problem)
+            parts = {name: unread(max_score=self._worth[name]) for name in names}
             notes.append(problem)
             flags.append(problem)
         else:
@@ -192,11 +194,8 @@ class Judge:
         return ""
 
     def _written_parts(self, submission: Submission, flags: list[str]) -> dict[str, PartResult]:
-        answers = [
-            answer
-            for answer in written_answers(self._handout, submission)
-            if answer.stub.grade_id not in self._suite.parts
-        ]
+        written = written_answers(self._handout, submission)
+        answers = [each for each in written if each.stub.grade_id not in self._suite.parts]
         drawn = self._figures(submission, answers)
         parts = {}
         for answer in answers:
@@ -209,7 +208,7 @@ class Judge:
     def _figures(
         self, submission: Submission, answers: list[WrittenAnswer]
     ) -> dict[tuple[str, int], list[str]]:
-        """In a sandbox of their own, so that drawing and the tests cannot disturb each other."""
+        """Draw the answers' figures in a sandbox of their own, so that no test is disturbed."""
         cells = [cell for answer in answers for cell in answer.to_run][:_MAX_FIGURE_CELLS]
         if not cells or not any(map(_PLOTS.search, submission.all_code())):
             return {}
@@ -234,10 +233,9 @@ class Judge:
                     runs.append(run := self._run(test, trial, scope.salt))
                     if run.verdict and run.used_sandbox and not scope.audit:
                         run.verdict = self._redactor.redact(trial, run.verdict)
-                    verdict = run.verdict
-                    if verdict and (
-                        scope.audit or verdict.forfeits_part or verdict.status == "timeout"
-                    ):
+                    if not (verdict := run.verdict):
+                        continue
+                    if scope.audit or verdict.forfeits_part or verdict.status == "timeout":
                         break
                 marked[name] = score(tests, runs), runs
                 marked[name][0].is_short = name in self._short
@@ -248,7 +246,7 @@ class Judge:
         return marked
 
     def _run(self, test: HiddenTest, trial: Trial, salt: str) -> Run:
-        """Sets the run's verdict if the student may be at fault, and raises if the suite is."""
+        """Run one test. Set its verdict if the student may be at fault; raise if the suite is."""
         run, raised = self._suite.run(test, trial, salt)
         if isinstance(raised, SuiteError | SandboxError):
             raise raised
@@ -268,7 +266,7 @@ class Judge:
         return run
 
     def _check_against_solution(self, marked: Marked, key: str, salt: str) -> None:
-        """A test that the solution fails too costs nobody a mark: it is the grader's error."""
+        """Turn each failure that the solution shares into a grader error, which costs no mark."""
 
         def is_in_doubt(run: Run) -> bool:
             if not run.verdict or (
@@ -299,7 +297,7 @@ def _grader_fault(trial: Trial, parts: dict[str, PartResult]) -> str:
 
 
 def _loading_flags(sandbox: Sandbox) -> list[str]:
-    """Where marks may have been lost to how the notebook was run, rather than to its answers."""
+    """Return flags on marks that may have been lost to how the notebook was loaded."""
     if not sandbox.loads or sandbox.is_cut_down:
         return ["the notebook passed the limits on loading, and was not run in full"]
     own = [gap for gap in sandbox.loaded.gaps if not (gap.provided or gap.is_definition)]

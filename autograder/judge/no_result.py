@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def no_result(trial: Trial, function: str, got: Outcome) -> Verdict:
-    """The verdict on a call that returned nothing usable."""
+    """Return the verdict on a call that returned nothing usable."""
     failure = partial(NoResult, function, got)
     if not trial.sandbox.loads:
         return Verdict(f"`{function}` {got.stopped}.", "error")
@@ -47,7 +47,7 @@ def no_result(trial: Trial, function: str, got: Outcome) -> Verdict:
 
 
 def not_defined(trial: Trial, name: str) -> Verdict:
-    """For a name that does not exist, or is still the handout's stub."""
+    """Return the verdict on a name that does not exist, or is still the handout's stub."""
     function = name.partition(".")[0]
     if not trial.sandbox.loads:
         return Verdict(

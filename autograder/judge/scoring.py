@@ -15,6 +15,7 @@ def worth(tests: Sequence[HiddenTest]) -> float:
 
 
 def score(tests: Sequence[HiddenTest], runs: list[Run]) -> PartResult:
+    """Return a part's result from the runs of its tests, worded by the most important verdict."""
     points = worth(tests)
     passed = {run.test for run in runs if not run.verdict}
     part = PartResult(score=points, max_score=points, status="passed")

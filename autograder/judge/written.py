@@ -28,6 +28,8 @@ class Referral(Verdict):
 
 @dataclass(frozen=True)
 class WrittenAnswer:
+    """A student's answer to one question that a person marks. `stub` is the handout's cell."""
+
     stub: Cell
     file: str
     cells: dict[int, Cell]  # those that the student changed or added, by number
@@ -37,7 +39,7 @@ class WrittenAnswer:
         return [(self.file, n) for n, cell in self.cells.items() if cell.kind == "code"]
 
     def part(self, drawn: Callable[[str, int], list[str]], flags: list[str]) -> PartResult:
-        """A figure is the one that its cell has `drawn` in grading, or else the saved one."""
+        """Return the unmarked part, with the figures `drawn` in grading or else the saved ones."""
         offered = [
             picture
             for number, cell in self.cells.items()
@@ -80,7 +82,7 @@ def text_of(cells: Iterable[Cell]) -> str:
 
 
 def cells_in_place(part: str, handout: Submission | None, submission: Submission) -> list[Cell]:
-    """What the student put where the handout asks for `part`, without the handout's own words."""
+    """Return what the student put where the handout asks for `part`, less the handout's words."""
     cells = submission.all_cells()
     questions = handout.all_cells() if handout else []
     for question, stub in enumerate(questions):
@@ -94,9 +96,9 @@ def cells_in_place(part: str, handout: Submission | None, submission: Submission
 def _answer_cells(
     question: int, handout: Sequence[Cell], cells: Sequence[Cell], *, anywhere: bool = True
 ) -> list[Cell]:
-    """Where the student answered the handout's cell number `question`.
+    """Return the cells in which the student answered the handout's cell number `question`.
 
-    If neither that cell nor the one before is left, it may be `anywhere`.
+    If neither that cell nor the one before is left, the answer may be `anywhere`.
     """
     stub = handout[question]
     provided = {_squeezed(cell.source) for cell in handout} - {_squeezed(stub.source)}

@@ -15,8 +15,6 @@ _NAME = re.compile(r"[^\W\d]\w*")
 
 
 class _Step(NamedTuple):
-    """A top-level statement."""
-
     sets: frozenset[str]  # the names that it binds or changes
     uses: frozenset[str]
     meaning: str  # the same whatever its comments, docstrings and layout
@@ -32,11 +30,7 @@ def code_digests(submission: Submission, names: Mapping[str, Collection[str]]) -
     Where the submission sets none of a part's names, all its code stands for that part.
     """
     code = submission.all_code()
-    helpers = [
-        content
-        for name, content in sorted(submission.files.items())
-        if name.endswith(".py") and name not in submission.work
-    ]
+    helpers = submission.helper_modules()
     try:
         steps = _steps(code)
     except (RecursionError, MemoryError):

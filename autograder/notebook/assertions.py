@@ -11,7 +11,7 @@ _MAX_SHOWN = 300
 
 
 class Witness:
-    """Goes into a cell's names as WITNESS, and remembers the last few operands."""
+    """Remembers the last few operands of assertions. It goes into a cell's names as WITNESS."""
 
     def __init__(self) -> None:
         self._seen: deque[tuple[int, int, int, Any]] = deque(maxlen=8)
@@ -45,7 +45,7 @@ def _shown(value: Any) -> str:
 
 
 def witness(tree: ast.AST) -> None:
-    """Passes the operands of each assertion in the tree through WITNESS."""
+    """Rewrite the tree in place, so that each assertion's operands pass through WITNESS."""
     for node in list(ast.walk(tree)):
         match node:
             case ast.Assert(ast.BoolOp(ast.And(), conditions)):  # the last to run has failed
@@ -93,7 +93,7 @@ def equated(node: ast.AST) -> tuple[ast.expr, ast.expr] | None:
 
 
 def _operands(test: ast.expr) -> list[tuple[Any, Any]]:
-    """Each as a container and a key through which to replace it."""
+    """Return a comparison's operands, each as a container and a key by which to replace it."""
     for node in _outermost_first(test):
         if isinstance(node, ast.Compare):
             return [(vars(node), "left"), *((node.comparators, i) for i in range(len(node.ops)))]
@@ -113,7 +113,7 @@ def _arguments(call: ast.Call) -> list[tuple[Any, Any]]:
 
 
 def _outermost_first(node: ast.AST) -> Iterator[ast.AST]:
-    """Not into what runs several times, or has several conditions of which one failed."""
+    """Walk an expression, but not into what runs repeatedly or has several conditions."""
     yield node
     if isinstance(node, ast.Call | ast.Attribute | ast.UnaryOp):
         for child in ast.iter_child_nodes(node):
@@ -129,7 +129,7 @@ def shows_value(source: str, last: ast.stmt | None) -> bool:
 
 
 def as_mark(value: Any) -> str:
-    """How Jupyter shows a value that could stand for a mark, and otherwise nothing."""
+    """Return the text that Jupyter shows for a value that could be a mark, or else ""."""
     kind = type(value)
     is_number = kind in (bool, int, float) or (
         kind.__module__ == "numpy" and not hasattr(kind, "__len__")
@@ -138,6 +138,6 @@ def as_mark(value: Any) -> str:
 
 
 def deepest_line(error: BaseException, file: str) -> int:
-    """The last line of a cell that the error passed through, or 0."""
+    """Return the last line of a cell that the error passed through, or 0."""
     frames = traceback.walk_tb(error.__traceback__)
     return [0, *(line or 0 for frame, line in frames if frame.f_code.co_filename == file)][-1]

@@ -20,7 +20,7 @@ def canonical_code(source: str) -> str:
 
 
 def _without_comments(source: str) -> str:
-    """For text that is not Python. Blank lines go too."""
+    """Remove the comments and blank lines from text that is not valid Python."""
     lines = _STRING_OR_COMMENT.sub(lambda match: match[1] or "", source).split("\n")
     return "".join(f"{line.rstrip()}\n" for line in lines if line.strip())
 

@@ -29,7 +29,7 @@ _ROLES: dict[str, Role] = {
 
 
 class UnreadableError(Exception):
-    """Reads on from the file's name."""
+    """A file is no readable notebook or script. The message follows the file's name."""
 
 
 class Cell(Struct, frozen=True, array_like=True):
@@ -43,18 +43,18 @@ class Cell(Struct, frozen=True, array_like=True):
 
 
 def notebook_cells(data: bytes) -> list[Cell]:
-    """Tolerant on purpose: nothing but each cell's type and source has to be there."""
+    """Read a notebook's cells, tolerantly: each needs nothing but its type and source."""
     return _bounded(list(map(_cell, notebook_document(data)["cells"])))
 
 
 def cells_of(name: str, data: bytes) -> list[Cell]:
-    """Of a notebook or a script. A notebook may have been saved under a script's name."""
+    """Read the cells of a notebook or a script. A notebook may have a script's name."""
     is_script = name.lower().endswith(".py") and not data[:100].lstrip().startswith(b"{")
     return script_cells(data) if is_script else notebook_cells(data)
 
 
 def notebook_document(data: bytes) -> dict[str, Any]:
-    """The JSON of a notebook, in today's format."""
+    """Parse a notebook's JSON, upgrading an old format."""
     document = _json(data)
     if isinstance(document, dict) and "worksheets" in document:
         document = _upgraded(document)
@@ -64,7 +64,7 @@ def notebook_document(data: bytes) -> dict[str, Any]:
 
 
 def script_cells(data: bytes) -> list[Cell]:
-    """The whole script as one code cell, then the Markdown that an export keeps in comments."""
+    """Read a script as one code cell, followed by the Markdown that an export keeps in comments."""
     _refuse_other_formats(data)
     try:
         source = decode_source(data)
@@ -156,7 +156,7 @@ def _role(marks: dict[str, Any]) -> Role:
 
 
 def points_in(marks: dict[str, Any]) -> float | None:
-    """Of a cell's nbgrader metadata, whose first version kept them as text."""
+    """Return the points in a cell's nbgrader metadata, whose first version kept them as text."""
     try:
         points = float(marks["points"] or 0)
     except (KeyError, TypeError, ValueError, OverflowError):

@@ -14,13 +14,13 @@ _STUB = re.compile(r"^[ \t]+raise NotImplementedError(\(\))?[ \t]*$", re.MULTILI
 
 
 def _name_match(path: Path, assignment: str) -> int:
-    """2 for the assignment's name, 1 for a name that contains it, and otherwise 0."""
+    """Return 2 for the assignment's name, 1 for a name that contains it, and otherwise 0."""
     stem, name = (re.sub(r"[\W_]", "", text.lower()) for text in (path.stem, assignment))
     return (stem == name) + (name in stem)
 
 
 def candidates(files: list[Path], assignment: str) -> list[Path]:
-    """Notebooks, likeliest first. Beside one, a script is a helper unless its name says not."""
+    """List the files to try, likeliest first. Beside a notebook, a script needs the right name."""
     files = sorted(files, key=lambda path: (-_name_match(path, assignment), len(path.parts)))
     notebooks = [path for path in files if re.search(r"\.ipynb(\.json|\.txt)?$", path.name.lower())]
     notebooks = [path for path in notebooks if not path.stem.endswith("-checkpoint")] or notebooks
@@ -31,7 +31,7 @@ def candidates(files: list[Path], assignment: str) -> list[Path]:
 
 
 def choose(readable: dict[Path, list[Cell]], assignment: Assignment) -> tuple[Path, str]:
-    """The handout's own file, unless it is untouched, and what the instructor should know."""
+    """Return the file to grade, and any flag. The handout's own wins unless it is untouched."""
     name = assignment.handout.name
     own = next((path for path in readable if path.name == name), None)
     if own and len(readable) == 1:
@@ -64,7 +64,7 @@ def choose(readable: dict[Path, list[Cell]], assignment: Assignment) -> tuple[Pa
 def pair_up(
     files: list[Path], layout: Layout, read: Callable[[Path], list[Cell]]
 ) -> dict[str, Path]:
-    """The submitted file for each that students write. `read` gives no cells if it cannot."""
+    """Find the submitted file for each of `layout.work`. `read` gives no cells if it cannot."""
     found: dict[str, Path] = {}
     left = sorted(files, key=lambda path: len(path.parts))
     for name in sorted(layout.work, key=len, reverse=True):

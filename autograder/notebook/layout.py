@@ -25,7 +25,7 @@ _ANSWER = re.compile(rb'BEGIN SOLUTION|"(?:solution|task)": ?true')
 
 @dataclass(frozen=True)
 class Layout:
-    """Files by the names under which they are released."""
+    """An assignment's files by released name: those that students write, and those given whole."""
 
     main: str  # the one of `work` that is named after the assignment, or ""
     work: dict[str, Path]  # what students write, and the file to read each from
@@ -33,12 +33,12 @@ class Layout:
     is_adopted: bool = False
 
     def prefix(self, file: str) -> str:
-        """What goes before a grade_id. nbgrader lets several notebooks use the same one."""
+        """Return what goes before a grade_id, since nbgrader lets several notebooks use one id."""
         notebooks = [name for name in self.work if name.endswith(".ipynb")]
         return f"{file.removesuffix('.ipynb')}/" if self.is_adopted and notebooks[1:] else ""
 
     def named(self, file: str, cells: list[Cell]) -> list[Cell]:
-        """The cells, each with the name of its part as its grade_id."""
+        """Return the cells, each with the name of its part as its grade_id."""
         if not (prefix := self.prefix(file)):
             return cells
         return [replace(c, grade_id=prefix + c.grade_id) if c.grade_id else c for c in cells]
@@ -49,11 +49,11 @@ class Layout:
 
     @cached_property
     def data(self) -> dict[str, Path]:
-        """Files too large to copy for each submission."""
+        """Return the given files that are too large to copy for each submission."""
         return bulky(self.given)
 
     def is_data(self, name: str) -> bool:
-        """Whether a submitted file is a copy of one of those. It would never be used."""
+        """Whether a submitted file is a copy of one in `data`, and so would never be used."""
         steps = name.split("/")
         return any("/".join(steps[start:]) in self.data for start in range(len(steps)))
 
@@ -85,7 +85,7 @@ def source_layout(assignment: Assignment) -> Layout:
 
 
 def _adopted_layout(assignment: Assignment, conventions: Conventions) -> Layout:
-    """As for nbgrader, the work is every notebook at the top, and no other notebook is released."""
+    """Lay out as nbgrader does: every notebook at the top is work, and no other is released."""
     files = {
         file: path
         for file, path in list_tree(assignment.sources).items()
@@ -112,7 +112,7 @@ def _adopted_layout(assignment: Assignment, conventions: Conventions) -> Layout:
 
 
 def handout_layout(assignment: Assignment) -> Layout:
-    """As it was last built, which may be from other sources than there are now."""
+    """Return the handout's layout as last built, which may be from sources since changed."""
     given, notebook = list_tree(assignment.released), assignment.handout.name
     names = [notebook]
     if list(given) != names and assignment.sources.is_dir():
@@ -125,12 +125,12 @@ def handout_layout(assignment: Assignment) -> Layout:
 
 
 def data_test(assignment: Assignment) -> Callable[[str], bool]:
-    """`Layout.is_data` of the handout. Work can be collected even while there is none."""
+    """Return the handout's `Layout.is_data`. It works with no handout, as collecting must."""
     return Layout("", {}, list_tree(assignment.released)).is_data
 
 
 def module_name(file: str) -> str:
-    """What a suite imports in order to reach a file."""
+    """Return the name that a suite imports in order to reach a file."""
     stem = file.rpartition(".")[0].removesuffix("/__init__")
     return stem.replace("/", ".").replace("-", "_")
 
@@ -153,7 +153,7 @@ def _has_answers(path: Path) -> bool:
 
 
 def meant_for(assignment: Assignment, files: Collection[str]) -> str:
-    """The other assignment whose handout these files are named after, if none is for this one."""
+    """Return the other assignment that these files are named after, or "" if any fits this one."""
     stems = {Path(file).stem for file in files if file.endswith(".ipynb")}
     others = assignment.course.settings.assignments.keys() - {assignment.name}
     if not stems <= others or any((assignment.released / f"{s}.ipynb").exists() for s in stems):

@@ -12,7 +12,7 @@ _JPEG_FRAMES = (0xC0, 0xC1, 0xC2)
 
 
 def checked(pictures: Iterable[str]) -> list[str]:
-    """A data URL for each base64 text that is a PNG or JPEG, while there is room."""
+    """Return a data URL for each base64 text that is a PNG or JPEG, up to the limits."""
     urls: list[str] = []
     room = MAX_BASE64
     for text in pictures:

@@ -8,7 +8,7 @@ REGIONS = ("SOLUTION", "HIDDEN TESTS", "MARK SCHEME")
 
 
 def with_usual_markers(source: str, is_code: bool, conventions: Conventions) -> str:
-    """With nbgrader's own markers in place of the course's, which nothing else need know."""
+    """Replace the course's region markers by nbgrader's, so that nothing else need know them."""
     usual = [f"{edge} {region}" for region in REGIONS for edge in ("BEGIN", "END")]
     own = {name: getattr(conventions, name.lower().replace(" ", "_")) for name in usual}
     if all(name == marker for name, marker in own.items()):
@@ -26,7 +26,7 @@ def with_usual_markers(source: str, is_code: bool, conventions: Conventions) -> 
 
 
 def hidden_lines(source: str) -> set[int]:
-    """Counted from 1. A region that is never closed runs to the end."""
+    """Return the hidden lines' numbers, from 1. A region that is never closed runs to the end."""
     hidden, is_inside = set(), False
     for number, line in enumerate(source.split("\n"), 1):
         is_inside |= bool(re.search(f"BEGIN ({'|'.join(REGIONS)})", line))
@@ -37,6 +37,6 @@ def hidden_lines(source: str) -> set[int]:
 
 
 def visible(source: str) -> str:
-    """With the hidden lines blank, so that the others keep their numbers."""
+    """Return the source with its hidden lines blank, so that the others keep their numbers."""
     hidden = hidden_lines(source)
     return "\n".join("" if n in hidden else line for n, line in enumerate(source.split("\n"), 1))

@@ -25,6 +25,8 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 @dataclass
 class Statement:
+    """One top-level statement of a cell, with its first line's number."""
+
     line: int
     text: str
     node: ast.stmt | None  # None if the text is not Python
@@ -40,18 +42,18 @@ class Statement:
 
     @cached_property
     def binds(self) -> frozenset[str]:
-        """The global names that it defines."""
+        """Return the global names that the statement defines."""
         return frozenset(_bound(self.node)) if self.node else frozenset()
 
     @cached_property
     def changes(self) -> frozenset[str]:
-        """The global names whose objects it may change, as in `a[0] = 1` or `G.add_node(1)`."""
+        """Return the globals whose objects it may change, as in `a[0] = 1` or `G.add_node(1)`."""
         if self.node is None or self.is_definition:
             return frozenset()
         return frozenset(filter(None, map(_changed, ast.walk(self.node))))
 
     def definitions_within(self) -> Iterator["Statement"]:
-        """The imports, definitions and constants inside an `if`, `try`, `with` or loop."""
+        """Yield the imports, definitions and constants inside an `if`, `try`, `with` or loop."""
         if self.node:
             for node in _definitions_within(self.node):
                 yield Statement(self.line, ast.unparse(node), node)
@@ -70,7 +72,7 @@ def _definitions_within(block: ast.AST) -> Iterator[ast.stmt]:
 
 
 def names_used(code: CodeType) -> set[str]:
-    """Every global name that the code, or a function that it defines, reads."""
+    """Return every global name that the code, or a function that it defines, reads."""
     names = set(code.co_names)
     if len(names) < 128:  # or an argument may take more than one byte; `dis` is much slower
         pairs = set(zip(code.co_code[::2], code.co_code[1::2], strict=True))
@@ -86,7 +88,7 @@ def _ipython_syntax(source: str) -> str:
 
 @cache
 def split(source: str, transform: Transform = _ipython_syntax, offset: int = 0) -> list[Statement]:
-    """The statements of a cell whose first line is line `offset + 1`."""
+    """Split a cell whose first line is line `offset + 1` into statements. Results are cached."""
     try:
         return _parse(source, transform, offset)
     except SyntaxError:
@@ -94,7 +96,7 @@ def split(source: str, transform: Transform = _ipython_syntax, offset: int = 0) 
 
 
 def split_module(source: str) -> list[Statement]:
-    """The statements of a file that is imported: IPython's syntax is an error in it."""
+    """Split a file that is imported into statements. IPython's syntax is an error in it."""
     return split(source, _as_module)
 
 
@@ -129,7 +131,7 @@ def _tree(source: str, offset: int) -> ast.Module:
 def _statements(
     body: list[ast.stmt], lines: list[str], transform: Transform
 ) -> Iterator[Statement]:
-    """A block that only wraps its statements is opened, so that each can fail alone."""
+    """Yield the statements, opening any block that only wraps some, so that each can fail alone."""
     for node in body:
         first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
         match node:
@@ -156,7 +158,7 @@ def _statements(
 
 
 def _recover(lines: list[str], transform: Transform, offset: int) -> Iterator[Statement]:
-    """Parses the cell piece by piece, cutting it before each unindented line."""
+    """Parse a cell with a syntax error piece by piece, cutting before each unindented line."""
     cuts = [0]
     for index, line in enumerate(lines[1:], 1):
         if _STATEMENT_START.match(line) and not lines[index - 1].startswith("@"):

@@ -20,6 +20,11 @@ _NOT_WORK = {"feedback", *ADDED_BY_NBGRADER}
 
 
 class Submission(Struct, kw_only=True):
+    """One attempt's files as the judge reads them. Handouts and solutions take this form too.
+
+    `read_submission` makes one. Use `work` or `numbered` to treat one file and several alike.
+    """
+
     name: str
     cells: list[Cell] = []
     files: dict[str, bytes] = {}  # what lies beside the notebook
@@ -39,16 +44,16 @@ class Submission(Struct, kw_only=True):
 
     @property
     def work(self) -> dict[str, list[Cell]]:
-        """The cells of each file. A lone notebook goes by the name ""."""
+        """Return the cells of each file. A lone notebook goes by the name ""."""
         return {self.main: self.cells, **self.others}
 
     def numbered(self, file: str) -> dict[int, Cell]:
-        """A script or module is cell 0."""
+        """Return a file's cells by number, or none if it is absent. A script starts at cell 0."""
         is_script = self.is_script if file == self.main else file.endswith(".py")
         return dict(enumerate(self.work.get(file, []), 0 if is_script else 1))
 
     def code(self, file: str | None = None) -> dict[int, str]:
-        """Code cells by their number among all cells, by default of the main file."""
+        """Return a file's code by cell number, by default the main file's."""
         cells = self.numbered(self.main if file is None else file)
         return {n: cell.source for n, cell in cells.items() if cell.kind == "code"}
 
@@ -64,21 +69,23 @@ class Submission(Struct, kw_only=True):
         return replace(self, cells=others.pop(self.main), others=others)
 
     def extended(self, cell: Cell, name: str) -> "Submission":
-        """With `cell` at the end of the file that defines `name`, or else of the main one."""
+        """Return a copy with `cell` added to the file that defines `name`, or else the main one."""
         definition = re.compile(rf"(?m)^(?:(?:def|class) {re.escape(name)}\b|{re.escape(name)} =)")
-        homes = (
-            file for file in self.work if any(map(definition.search, self.code(file).values()))
-        )
+        homes = (f for f in self.work if any(map(definition.search, self.code(f).values())))
         file = next(homes, self.main)
         return self.with_work(self.work | {file: [*self.work[file], cell]})
 
     def completed(self, handout: "Submission") -> "Submission":
-        """With the handout's stub for each missing file, so that the rest can import it."""
+        """Return a copy with the handout's stub for each missing file, for the rest to import."""
         stubs = {name: handout.work[name] for name in self.missing if name in handout.work}
         if handout.main in stubs:
             cells = stubs.pop(handout.main)
             self = replace(self, main=handout.main, notebook=handout.main, cells=cells)
         return replace(self, others=self.others | stubs)
+
+    def helper_modules(self) -> list[bytes]:
+        files = sorted(self.files.items())
+        return [data for name, data in files if name.endswith(".py") and name not in self.work]
 
     def code_digest(self) -> str:
         """Return a digest of the code that was handed in, helper modules included.
@@ -86,15 +93,13 @@ class Submission(Struct, kw_only=True):
         Comments, docstrings, layout, prose, outputs and data files do not change it.
         """
         sources = [source for file in sorted(self.work) for source in self.code(file).values()]
-        for name, content in sorted(self.files.items()):
-            if name.endswith(".py") and name not in self.work:
-                sources.append(content.decode("utf-8-sig", errors="replace"))
+        sources += [each.decode("utf-8-sig", errors="replace") for each in self.helper_modules()]
         code = "".join(map(canonical_code, sources))
         return hashlib.sha256(code.encode(errors="replace")).hexdigest()
 
 
 def read_submission(path: Path, assignment: Assignment, layout: Layout | None = None) -> Submission:
-    """Bad content never raises: it is named in `problem`. `layout` is the handout's."""
+    """Read a file or a folder against the handout's `layout`. Bad content only sets `problem`."""
     submission = Submission(name=storable(path.name or str(path)))
     layout, limits = layout or handout_layout(assignment), assignment.limits
     try:
@@ -156,7 +161,7 @@ def _list_folder(
 def _read_work(
     submission: Submission, folder: Path, files: list[Path], layout: Layout, limits: Limits
 ) -> None:
-    """Each notebook and module stands alone: one that is missing or unreadable loses no other."""
+    """Fill in the submission file by file, so that a missing or unreadable one loses no other."""
 
     def peek(path: Path) -> list[Cell]:
         with suppress(UnreadableError):
@@ -223,10 +228,8 @@ def _read_notebook(
         submission.flags.append(submission.notes[-1])
     if others := [storable(str(path)) for path in readable if path != chosen]:
         submission.notes.append(f"Graded {submission.notebook}, not {', '.join(others[:5])}.")
-    elif submission.notebook != assignment.handout.name:
-        submission.notes.append(
-            f"Graded {submission.notebook} in place of {assignment.handout.name}."
-        )
+    elif submission.notebook != (usual := assignment.handout.name):
+        submission.notes.append(f"Graded {submission.notebook} in place of {usual}.")
     if flag:
         submission.flags.append(storable(flag))
     for path in files:

@@ -25,14 +25,14 @@ class _Part:
 
     @property
     def difficulty(self) -> float | None:
-        """The share of the part's points that the class lost, once most of it is marked."""
+        """Return the share of the part's points that the class lost, once most of it is marked."""
         if not self.max_score or len(self.scores) <= self.tones["waiting"]:
             return None
         return max(1 - statistics.fmean(self.scores) / self.max_score, 0.0)
 
     @property
     def discrimination(self) -> float | None:
-        """The correlation with the other parts, if both vary. The part itself is left out."""
+        """Return the part's correlation with the other parts together, if both vary."""
         varied = len(set(self.scores)) > 1 and len(set(self.rest)) > 1
         if len(self.scores) < MIN_FOR_DISCRIMINATION or not varied:
             return None
@@ -62,10 +62,10 @@ def class_report(
     missing: int = 0,
     final: FinalTotals | None = None,
 ) -> str:
-    """The HTML for one result a student. `missing` counts those who handed nothing in.
+    """Render the report from one result a student. `missing` counts those who handed nothing in.
 
-    A result with a grader error has no total, but its other parts count. A course gives its
-    `final` totals, which then stand in place of the results' own.
+    A result with a grader error has no total, but its other parts count. A course gives its `final`
+    totals, which then stand in place of the results' own.
     """
     parts: dict[str, _Part] = defaultdict(_Part)
     mistakes: dict[tuple[str, str], _Mistake] = {}
@@ -126,7 +126,7 @@ def _count_mistakes(result: Result, mistakes: dict[tuple[str, str], _Mistake]) -
 
 
 def _length(part: PartResult) -> float:
-    """The shortest example is the one for the board."""
+    """Return the length of a part's example. The shortest is the one to show a class."""
     if part.counterexample:
         return len(part.counterexample.snippet)
     return len(part.working.latex) if part.working else math.inf
@@ -145,7 +145,7 @@ def _summary(totals: Sequence[float]) -> dict[str, float]:
 
 
 def _bins(totals: Sequence[float], out_of: float) -> list[_Bin]:
-    """Bins of a round width, each without its upper end. Full marks, or more, have their own."""
+    """Count totals in bins of a round width, upper ends excluded. Full marks or more get a bin."""
     if not totals or out_of <= 0:
         return []
     power = 10 ** math.floor(math.log10(out_of / _MAX_BINS))

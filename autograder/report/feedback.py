@@ -21,7 +21,7 @@ def feedback_page(
     sum: Sum | None = None,
     by_hand: Mapping[str, str] = {},
 ) -> str:
-    """The HTML for `result`, all of which is shown: pass `result.shown(detail)`.
+    """Render the page for `result`, all of which is shown: pass `result.shown(detail)`.
 
     `penalty` is the number of points taken off for lateness, by `penalty_rule`. `remarks` are
     sentences about the submission as a whole, shown above the result's own notes. A part with

@@ -15,7 +15,7 @@ _STACKS = ("munder", "mover", "munderover")
 
 
 def pieces(math: Element) -> list[Element]:
-    """<math> elements to be set side by side."""
+    """Cut a formula into <math> elements to be set side by side."""
     if width(math) <= LINE:
         return [math]
     made = []
@@ -28,7 +28,7 @@ def pieces(math: Element) -> list[Element]:
 
 
 def width(element: Element) -> float:
-    """A generous estimate in ems, since the reader's font is unknown."""
+    """Estimate a width in ems, generously, since the reader's font is unknown."""
     parts = [width(child) for child in element]
     if element.tag in _SCRIPTS and parts:
         return parts[0] + 0.7 * max(parts[1:], default=0)
@@ -56,7 +56,7 @@ def _operator(sign: str) -> Element:
 
 
 def _opened(element: Element) -> list[Element]:
-    """What is too long for a line, written as a row of shorter things."""
+    """Rewrite an element that is too long for a line as a row of shorter ones."""
     room = {"mtable": _MAX_TABLE, "mtr": 0, "mtd": 0}.get(element.tag, LINE)
     if width(element) <= room:
         return [element]
@@ -91,7 +91,7 @@ def _bracketed(elements: Sequence[Element]) -> list[Element]:
 
 
 def _runs(atoms: Sequence[Element], *, outermost: bool) -> Iterator[list[Element]]:
-    """Terms outside brackets; failing that, terms inside them; failing that, what fills a line."""
+    """Cut between terms outside brackets, or else inside them, or else where a line is full."""
     terms: list[list[Element]] = [[]]
     depth = 0
     for atom in atoms:

@@ -44,13 +44,13 @@ _DOLLARS = re.compile(r"\$([^$\\^_={}]+)\$( ?\d)?")  # with nothing between that
 
 
 def prose(text: str) -> Markup:
-    """A message, with its `backticked` spans set as code."""
+    """Escape a message, and set its `backticked` spans as code."""
     return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(escape(text))))
 
 
 @lru_cache(maxsize=1024)  # classmates type the same labels and many of the same steps
 def mathematics(latex: str, display: bool = True) -> Markup:
-    """LaTeX as MathML, or as typed where it cannot be converted."""
+    """Render LaTeX as MathML, or as typed where it cannot be converted."""
     as_typed = Markup("<code>{}</code>").format(latex)
     if len(latex) > _MAX_LATEX or _DEFINITION.search(latex):
         return as_typed
@@ -71,19 +71,19 @@ def mathematics(latex: str, display: bool = True) -> Markup:
 
 
 def _fitted(math: Element) -> str:
-    """What cannot be broken, such as a wide matrix, is set as small as the page needs."""
+    """Serialise a formula. One that cannot be broken, such as a wide matrix, is set smaller."""
     text = _serialise(math, _MATH_TAGS, _is_math_attribute, html.unescape)
     ems = width(math)
     return f'<span class="wide" style="--ems:{ems:.0f}">{text}</span>' if ems > LINE else text
 
 
 def identifier(name: str) -> Markup:
-    """A name that may be broken after an underscore."""
+    """Escape a name, and let a line break after each underscore."""
     return Markup("_<wbr>").join(name.split("_"))
 
 
 def drawing(svg: str) -> Markup:
-    """A suite's picture, without whatever could run or fetch; nothing if it is not an SVG."""
+    """Return a suite's picture without whatever could run or fetch, or nothing if it is no SVG."""
     try:
         return Markup(_serialise(fromstring(svg.strip()), _SVG_TAGS, _is_svg_attribute, str))
     except (ParseError, RecursionError, UnicodeError):
@@ -91,7 +91,7 @@ def drawing(svg: str) -> Markup:
 
 
 def writing(text: str) -> Markup:
-    """A written answer: Markdown with $mathematics$, but no HTML, links or images."""
+    """Render a written answer: Markdown with $mathematics$, but no HTML, links or images."""
     text = _SHOWN_BELOW.sub(lambda link: f"(picture{link[1] and ': '}{link[1]})", text)
     rendered = Markup(_markdown().render(text[:_MAX_MARKDOWN]))
     if len(text) > _MAX_MARKDOWN:
@@ -115,7 +115,7 @@ def _markdown() -> "MarkdownIt":
 
 
 def _money(state: "StateInline", silent: bool) -> bool:
-    """Keeps as text a $ that the next one does not close: "$5 or $6", but not "$ 5 x $"."""
+    """Keep as text a $ that the next one does not close: "$5 or $6", but not "$ 5 x $"."""
     if not (span := _DOLLARS.match(state.src, state.pos)):
         return False
     between, next_amount = span.groups()
@@ -146,7 +146,7 @@ def _serialise(
     allowed: Callable[[str, str], bool],
     decode: Callable[[str], str],
 ) -> str:
-    """The element as HTML, keeping only the named tags and the allowed attributes."""
+    """Write the element as HTML, keeping only the named tags and the allowed attributes."""
     tag = element.tag.rpartition("}")[2]
     if not tags.fullmatch(tag):
         return ""

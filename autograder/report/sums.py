@@ -17,7 +17,7 @@ class Sum(NamedTuple):
 
 
 class FinalTotals(NamedTuple):
-    """Of a class. They are complete once its results have been read."""
+    """A class's final totals. They are complete once its results have been read."""
 
     totals: Sequence[float]
     out_of: float

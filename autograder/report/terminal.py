@@ -21,7 +21,7 @@ _MIN_NAME_WIDTH = 12
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Untrusted text for a terminal, with control characters spelled out."""
+    """Make untrusted text safe for a terminal, by spelling out its control characters."""
     shown = (c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text.expandtabs(4))
     return Text("".join(shown), style)
 
@@ -29,7 +29,7 @@ def plain(text: str, style: str = "") -> Text:
 def marks_table(
     title: str, results: Sequence[Result], totals: Sequence[float] | None = None
 ) -> RenderableType:
-    """A row for each result and a column for each part, laid out to fit the terminal.
+    """Build a table with a row for each result and a column for each part, to fit the terminal.
 
     A course gives its final `totals`, which are out of all the points, marked yet or not.
     """
@@ -42,7 +42,7 @@ def marks_table(
 
 
 def details(result: Result) -> RenderableType:
-    """Every part of one result, with its reason, hint and counterexample."""
+    """List every part of one result, with its reason, hint and counterexample."""
     lines: list[RenderableType] = [
         Text.assemble(plain(result.submission, "bold"), "  ", _total(result, out_of=True))
     ]
@@ -117,7 +117,7 @@ class _MarksTable:
         name_width = min(max(len("out of"), *(name.cell_len for name in names)), _NAME_WIDTH)
 
         def spare(headings: list[str]) -> int:
-            """The width that these headings leave for the students' names."""
+            """Return the width that these headings leave for the students' names."""
             used = sum(
                 1 + max(len(heading), len(points(parts[name].max_score)), *map(len, columns[name]))
                 for heading, name in zip(headings, parts, strict=False)

@@ -16,7 +16,7 @@ _VERDICTS: dict[Status, str] = {
 
 
 def points(value: float) -> str:
-    """A mark to two decimals at most, with no trailing zeros."""
+    """Format a mark to two decimals at most, with no trailing zeros."""
     return f"{round(value, 2) + 0.0:.10g}"  # adding 0.0 turns -0.0 into 0.0
 
 
@@ -32,7 +32,7 @@ def verdict(part: PartResult) -> str:
 
 
 def tone(part: PartResult) -> str:
-    """Which colour the part takes: good, partial, bad, blank or waiting."""
+    """Return the part's colour class: good, partial, bad, blank or waiting."""
     if not is_marked(part):
         return "waiting"
     if part.status == "passed":
@@ -43,6 +43,6 @@ def tone(part: PartResult) -> str:
 
 
 def headline(part: PartResult) -> tuple[str, str]:
-    """A mistake in its author's words: their first sentence, and the rest."""
+    """Split the part's hint, or else its message, into the first sentence and the rest."""
     first, *rest = re.split(r"(?<=[.?!])(?<!\.\w\.)\s+", part.hint or part.message, maxsplit=1)
     return first, "".join(rest)

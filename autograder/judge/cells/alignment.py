@@ -20,7 +20,7 @@ class PlannedCell:
 
 
 def align(notebook: SourceNotebook, cells: Mapping[int, Cell]) -> list[PlannedCell]:
-    """The student's cells in their order, and the source's fixed ones once each, in theirs."""
+    """Merge the student's cells with the source's test and locked cells, keeping both orders."""
     numbers = list(cells)
     claims = _claims(notebook, cells)
     last = {index: number for number, index in claims.items()}  # of duplicates, as in nbgrader
@@ -30,24 +30,22 @@ def align(notebook: SourceNotebook, cells: Mapping[int, Cell]) -> list[PlannedCe
 
     plan: list[PlannedCell] = []
     index = place = 0
-    for next_index, next_place in [*anchors, (len(notebook.cells), len(numbers))]:
-        gap = range(index, next_index)
-        late = next((i for i in gap if i in notebook.tests or _is_answer(notebook, i)), next_index)
+    for anchor, own_anchor in [*anchors, (len(notebook.cells), len(numbers))]:
+        gap = range(index, anchor)
+        late = next((i for i in gap if i in notebook.tests or _is_answer(notebook, i)), anchor)
         plan += _restored(notebook, range(index, late))
-        for number in numbers[place:next_place]:
+        for number in numbers[place:own_anchor]:
             plan += _own(notebook, number, cells[number], claims.get(number))
-        plan += _restored(notebook, range(late, next_index))
-        if next_place < len(numbers):
-            number = numbers[next_place]
-            plan += _fixed(notebook, next_index) or _own(
-                notebook, number, cells[number], next_index
-            )
-        index, place = next_index + 1, next_place + 1
+        plan += _restored(notebook, range(late, anchor))
+        if own_anchor < len(numbers):
+            number = numbers[own_anchor]
+            plan += _fixed(notebook, anchor) or _own(notebook, number, cells[number], anchor)
+        index, place = anchor + 1, own_anchor + 1
     return plan
 
 
 def _claims(notebook: SourceNotebook, cells: Mapping[int, Cell]) -> dict[int, int]:
-    """The source's cell that each stands for: by its grade_id or, failing that, by its text."""
+    """Map each student cell to the source's cell that it stands for, by grade_id or else text."""
     by_id = {cell.grade_id: index for index, cell in enumerate(notebook.cells) if cell.grade_id}
     texts = [
         notebook.released.get(c.grade_id) or squeezed(visible(c.source)) for c in notebook.cells
@@ -63,7 +61,7 @@ def _is_answer(notebook: SourceNotebook, index: int) -> bool:
 
 
 def _own(notebook: SourceNotebook, number: int, cell: Cell, index: int | None) -> list[PlannedCell]:
-    """A cell whose type was changed runs as the type that it was given."""
+    """Plan a student's cell. An answer whose type was changed runs as the type it was given."""
     if index in notebook.tests and squeezed(cell.source) == squeezed(notebook.tests[index].visible):
         return []  # a copy of a test, whose effects would count twice
     has_id = index is not None and cell.grade_id and cell.grade_id == notebook.cells[index].grade_id
@@ -80,7 +78,7 @@ def _fixed(notebook: SourceNotebook, index: int) -> list[PlannedCell]:
 
 
 def _restored(notebook: SourceNotebook, missing: range) -> Iterator[PlannedCell]:
-    """Of a provided cell that was deleted or changed, only the imports come back."""
+    """Yield what replaces missing source cells. Of a provided one, only the imports come back."""
     for index in missing:
         yield from _fixed(notebook, index)
         if not notebook.cells[index].role:

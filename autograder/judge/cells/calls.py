@@ -49,9 +49,7 @@ class CallWatcher:
     def withheld(self) -> list[str]:
         """Return the wanted variables whose present values the sandbox was not given."""
         values = {name: self._names.own(name) for name in sorted(self._wanted)}
-        return [
-            name for name, value in values.items() if value is not self._shared.get(name, NO_VALUE)
-        ]
+        return [n for n, value in values.items() if value is not self._shared.get(n, NO_VALUE)]
 
     def diagnosis(self, assertion: ast.AST | None, operands: list[Any]) -> tuple[str, str]:
         """Return the name that a failed assertion found wrong, and words that read on from it.

@@ -16,10 +16,6 @@ from autograder.sandbox.protocol.messages import Error, clip
 _MAX_NOTES = 10
 
 
-def is_hidden_failure(test: TestCell, outcome: CellOutcome) -> bool:
-    return (outcome.stop.line if outcome.stop else outcome.run.line) in test.hidden
-
-
 def explain_hidden(
     part: PartResult, outcome: CellOutcome, seconds: float, submission: Submission, known: Set[str]
 ) -> None:
@@ -46,6 +42,7 @@ def explain_hidden(
 
 
 def explain(part: PartResult, test: TestCell, outcome: CellOutcome, seconds: float) -> None:
+    """Set the part's status, message and location from a failure on a visible line."""
     run = outcome.run
     line = _code(_statement_at(test, outcome.stop.line if outcome.stop else run.line))
     part.status, part.location = "error", location(run.error)
@@ -73,7 +70,7 @@ def explain(part: PartResult, test: TestCell, outcome: CellOutcome, seconds: flo
 
 
 def _statement_at(test: TestCell, line: int) -> str:
-    """The innermost visible statement on that line; of a block, its first line."""
+    """Return the innermost visible statement on a line, or the first line of a block."""
     node = statement_at(test.visible, line)
     if not node:
         return ""
@@ -93,7 +90,7 @@ def _summary(error: Error) -> str:
 def own_failures(
     notebook: SourceNotebook, plan: list[PlannedCell], outcomes: Mapping[int, CellOutcome]
 ) -> Iterator[tuple[PlannedCell, CellOutcome]]:
-    """The cells that the student wrote, and that did not run to their end."""
+    """Yield the cells that the student wrote and that did not run to their end."""
     for planned in plan:
         outcome = outcomes.get(planned.number)
         if not (outcome and outcome.failed) or planned.number < 0:
@@ -119,7 +116,7 @@ def notes(file: str, failures: list[tuple[PlannedCell, CellOutcome]]) -> list[st
 def blame_stub(
     part: PartResult, plan: list[PlannedCell], outcomes: Mapping[int, CellOutcome], number: int
 ) -> None:
-    """A name is missing, and the student's last cell before the test is still a stub."""
+    """Set the part to "not attempted" if the student's last error before it was a stub's."""
     before = plan[: [planned.number for planned in plan].index(number)]
     errors = [outcomes[planned.number].run.error for planned in before if planned.number >= 0]
     last = next(filter(None, reversed(errors)), None)

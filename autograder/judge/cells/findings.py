@@ -1,4 +1,4 @@
-"""What trying the solution and the stub showed about each test cell, and what a cell earns."""
+"""What is stored about test cells: the solution's findings, and the text of AUTOTEST lines."""
 
 import re
 import sys
@@ -17,6 +17,8 @@ _NUMPY_NUMBER = re.compile(r"np\.\w+\((.*)\)")
 
 
 class Ruling(Struct, kw_only=True):
+    """What the solution's run showed about one test cell, and so how that cell is scored."""
+
     file: str
     points: float
     score: float = 0  # the solution's
@@ -28,7 +30,7 @@ class Ruling(Struct, kw_only=True):
     operations: set[str] = set()  # those that the solution's objects met
 
     def earned(self, value: str) -> float | None:
-        """By a cell that ended on this value without an error. None if a person must say."""
+        """Return the points of a cell that ended on `value`, or None if a person must decide."""
         if value in ("False", "np.False_") and self.value in ("True", "np.True_"):
             return 0
         own = _number(self.value)
@@ -46,6 +48,8 @@ def _number(text: str) -> float | None:
 
 
 class CellFindings(Struct, kw_only=True):
+    """What `study` learnt about an assignment's test cells, as kept in state/cells."""
+
     made_from: str = ""
     rulings: dict[str, Ruling] = {}  # by the cell's name
     written: dict[str, list[str]] = {}  # the files that each of the solution's notebooks writes
@@ -56,7 +60,7 @@ class CellFindings(Struct, kw_only=True):
 
 
 def libraries_digest() -> str:
-    """Changes when a package is installed, removed or upgraded."""
+    """Return a digest that changes when a package is installed, removed or upgraded."""
     folders = [Path(entry) for entry in sys.path if entry.endswith("-packages")]
     return digest(sorted(path.name for folder in folders for path in folder.glob("*-info")))
 
@@ -68,7 +72,7 @@ def stored_findings(assignment: Assignment) -> CellFindings:
 
 
 def store(assignment: Assignment, kind: str, record: object) -> None:
-    """Privately, since both kinds hold what hidden tests expect."""
+    """Save findings or autotests for the owner's eyes only: both hold what hidden tests expect."""
     path = _path(assignment, kind)
     path.parent.mkdir(parents=True, exist_ok=True)
     replace_file(path, msgspec.json.encode(record), 0o600)
@@ -91,7 +95,7 @@ def autotest_key(grade_id: str, source: str) -> str:
 
 
 def with_autotests(assignment: Assignment, cells: list[Cell]) -> list[Cell]:
-    """With the assertions that the last build made from each AUTOTEST line."""
+    """Return the cells with the assertions that the last build made from each AUTOTEST line."""
     wanting = [cell for cell in cells if cell.role == "test" and has_autotests(cell.source)]
     if not wanting:
         return cells

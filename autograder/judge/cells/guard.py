@@ -21,7 +21,10 @@ _WRITING = os.O_WRONLY | os.O_RDWR
 
 
 class Guard:
-    """It sees what Python's audit events report, and so not what a C library opens itself."""
+    """Refuses a test cell's use of programs, sockets, pickles and foreign files while `on`.
+
+    It sees what Python's audit events report, and so not what a C library opens itself.
+    """
 
     def __init__(self, readable: Iterable[Path], workspace: Path) -> None:
         self._writable = (f"{workspace}/", f"{os.devnull}/")

@@ -27,6 +27,11 @@ class CellMarks(Struct):
 
 
 class CellJudge:
+    """Marks nbgrader's test cells for `Judge`, one submission at each call of `grade`.
+
+    Making one loads the stored findings, or runs the solution and saves new ones if they are stale.
+    """
+
     def __init__(self, notebooks: Notebooks, *, afresh: bool = False) -> None:
         self._notebooks = notebooks
         self.findings = stored_findings(notebooks.assignment)
@@ -79,9 +84,8 @@ class _Marker:
         for group, outcomes in ((trusted, judged), (untrusted, plain)):
             for name in group:
                 self._score(name, self._outcome(outcomes, name))
-        self._rerun_failures(
-            {n: self._outcome(judged, n) for n in trusted if parts[n].status == "failed"}
-        )
+        failed = {n: self._outcome(judged, n) for n in trusted if parts[n].status == "failed"}
+        self._rerun_failures(failed)
         lost = [name for name in names if parts[name].status != "passed"]
         if lost and self._runner.grader_fault:
             raise SandboxError(self._runner.grader_fault)
@@ -139,14 +143,15 @@ class _Marker:
         self._marks.flags.append(f"{name} {why}, and waits for a person")
 
     def _explain(self, lost: list[str], marked: Outcomes, *, in_judge: bool) -> None:
-        """From a run without the hidden lines, wherever the one that was marked had met any."""
+        """Word the lost parts' messages and the notes on the student's own failed cells.
+
+        If the marked run had met hidden lines, the text comes from another run without them.
+        """
         parts, seconds = self._marks.parts, self._runner.cell_seconds
         files = {self._rulings[name].file for name in lost}
         failures = {file: self._own_failures(file, marked) for file in sorted(files)}
         failed = [name for name in lost if not parts[name].message]
-        tainted = [
-            self._outcome(marked, name) for name in failed if self._may_be_visible(name, marked)
-        ]
+        tainted = [self._outcome(marked, n) for n in failed if self._may_be_visible(n, marked)]
         tainted += [outcome for each in failures.values() for _, outcome in each]
         shown = marked
         if any(outcome.saw_hidden for outcome in tainted):
@@ -178,9 +183,8 @@ class _Marker:
             notebook = self._sources[self._rulings[name].file]
             outcome = replace(outcome, culprit=notebook.function_at(test, outcome.run.line))
         known = known_names(runner.notebooks.handout, runner.notebooks.solution)
-        feedback.explain_hidden(
-            self._marks.parts[name], outcome, runner.cell_seconds, runner.submission, known
-        )
+        part = self._marks.parts[name]
+        feedback.explain_hidden(part, outcome, runner.cell_seconds, runner.submission, known)
 
     def _may_be_visible(self, name: str, outcomes: Outcomes) -> bool:
         """Whether the cell failed on a visible line, or before it reached all of them."""
@@ -189,14 +193,15 @@ class _Marker:
         return self._is_visible(name, outcomes) or (is_cut_short and not outcome.stop)
 
     def _is_visible(self, name: str, outcomes: Outcomes) -> bool:
-        return not feedback.is_hidden_failure(self._tests[name], self._outcome(outcomes, name))
+        outcome = self._outcome(outcomes, name)
+        return (outcome.stop or outcome.run).line not in self._tests[name].hidden
 
     def _own_failures(self, file: str, outcomes: Outcomes) -> list[tuple[PlannedCell, CellOutcome]]:
         plan = self._runner.plan(file)
         return list(feedback.own_failures(self._sources[file], plan, outcomes.get(file, {})))
 
     def _flag_sandbox_limits(self, place: str, outcome: CellOutcome) -> None:
-        """Where marks may have been lost to the sandbox, and not to a wrong answer."""
+        """Add a flag if marks may have been lost to the sandbox, and not to a wrong answer."""
         error, flag = outcome.run.error, ""
         if error and ("In grading, " in error.message or "ModuleNotFoundError" in error.types):
             flag = f"{place} needs a package, a file or a right that the sandbox lacks"

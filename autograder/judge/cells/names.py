@@ -1,4 +1,4 @@
-"""Which global names a source's statements read, bind and lean on."""
+"""Which global names a source's statements read, bind, import and depend on."""
 
 import ast
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +15,7 @@ def nodes(statements: Iterable[Statement]) -> list[ast.AST]:
 
 
 def reads(node: ast.stmt | ast.expr | None) -> set[str]:
-    """The global names that it reads, now or when a function in it is called."""
+    """Return the global names that a node reads, now or when a function in it is called."""
     with suppress(SyntaxError, ValueError, RecursionError):
         if isinstance(node, ast.expr):
             return names_used(compile(ast.Expression(node), "", "eval", _FLAGS))
@@ -29,7 +29,7 @@ def read_when_called(statements: Iterable[Statement]) -> set[str]:
 
 
 def read_before_bound(statements: Sequence[Statement]) -> set[str]:
-    """What must exist already when the statements run."""
+    """Return the names that must exist already when the statements run."""
     needed: set[str] = set()
     bound: set[str] = set()
     for statement in statements:
@@ -53,14 +53,14 @@ def declared_global(statements: Iterable[Statement]) -> set[str]:
 
 
 def deleted(statement: Statement) -> set[str]:
-    """The global names that it deletes, be that from within a function."""
+    """Return the global names that a statement deletes, even from within a function."""
     found = (node for node in nodes([statement]) if isinstance(node, ast.Name))
     names = {node.id for node in found if isinstance(node.ctx, ast.Del)}
     return names & (reads(statement.node) | declared_global([statement]))
 
 
 def words(statement: Statement) -> set[str]:
-    """Its global names, and the attributes and imports by which it may reach into a module."""
+    """Return the globals that a statement reads, and its attributes and imports as ".name"."""
     found = reads(statement.node)
     for node in nodes([statement]):
         if isinstance(node, ast.Attribute | ast.alias):
@@ -71,7 +71,7 @@ def words(statement: Statement) -> set[str]:
 def with_dependencies(
     start: Iterable[Statement], makers: Mapping[str, Sequence[Statement]]
 ) -> list[Statement]:
-    """With the statements that make what these use, and so on. `makers` are by name."""
+    """Return `start` and all statements that it depends on. `makers` lists them by name."""
     found = {id(statement): statement for statement in start}
     pending = list(found.values())
     while pending:
@@ -93,7 +93,7 @@ def import_paths(statement: Statement) -> list[str]:
 
 
 def imported_names(statements: list[Statement]) -> set[str]:
-    """With other names for the same, as in `la = np.linalg`."""
+    """Return the names that imports bind, and aliases of them such as `la = np.linalg`."""
     found = {
         alias.asname or alias.name.partition(".")[0]
         for alias in nodes(statements)
@@ -108,7 +108,7 @@ def imported_names(statements: list[Statement]) -> set[str]:
 
 
 def root_of(node: ast.AST) -> str:
-    """`a`, of `a.b[0].c`."""
+    """Return the name at the root of an expression: `a` for `a.b[0].c`."""
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
     return node.id if isinstance(node, ast.Name) else ""

@@ -53,9 +53,7 @@ class Globals(dict[str, Any]):
 
     def fetched(self) -> list[tuple[str, Any]]:
         """Return the student's names that this cell has read, with their values."""
-        return [
-            (name, value) for name, (value, _) in self._fetched.items() if value is not NO_VALUE
-        ]
+        return [(n, value) for n, (value, _) in self._fetched.items() if value is not NO_VALUE]
 
     # For `"answer" in globals()`, `dir()` and the like.
 
@@ -64,9 +62,8 @@ class Globals(dict[str, Any]):
         return [name for name in names if type(name) is str]
 
     def keys(self) -> Any:
-        return dict.fromkeys(
-            [*super().keys(), *sorted(self._in_sandbox.intersection(self._students()))]
-        ).keys()
+        students = sorted(self._in_sandbox.intersection(self._students()))
+        return dict.fromkeys([*super().keys(), *students]).keys()
 
     def __iter__(self) -> Iterator[str]:
         yield from self.keys()

@@ -52,6 +52,8 @@ class Stop(Struct):
 
 
 class CellOutcome(Struct, kw_only=True):
+    """How one cell of a run ended, and the evidence for feedback on it."""
+
     run: CellRun = msgspec.field(default_factory=CellRun)
     stop: Stop | None = None
     wrote_stderr: bool = False  # on stderr
@@ -71,7 +73,7 @@ class CellOutcome(Struct, kw_only=True):
 
 @dataclass
 class RunSettings:
-    """What is the same for every run of a notebook."""
+    """The settings that every run of one notebook shares."""
 
     launcher: Launcher
     guard: Guard
@@ -105,8 +107,11 @@ class NotebookRun:
     written: dict[str, bytes] = field(default_factory=dict)
     grader_fault: str = ""
 
-    def run(self) -> None:
-        """A cell that stops the process costs what it would in Jupyter: the rest of that cell."""
+    def execute(self) -> None:
+        """Run the plan, and start again whenever a cell stops the process.
+
+        Such a cell costs what it would in Jupyter: the rest of that cell.
+        """
         self._seconds_left, saw_hidden = self.settings.seconds, self.saw_hidden
         for _ in range(_MAX_STOPS):
             self.saw_hidden = saw_hidden
@@ -115,9 +120,8 @@ class NotebookRun:
             saw_hidden = self.saw_hidden  # where it stopped may depend on them
         late = Stop(0, "was not reached, because the cells before it took too long", True)
         for planned in self.plan:
-            self.outcomes.setdefault(
-                planned.number, CellOutcome(stop=self.stops.get(planned.number, late))
-            )
+            stop = self.stops.get(planned.number, late)
+            self.outcomes.setdefault(planned.number, CellOutcome(stop=stop))
 
     def _run_once(self) -> bool:
         settings = self.settings
@@ -149,26 +153,25 @@ class NotebookRun:
             surroundings.clear()
 
     def _run_cell(self, planned: PlannedCell) -> bool:
-        """False if the process has ended, or time is up."""
+        """Run one cell and record how it ended. Return False if the process ended or time is up."""
         trial, test, limit = self._trial, planned.test, self.settings.cell_seconds
         trial.begin(HiddenTest(test.name if test else "", test.name if test else "", seconds=limit))
         stop, started = self.stops.get(planned.number), trial.sandbox.spent
-        before, staging = stop.line if stop else _END, self._staging(test)
+        before = stop.line if stop else _END
         self._stop: Stop | None = None
         is_trusted = bool(test and test.name in self.settings.stagings)
         is_whole = self.hidden and is_trusted == self.in_judge
         self.saw_hidden |= bool(test and test.hidden and is_whole)
         with redirect_stderr(io.StringIO()) as stderr:
-            if test and staging:
-                outcome = self._run_in_judge(test, staging, before)
+            if test and is_trusted and self.in_judge:
+                outcome = self._run_in_judge(test, self.settings.stagings[test.name], before)
             else:
                 source = test.text(hidden=is_whole) if test else planned.source
                 if test and is_trusted and self.hidden:
                     source = test.visible_and_imports
-                outcome = CellOutcome(
-                    run=self._run_in_sandbox(planned.number, source, before, bool(test))
-                )
-        if self._stop or trial.sandbox.lender is not self._lender:
+                run = self._run_in_sandbox(planned.number, source, before, bool(test))
+                outcome = CellOutcome(run=run)
+        if self._stop or not self._is_running:
             now = self._stop or Stop(0, "ended the Python process")
             self.stops[planned.number] = now if now.line < before else Stop(0, now.reason)
             self._seconds_left -= limit if now.timed_out else 1
@@ -179,9 +182,6 @@ class NotebookRun:
         self.outcomes[planned.number] = outcome
         self._seconds_left -= outcome.seconds
         return self._seconds_left > 0
-
-    def _staging(self, test: TestCell | None) -> Staging | None:
-        return self.settings.stagings.get(test.name) if test and self.in_judge else None
 
     def _run_in_sandbox(
         self, number: int, source: str, before: int = _END, is_test: bool = False
@@ -195,11 +195,6 @@ class NotebookRun:
         with suppress(DecodeError, TypeError):
             return _RUNS.decode(got.value)
         return CellRun(Error(["RuntimeError"], "the notebook has changed the grader's own code"))
-
-    @cached_property
-    def _mentioned(self) -> set[str]:
-        own = (planned.source for planned in self.plan if planned.number >= 0)
-        return {word for source in own for word in re.findall(r"\w+", source)}
 
     def _run_in_judge(self, test: TestCell, staging: Staging, before: int) -> CellOutcome:
         trial, names, run = self._trial, self._names, CellRun()
@@ -225,11 +220,11 @@ class NotebookRun:
         except BaseException as error:
             run.error, run.line = self._described(error), deepest_line(error, cell_file(test))
         verdict = trial.run.verdict
-        if verdict and trial.sandbox.lender is not self._lender:
+        if verdict and not self._is_running:
             self._stop = _stop(self._line, verdict.message, verdict.status == "timeout")
         outcome = CellOutcome(run=run, needs_rerun=trial.run.cannot_cross or bool(trial.flags))
         run.value, run.line = as_mark(value), run.line or self._line
-        if not self._stop and trial.sandbox.lender is self._lender:
+        if not self._stop and self._is_running:
             trial.sandbox.allow(self.settings.cell_seconds)
             if run.error and run.line not in test.hidden:
                 run.compared = names.witness.values(run.line)
@@ -249,7 +244,10 @@ class NotebookRun:
         return outcome
 
     def _is_altered(self, name: str, staging: Staging) -> bool:
-        """An object cannot be compared, and so is taken to be if the answers use it."""
+        """Whether the sandbox's value of a handout's variable differs from the judge's.
+
+        An object cannot be compared, and so counts as altered if the answers use it.
+        """
         with suppress(Exception):
             if self._is_running:
                 ours = wire.pack(self._names.own(name))
@@ -291,8 +289,12 @@ class NotebookRun:
         return value if shows_value(test.text(hidden=self.hidden), node) else None
 
     @cached_property
+    def _mentioned(self) -> set[str]:
+        own = (planned.source for planned in self.plan if planned.number >= 0)
+        return {word for source in own for word in re.findall(r"\w+", source)}
+
+    @cached_property
     def _read_by_functions(self) -> set[str]:
-        """The global names that the student's functions read."""
         own = (planned.source for planned in self.plan if planned.number >= 0)
         return read_when_called(statement for source in own for statement in split(source))
 
@@ -306,7 +308,7 @@ class NotebookRun:
         return Error([clip(kind.__name__) for kind in type(error).__mro__[:20]], message)
 
     def _hand_back(self, wanted: frozenset[str]) -> None:
-        """Gives the sandbox what later cells need, and the test's last changes and seeds."""
+        """Give the sandbox what later cells need, and the test's last changes and seeds."""
         handles, names = self._trial.handles, self._names
         for name in sorted(wanted):
             if (value := names.own(name)) is not NO_VALUE and self._is_running:

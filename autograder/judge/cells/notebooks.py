@@ -27,6 +27,8 @@ from autograder.sandbox.host.loading import likely_imports
 
 
 class Notebooks:
+    """An assignment's source notebooks, and what all runs of their test cells share."""
+
     def __init__(
         self,
         assignment: Assignment,
@@ -43,18 +45,11 @@ class Notebooks:
         theirs = handout.work.keys() | self.students_own
         self.given = {name: data for name, data in handout.files.items() if name not in theirs}
         modules = {module_name(name).partition(".")[0] for name in theirs if name.endswith(".py")}
-        self.sources = {
-            file: SourceNotebook(
-                file,
-                with_autotests(assignment, cells),
-                handout.work.get(file, []),
-                parts,
-                self.given,
-                modules,
-            )
-            for file, cells in sorted(solution.work.items())
-            if cells and not file.endswith(".py")
-        }
+        self.sources: dict[str, SourceNotebook] = {}
+        for file, cells in sorted(solution.work.items()):
+            if cells and not file.endswith(".py"):
+                cells, stub = with_autotests(assignment, cells), handout.work.get(file, [])
+                self.sources[file] = SourceNotebook(file, cells, stub, parts, self.given, modules)
         self.stagings: dict[str, Staging] = {}
         self.imports = {
             file: [*notebook.libraries(of_tests=False), *notebook.libraries(of_tests=True)]
@@ -71,7 +66,7 @@ class Notebooks:
             self.stagings |= stage(notebook, untrusted_cells, unstable.get(file, ()))
 
     def warm_up(self) -> None:
-        """Imports here, once, what each fork of this process would."""
+        """Import the tests' libraries once, so that each fork of this process need not."""
         text = "\n".join(staging.reach for staging in self.stagings.values())
         for path in (path for paths in self.imports.values() for path in paths):
             if path.partition(".")[0] in text or path.endswith("*"):
@@ -81,7 +76,7 @@ class Notebooks:
 
 
 def enter_fork() -> None:
-    """Makes this process what a test cell expects. It must not be one that lasts."""
+    """Change this process to what a test cell expects. Call it only in a short-lived fork."""
     os.environ["NBGRADER_EXECUTION"] = "autograde"
     sys.path.insert(0, "")
     sys.dont_write_bytecode = True
@@ -89,7 +84,7 @@ def enter_fork() -> None:
 
 @dataclass
 class Runner:
-    """The runs of one submission. Without `findings`, it is the instructor's own."""
+    """Runs one submission's notebooks. `findings` is None for the solution and the stub."""
 
     notebooks: Notebooks
     submission: Submission
@@ -115,7 +110,7 @@ class Runner:
         hidden: bool = True,
         students_data: Set[str] = frozenset(),
     ) -> dict[str, dict[int, CellOutcome]]:
-        """How each cell ended, by file and number, as far as the `wanted` test cells.
+        """Run as far as the `wanted` test cells, and return the outcomes by file and number.
 
         `NotebookRun` says what the options mean.
         """
@@ -126,11 +121,9 @@ class Runner:
             for test in notebook.tests.values()
             if test.name in wanted
         }
-        given = {
-            n: d for n, d in notebooks.handout.files.items() if n not in notebooks.students_own
-        }
-        files = working_folder(self.submission, given, notebooks.launcher.data)
-        files = {n: notebooks.handout.files[n] for n in notebooks.students_own} | files
+        given = dict(notebooks.handout.files)
+        replaceable = {name: given.pop(name) for name in notebooks.students_own}
+        files = replaceable | working_folder(self.submission, given, notebooks.launcher.data)
         outcomes, saw_hidden = {}, False
         for file in notebooks.sources:
             # As under nbgrader, a notebook finds the files that those before it have written.
@@ -143,15 +136,12 @@ class Runner:
                 plan = plan[: 1 + [planned.number for planned in plan].index(last[file])]
             stops = self._stops.setdefault(file, {})
             settings = self._settings(file, plan)
-            notebook_run = NotebookRun(
-                settings, plan, files, stops, in_judge, hidden, keeps_files, saw_hidden
-            )
-            notebook_run.students_data = students_data
-            notebook_run.run()
-            outcomes[file], self.written[file] = notebook_run.outcomes, list(notebook_run.written)
-            files = files | notebook_run.written
-            self.grader_fault = self.grader_fault or notebook_run.grader_fault
-            saw_hidden |= bool(notebook_run.written) and notebook_run.saw_hidden
+            run = NotebookRun(settings, plan, files, stops, in_judge, hidden, keeps_files)
+            run.saw_hidden, run.students_data = saw_hidden, students_data
+            run.execute()
+            outcomes[file], self.written[file] = run.outcomes, list(run.written)
+            files, self.grader_fault = files | run.written, self.grader_fault or run.grader_fault
+            saw_hidden |= bool(run.written) and run.saw_hidden
         return outcomes
 
     def _settings(self, file: str, plan: list[PlannedCell]) -> RunSettings:

@@ -19,7 +19,7 @@ from autograder.notebook.statements import Statement, split, split_module
 
 @dataclass(frozen=True, eq=False)
 class TestCell:
-    """A test cell. One that is only locked, but has hidden lines, is no part."""
+    """A test cell of the source. A locked cell with hidden lines is one too, but earns nothing."""
 
     name: str
     index: int  # among the source's cells
@@ -36,7 +36,7 @@ class TestCell:
 
     @cached_property
     def visible_and_imports(self) -> str:
-        """What the sandbox may run of a trusted cell. Later cells may count on a hidden import."""
+        """Return what the sandbox may run of a trusted cell. Later cells may need its imports."""
         imports = [s.text for s in split(self.source) if s.is_import and s.line in self.hidden]
         return "\n".join([self.visible, *imports])
 
@@ -57,11 +57,13 @@ def statement_at(source: str, line: int) -> ast.stmt | None:
 
 
 def source_number(index: int) -> int:
-    """Stands for a cell's number where its text is the source's, and not the student's."""
+    """Return the negative number of a cell whose text is the source's, not the student's."""
     return -2 - index
 
 
 class SourceNotebook:
+    """One of the instructor's notebooks: its cells, its `tests` by index and its helper modules."""
+
     def __init__(
         self,
         file: str,
@@ -102,7 +104,7 @@ class SourceNotebook:
         return next((word for word in words if word in functions), "")
 
     def statements(self, index: int) -> list[Statement]:
-        """Of a code cell. Students never run what the handout leaves out of a provided one."""
+        """Return a code cell's statements. Students never run a provided cell's hidden ones."""
         cell = self.cells[index]
         if cell.kind != "code":
             return []
@@ -110,7 +112,7 @@ class SourceNotebook:
         return split(cell.source if is_whole else visible(cell.source))
 
     def libraries(self, *, of_tests: bool) -> list[str]:
-        """What the source imports, in its test cells or else in the rest."""
+        """Return the libraries that the test cells import, or else those that the rest does."""
         own = {name.partition(".")[0] for name in (*self.helpers, *self.students_modules)}
         statements = [
             statement
@@ -127,7 +129,7 @@ class SourceNotebook:
 
 
 def _with_role(cell: Cell, number: int) -> Cell:
-    """As the build completes it."""
+    """Return a cell with a solution region as an answer cell, as the build makes it."""
     if cell.kind == "code" and cell.role != "test" and "BEGIN SOLUTION" in cell.source:
         return replace(cell, role="answer", grade_id=cell.grade_id or f"cell-{number}")
     return cell

@@ -102,7 +102,7 @@ class _Stager:
 
     def stage(self) -> dict[str, Staging]:
         staged: dict[str, Staging] = {}
-        setups, wanted = {}, set()
+        setups, wanted = {}, set[int]()
         for index, statements in self._cells.items():
             test = self._notebook.tests.get(index)
             if test and test.name not in self._untrusted_cells:
@@ -116,9 +116,7 @@ class _Stager:
                         for s in setups[test.name]
                         if isinstance(s, Statement) and _has_global_effect(s)
                     ]
-                    wanted |= set(
-                        map(id, [*reach, *names.with_dependencies(drawn, self._in_judge)])
-                    )
+                    wanted.update(map(id, reach + names.with_dependencies(drawn, self._in_judge)))
                     staged[test.name] = self._staging(test, statements, reach)
                     continue
             for statement in statements:
@@ -144,7 +142,7 @@ class _Stager:
     # Cells that run in the sandbox.
 
     def _note_statement(self, statement: Statement, role: str, untrusted: TestCell | None) -> None:
-        """Notes what a statement does to the names, and whether the judge runs it too."""
+        """Note what a sandbox statement does to the names, and whether the judge runs it too."""
         if "run_line_magic('pylab'" in statement.text:
             for each in split(f"{_PYLAB}\nimport matplotlib.pyplot as plt"):
                 self._note_statement(each, role, untrusted)
@@ -209,9 +207,8 @@ class _Stager:
         for statement in reach:
             if statement.node is None:
                 return "is not valid Python" if statement in statements else ""
-            if not _is_matplotlib_magic(statement) and (
-                reason := untrusted_reason(statement.node, self._imported)
-            ):
+            reason = untrusted_reason(statement.node, self._imported)
+            if reason and not _is_plot_magic(statement):
                 return reason
         bound: set[str] = set()
         for statement in statements:
@@ -229,7 +226,7 @@ class _Stager:
         return ""
 
     def _replaced_by(self, statement: Statement) -> set[str]:
-        """The functions and libraries for which it puts something else before student code."""
+        """Return the functions and libraries that a statement replaces for the student's code."""
         bound = statement.binds - imported_names([statement])
         stand_ins = {
             target.id
@@ -250,7 +247,8 @@ class _Stager:
             self._in_judge.pop(name, None)
         shown = split(test.visible)
         changed = {name for each in statements for name in each.changes} - self._imported
-        data = (self._data & _read_by(reach)) - _bound_by(statements)
+        read = {name for each in reach for name in names.reads(each.node)}
+        data = (self._data & read) - _bound_by(statements)
         self._bound_by_tests |= _bound_by(
             each for each in statements if not (each.is_import or each.is_definition)
         )
@@ -272,11 +270,8 @@ class _Stager:
             staging.code[hidden] = [
                 (statement.node, _compiled(statement.node, cell_file(test), watched=True))
                 for statement in each
-                if statement.node
-                and not (
-                    _is_matplotlib_magic(statement)
-                    or (statement.is_import and self._imports_student(statement))
-                )
+                if statement.node and not _is_plot_magic(statement)
+                if not (statement.is_import and self._imports_student(statement))
             ]
         for statement in statements:
             if statement not in compulsory:
@@ -294,7 +289,7 @@ class _Stager:
         )
 
     def _hand_back(self, staged: dict[str, Staging]) -> None:
-        """From the end: what the sandbox reads later on, and what later tests keep private."""
+        """Set each staging's `needed` and `offered`, working back from the last cell."""
         live: set[str] = set()
         private: set[str] = set()
         for index, statements in reversed(self._cells.items()):
@@ -324,13 +319,9 @@ def _bound_by(statements: Iterable[Statement]) -> frozenset[str]:
 
 
 def _only_defines(block: Statement) -> bool:
-    """As a `try` around an import does."""
+    """Whether a block binds only imports, definitions and constants, like a guarded import."""
     inner = [s for s in block.definitions_within() if s.is_import or s.is_definition]
     return bool(inner) and block.binds <= _bound_by(block.definitions_within())
-
-
-def _read_by(statements: list[Statement]) -> set[str]:
-    return {name for statement in statements for name in names.reads(statement.node)}
 
 
 def _is_stand_in(value: ast.expr) -> bool:
@@ -339,17 +330,17 @@ def _is_stand_in(value: ast.expr) -> bool:
 
 
 def _has_global_effect(statement: Statement) -> bool:
-    """It does not say which names it serves."""
+    """Whether a statement is a star import, or changes `sys.path` or the random state."""
     moves_state = statement.text.startswith("sys.path.") or _RANDOM_STATE.search(statement.text)
     return "*" in statement.binds or (bool(moves_state) and not statement.is_definition)
 
 
-def _is_matplotlib_magic(statement: Statement) -> bool:
+def _is_plot_magic(statement: Statement) -> bool:
     return statement.text.startswith("get_ipython().run_line_magic('matplotlib'")
 
 
 def _compiled(node: ast.stmt | None, file: str, *, watched: bool = False) -> CodeType:
-    """Code that gives an expression's value. What cannot be compiled raises when it runs."""
+    """Compile a statement, keeping an expression's value. A syntax error raises when it runs."""
     assert node
     if watched:
         witness(node := copy.deepcopy(node))

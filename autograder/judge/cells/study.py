@@ -24,7 +24,7 @@ _REPORTS_ON_STDERR = re.compile(
 
 
 def made_from(notebooks: Notebooks) -> str:
-    """Changes with all that the findings depend on."""
+    """Return a digest of everything that the findings depend on."""
     handout, launcher = notebooks.handout, notebooks.launcher
     return digest(
         [(notebook.cells, list(notebook.tests)) for notebook in notebooks.sources.values()],
@@ -76,9 +76,7 @@ def study(notebooks: Notebooks) -> CellFindings:
 
 
 def _tests(notebooks: Notebooks) -> list[tuple[str, TestCell]]:
-    return [
-        (f, test) for f, notebook in notebooks.sources.items() for test in notebook.tests.values()
-    ]
+    return [(f, test) for f, each in notebooks.sources.items() for test in each.tests.values()]
 
 
 def _run(
@@ -100,9 +98,8 @@ def _ruling(file: str, test: TestCell, outcomes: dict[int, CellOutcome]) -> Ruli
     number = source_number(test.index)
     outcome = outcomes[number]
     ruling = Ruling(file=file, points=test.points, value=outcome.run.value)
-    ruling.fails_on_stderr = not outcome.wrote_stderr and bool(
-        _REPORTS_ON_STDERR.search(test.source)
-    )
+    if not outcome.wrote_stderr:
+        ruling.fails_on_stderr = bool(_REPORTS_ON_STDERR.search(test.source))
     ruling.score = score(ruling, outcome) or 0
     if outcome.failed:
         ruling.fault = _failure(outcome)
@@ -133,7 +130,7 @@ def _failure(outcome: CellOutcome) -> str:
 
 
 def _note_unstable(findings: CellFindings, judged: Outcomes) -> bool:
-    """Whether there are any more."""
+    """Add the variables that the runs altered to `findings`. Return whether any was new."""
     before = {file: list(names) for file, names in findings.unstable.items()}
     for file, outcomes in judged.items():
         if altered := {name for outcome in outcomes.values() for name in outcome.altered}:
@@ -174,7 +171,7 @@ def _differs(findings: CellFindings, file: str, test: TestCell, *runs: Outcomes)
 def _differences(
     notebooks: Notebooks, findings: CellFindings, solved: tuple[Outcomes, Outcomes], blank: Outcomes
 ) -> Iterator[tuple[str, str]]:
-    """The staged cells whose verdict changes in the judge, and how."""
+    """Yield the staged cells whose mark changes in the judge, each with the reason."""
     staged = [(file, test) for file, test in _tests(notebooks) if test.name in notebooks.stagings]
     for file, test in staged:
         judged = solved[1][file][source_number(test.index)]

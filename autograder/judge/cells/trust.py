@@ -1,4 +1,4 @@
-"""What in a test's text would lose its meaning in the judge, or run a student's text there."""
+"""Finds what in a test would lose its meaning in the judge, or run a student's text there."""
 
 import ast
 from collections.abc import Set
@@ -30,7 +30,10 @@ _HARMLESS_SETTINGS = ("sys.stdout", "sys.stderr", "rcParams", "options.")
 
 
 def untrusted_reason(statement: ast.stmt, imported: Set[str]) -> str:
-    """Reads on from "it …", and is empty if there is none. `imported` are libraries' names."""
+    """Return why a statement may not run in the judge, in words that follow "it", or "".
+
+    `imported` holds the libraries' names.
+    """
     for node in ast.walk(statement):
         if reason := _reason_for_node(node, imported):
             return reason

@@ -97,7 +97,7 @@ def _picture(case: Case, pictures: Sequence[Hook]) -> str:
 
 
 def _last_lines(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_LastLines]:
-    """The plainest come first."""
+    """Yield ways to end the snippet so that it shows the failure, the plainest first."""
     got, needed = case.got, _shown(case.needed) if case.rule.needed else ""
     if case.rule.raises:
         needed = case.rule.raises.__name__
@@ -115,7 +115,7 @@ def _last_lines(case: Case, call: str, passed: dict[str, Any]) -> Iterator[_Last
 
 
 def _wrong_object(case: Case, call: str, needed: str) -> Iterator[_LastLines]:
-    """A plot shows its own fault. Of any other object, only the wrong type can be shown."""
+    """Yield a way to show a wrong object: a plot by drawing it, any other by its type."""
     made, stage = type(case.got.value), case.mismatch and case.mismatch.stage
     if stage == "values" and made.__module__.startswith("matplotlib."):
         yield _LastLines(call, "the plot that this draws", needed, lambda seen: seen.returned)
@@ -152,7 +152,7 @@ def _wrong_result(case: Case, call: str, view: _View, needed: str) -> Iterator[_
 
 
 def largest_error(case: Case) -> float:
-    """The largest difference from the numbers needed; infinite for any other kind of failure."""
+    """Return the largest difference from the numbers needed, or inf for another kind of failure."""
     got, needed = amounts(case.got.value), amounts(case.needed)
     if got is None or needed is None or not (case.mismatch and case.mismatch.stage == "values"):
         return np.inf

@@ -90,7 +90,7 @@ def _with_history(
 
 
 def _carries_data(step: Action) -> bool:
-    """A setting, as in `Ridge(0.5)`, gives no test away."""
+    """Whether a step passes data. A setting, as in `Ridge(0.5)`, gives no test away."""
     args, kwargs = wire.unpack(step.packed)
     values = (value for value in (*args, *kwargs.values()) if not objects_of(value))
     return any(type(value) not in _SETTINGS for value in values)

@@ -5,7 +5,7 @@ takes no text from it. The second starts a clean process, gives it only inputs t
 and quotes what comes back.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from autograder.judge.diagnosis.investigation import Context, Investigation
@@ -17,7 +17,7 @@ from autograder.judge.verdict import Verdict
 from autograder.results import PartResult
 from autograder.sandbox.host.sandbox import Outcome
 
-Marked = Mapping[str, tuple[PartResult, list[Run]]]
+Marked = dict[str, tuple[PartResult, list[Run]]]  # each part's result, and its tests' runs
 _BROKEN = ("failed", "error", "timeout", "not_attempted")
 _OWN_ERRORS = {"NameError", "ImportError", "SyntaxError"}  # no result of a callee leads to these
 
@@ -120,7 +120,7 @@ def _used_off_limits(run: Run) -> bool:
 
 
 def _failures(runs: list[Run]) -> list[Outcome]:
-    """The calls that failed. Where a test judged them itself, any may have."""
+    """Return the outcomes of the calls that failed. If a test judged them itself, any may have."""
     failed = [run for run in runs if run.verdict]
     wrong = [case.got for run in failed for _, case in run.cases if case.mismatch]
     return wrong or [got for run in failed if not _used_off_limits(run) for _, got in run.calls]

@@ -58,6 +58,7 @@ Call = Callable[[list[bytes]], list[Outcome]]  # runs the student's function on 
 
 
 def generic_mistake(cases: Sequence[Case], parameters: Sequence[str]) -> NamedMistake | None:
+    """Name a mistake that any function could make, if the results fit one."""
     wrong = [case for case in cases if case.mismatch]
     if all(case.mismatch and case.mismatch.stage == "changed" for case in wrong):
         hint = "The result is right, but the caller's data is not what it was. Work on a copy."
@@ -200,7 +201,7 @@ def _factor(pairs: Sequence[Pair], quantities: dict[str, np.ndarray]) -> NamedMi
 
 
 def _times(factor: float) -> str:
-    """The student chose the number, and could have made it spell a hidden input."""
+    """Word a factor, hiding any but a simple one: a student could make it spell a hidden input."""
     return f"{simple_number(factor) or 'the same number'} times"
 
 
@@ -215,7 +216,7 @@ def _offset(pairs: Sequence[Pair]) -> NamedMistake | None:
 
 
 def _quantities(cases: Sequence[Case], parameters: Sequence[str]) -> dict[str, np.ndarray]:
-    """The sizes and numbers among the arguments, by their names in Python, in each case."""
+    """Return each size and number among the arguments, by its name in Python, for every case."""
     found: dict[str, list[float]] = {}
     for case in cases:
         for name, arg in zip(parameters, case.arguments()[0], strict=False):
@@ -237,6 +238,7 @@ def _quantities(cases: Sequence[Case], parameters: Sequence[str]) -> dict[str, n
 def ignored_argument(
     cases: Sequence[Case], parameters: Sequence[str], call: Call
 ) -> NamedMistake | None:
+    """Name the one argument that changes the right answer but not the student's, if any."""
     if not all(case.got.returned and case.rule.needed and case.rule.general for case in cases):
         return None
     if any(compare.amounts(case.got.value) is None for case in cases):
@@ -257,10 +259,10 @@ def _is_ignored(at: int, cases: Sequence[Case], call: Call) -> bool:
             packed = pack(arguments)
             if compare.close(case.rule.expected(arguments), case.needed, 1e-3, 0, set()):
                 telling[packed] = case.got.value
-    return len(telling) >= MIN_WRONG and all(
-        got.returned and compare.identical(got.value, before)
-        for got, before in zip(call(list(telling)), telling.values(), strict=False)
-    )
+    if len(telling) < MIN_WRONG:
+        return False
+    pairs = zip(call(list(telling)), telling.values(), strict=False)
+    return all(got.returned and compare.identical(got.value, before) for got, before in pairs)
 
 
 def _altered(value: Any) -> Any:

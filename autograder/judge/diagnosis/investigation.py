@@ -7,12 +7,16 @@ from itertools import count
 
 from autograder.judge.answers import Answers
 from autograder.judge.diagnosis.blame import Failure, case_like, last_wrong_call, wrong_calls
-from autograder.judge.diagnosis.call_matching import BUDGET_SECONDS, CallMatcher
 from autograder.judge.diagnosis.double_mistakes import combined
 from autograder.judge.diagnosis.examples import Example, examples_of, is_disguised
 from autograder.judge.diagnosis.generic_mistakes import NamedMistake
+from autograder.judge.diagnosis.matching import (
+    BUDGET_SECONDS,
+    CallMatcher,
+    RecordedRun,
+    ReplayMatcher,
+)
 from autograder.judge.diagnosis.public_examples import PublicExample, public_examples
-from autograder.judge.diagnosis.replay_matching import RecordedRun, ReplayMatcher
 from autograder.judge.diagnosis.shrinking import Shrinker, fairness, obviousness
 from autograder.judge.diagnosis.tracing import Trace, trace
 from autograder.judge.diagnosis.variables import wrong_variable
@@ -47,7 +51,7 @@ class Context:
 
 
 class Investigation:
-    """Call `trace_solution`, then `investigate`.
+    """The diagnosis of one failed part. Call `trace_solution`, then `investigate`.
 
     That words the part's message and hint, and finds the `examples` and `public_examples` that a
     clean process may then try.
@@ -103,7 +107,7 @@ class Investigation:
         return [step.case for step in steps if step.case and step.name == function]
 
     def _explain_failure(self) -> NamedMistake | None:
-        """Past a missing `return self`, the tests are run again as if it were there."""
+        """Word the failure and name its mistake. Past a missing `return self`, look for another."""
         failure = self._blame()
         if not (failure and failure.lacks_self):
             return self._name_mistake(failure)
@@ -179,9 +183,8 @@ class Investigation:
         if not function or took_objects or gave_objects:
             if not any(seen.wrong for seen in self._seen):
                 return None
-            return ReplayMatcher(suite, trial, self._seen, name, self._rerun).mistake(
-                listed, parameters
-            )
+            matcher = ReplayMatcher(suite, trial, self._seen, name, self._rerun)
+            return matcher.mistake(listed, parameters)
 
         def call(packed: list[bytes]) -> list[Outcome]:
             trial.sandbox.allow(_NUDGED_SECONDS)
@@ -205,10 +208,9 @@ class Investigation:
             if step.name == function and step.is_plain
             if step.got.returned and not objects_of(step.got.value)
         }
-        self._trial.sandbox.allow(self._trial.seconds)
-        outcomes = (
-            self._trial.sandbox.call(function, list(steps)[:_MAX_PLAIN_CALLS]) if steps else []
-        )
+        sandbox = self._trial.sandbox
+        sandbox.allow(self._trial.seconds)
+        outcomes = sandbox.call(function, list(steps)[:_MAX_PLAIN_CALLS]) if steps else []
         if any(got.stopped for got in outcomes):
             return []
         return list(map(case_like, steps.values(), outcomes))
@@ -276,9 +278,8 @@ class Investigation:
         if test.function in context.answers.names:
             self.public_names = {test.function}
         if self.public_names:
-            self.public_examples = public_examples(
-                context.handout, self.public_names, context.solution
-            )
+            handout, solution = context.handout, context.solution
+            self.public_examples = public_examples(handout, self.public_names, solution)
 
     def _called(self) -> list[str]:
         """Return the functions and methods that the failed tests call, as the solution has them."""

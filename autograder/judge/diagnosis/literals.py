@@ -16,7 +16,7 @@ from autograder.sandbox.protocol.proxies import tie_of
 
 
 def source(value: Any) -> str:
-    """For reading only: an object is described, and none of a student's code runs."""
+    """Write a value for reading only: an object is described, and no student's code runs."""
     return Writer(_described).source(value)
 
 
@@ -27,14 +27,14 @@ def _described(value: Any) -> str:
 
 
 class Writer:
-    """`refer` writes what is no value."""
+    """Writes values as Python source. It calls `refer` for any object that has no literal."""
 
     def __init__(self, refer: Callable[[Any], str]) -> None:
         self._refer = refer
         self._imports = dict.fromkeys(["import numpy as np", "import networkx as nx"])
 
     def imports(self, text: str) -> list[str]:
-        """Those that `text` needs, of all that has been written."""
+        """Return the import lines that `text` needs, among those of the values written so far."""
         return [line for line in self._imports if re.search(rf"\b{line.split()[-1]}[.(]", text)]
 
     def assignment(self, name: str, value: Any) -> list[str]:
@@ -55,7 +55,7 @@ class Writer:
         return [f"{name} = {text}"]
 
     def source(self, value: Any) -> str:
-        """Python that gives exactly this value, but for NumPy's scalars, which become Python's."""
+        """Return Python that gives exactly this value, except that NumPy's scalars become plain."""
         kind, source = type(value), self.source
         if kind is complex:  # a literal would lose the sign of a zero
             return f"complex({source(value.real)}, {source(value.imag)})"

@@ -27,14 +27,14 @@ _NUDGES = 8
 
 
 class Recogniser:
-    """`call` runs the student's function on packed arguments."""
+    """Finds the listed mistakes that behave as the student's function, which `call` runs."""
 
     def __init__(self, call: Callable[[list[bytes]], list[Outcome]]) -> None:
         self._call = call
         self._nearby: dict[int, tuple[list[bytes], list[Case]]] = {}
 
     def exact(self, mistakes: Sequence[Hook], cases: Sequence[Case]) -> list[Hook]:
-        """Those that do what the student's function did on every input."""
+        """Return the mistakes that do what the student's function did on every input."""
         cases = failures_first(cases)
         return [
             hook
@@ -43,7 +43,7 @@ class Recogniser:
         ]
 
     def approximate(self, mistakes: Sequence[Hook], cases: Sequence[Case]) -> list[Hook]:
-        """Those that do so but for chance and their own constants, the closest first."""
+        """Return the mistakes that match but for chance and their own constants, closest first."""
         cases, differences = failures_first(cases), {}
         for hook in mistakes:
             for variant in _variants(hook.function, cases[0]):
@@ -53,7 +53,10 @@ class Recogniser:
         return sorted(differences, key=differences.__getitem__)
 
     def _count_differences(self, mistake: Function, cases: Sequence[Case]) -> int | None:
-        """On how many inputs the two differ harmlessly, or None if they really differ."""
+        """Count the inputs on which the two differ harmlessly.
+
+        Return None if they really differ.
+        """
         chances, reasons = 0, []
         for case in cases:
             theirs = judge_listed(mistake, case, case.packed)
@@ -92,7 +95,7 @@ def failures_first(cases: Sequence[Case]) -> list[Case]:
 
 
 def _variants(mistake: Function, case: Case) -> Iterator[Function]:
-    """With each of its keyword-only switches on and off, and its small constants at any size."""
+    """Yield the mistake with each keyword-only switch on and off, and small constants varied."""
     choices: dict[str, Sequence[Any]] = {}
     for name, default in (getattr(mistake, "__kwdefaults__", None) or {}).items():
         if name in case.arguments()[1]:
@@ -114,6 +117,7 @@ def _judged(case: Case, packed: bytes, got: Outcome) -> Case:
 
 
 def alike(own: Case, theirs: Case) -> bool:
+    """Whether two calls on one input are both right, or wrong in the same way."""
     if not (own.mismatch and theirs.mismatch):
         return own.mismatch == theirs.mismatch  # right answers may differ
     if objects_of(own.got.value) or objects_of(theirs.got.value):
@@ -126,7 +130,7 @@ def alike(own: Case, theirs: Case) -> bool:
 
 
 def _same_objects(own: Case, theirs: Case) -> bool:
-    """All that is known of an object is its type, and what a check said of it."""
+    """Compare two wrong objects by all that is known: their type, and what a check said."""
     made, listed = type(own.got.value), type(theirs.got.value)
     is_the_answer_itself = tie_of(own.got.value) and not is_library(listed.__module__)
     if made.__name__ != listed.__name__ and not is_the_answer_itself:
@@ -150,13 +154,13 @@ def _same_value(own: Case, theirs: Case, rtol: float) -> bool:
 
 
 def _same_reason(own: Case, theirs: Case) -> bool:
-    """Where many answers are right, wrong ones are alike if the check says the same of both."""
+    """Whether a check gave both the same reason, the only clue where many answers are right."""
     is_checked = not own.rule.needed and own.got.returned and own.got.value is not None
     return is_checked and own.mismatch == theirs.mismatch
 
 
 def _failure_kind(case: Case) -> str:
-    """How a call failed to give a finite result. One fault raises here, and gives nan there."""
+    """Classify a call with no finite result, or return "". One fault may raise or give nan."""
     if error := case.got.error:
         if _BLOW_UPS.intersection(error.types) or error.message.startswith(
             ("math domain error", "expected a positive input")
@@ -181,6 +185,10 @@ def _is_erratic(nearby: Sequence[Case]) -> bool:
 
 
 def _nudged(case: Case) -> list[bytes]:
+    """Return the case's input several times, with the floats of its arrays moved by roundoff.
+
+    Where that changes a function's result, the result was chance, and tells nothing of its method.
+    """
     rng, arguments = np.random.default_rng(0), case.arguments()
     versions = dict.fromkeys(pack(_nudge(arguments, rng)) for _ in range(_NUDGES))
     return [packed for packed in versions if packed != case.packed]

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from autograder.judge.diagnosis.call_matching import BUDGET_SECONDS
 from autograder.judge.diagnosis.counterexample import MAX_SNIPPET, build_counterexample
 from autograder.judge.diagnosis.examples import Example, reproduce
 from autograder.judge.diagnosis.investigation import Context, Investigation, should_raise
+from autograder.judge.diagnosis.matching import BUDGET_SECONDS
 from autograder.judge.diagnosis.public_examples import first_failing
 from autograder.judge.diagnosis.shrinking import Shrinker, fairness, obviousness
 from autograder.judge.diagnosis.snippets import SnippetBuilder
@@ -81,9 +81,8 @@ def _present(context: Context, investigation: Investigation, example: Example, c
         builder = SnippetBuilder(context.trial)
         call, passed = builder.call(example.name, case.packed)
     pictures = context.suite.hooks("picture", example.name)
-    investigation.part.counterexample = build_counterexample(
-        context.trial, case, builder, call, passed, pictures
-    )
+    found = build_counterexample(context.trial, case, builder, call, passed, pictures)
+    investigation.part.counterexample = found
 
 
 def _in_words(context: Context, name: str, case: Case) -> str:

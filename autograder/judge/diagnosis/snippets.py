@@ -38,12 +38,12 @@ class UnwritableError(Exception):
 
 
 def history(steps: Sequence[Action], last: Action) -> list[Action]:
-    """The earlier steps that made or may have changed the objects that `last` uses."""
+    """Return the earlier steps that made or may have changed the objects that `last` uses."""
     earlier = steps[: steps.index(last)]
     origins = {id(made): step for step in reversed(earlier) for made in step.objects}
 
     def whole(part: Any) -> int:
-        """The object of which this is a method or another part."""
+        """Return the id of the object of which this is a method, attribute or item."""
         for _ in earlier:
             if not (step := origins.get(id(part))) or step.operation not in _READS:
                 break
@@ -74,7 +74,7 @@ def _may_change(step: Action) -> bool:
 
 
 class SnippetBuilder:
-    """Its methods raise UnwritableError."""
+    """Writes recorded steps, and then a call, as Python. It may raise UnwritableError."""
 
     def __init__(self, trial: Trial, steps: Sequence[Action] = ()) -> None:
         self._trial, self._steps = trial, steps
@@ -90,7 +90,7 @@ class SnippetBuilder:
         return "\n".join([*self._writer.imports("\n".join(lines)), *lines, ""])
 
     def call(self, function: Any, packed: bytes) -> tuple[str, dict[str, Any]]:
-        """Python for a call of a name or a handle, and the variables that it passes."""
+        """Return Python for a call and what it passes, adding lines that set its variables."""
         args, kwargs = wire.unpack(packed)
         name = function if type(function) is str else self._refer(function)
         if name == "getattr":
@@ -109,7 +109,7 @@ class SnippetBuilder:
         return f"{name}({', '.join(texts)})", passed
 
     def expression(self, step: Action) -> tuple[str, dict[str, Any]]:
-        """Python for any step, and the variables that it passes."""
+        """Return Python for any step, and the variables that it passes."""
         if step.operation == "__call__":
             return self.call(step.target, step.packed)
         args, _ = wire.unpack(step.packed)
@@ -138,13 +138,11 @@ class SnippetBuilder:
                 self._name(item, f"{text}[{self._writer.source(key)}]")
 
     def _name_for(self, made: Any) -> str:
-        if any(s.target is made and wire.unpack(s.packed)[0] == ("fit",) for s in self._reads()):
+        reads = (s for s in self._steps if s.operation == "__getattr__" and s.target is made)
+        if any(wire.unpack(step.packed)[0] == ("fit",) for step in reads):
             return "model"
         name = "my_" + re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(made).__name__).lower()
         return name if _can_name(name) else "made"
-
-    def _reads(self) -> list[Action]:
-        return [step for step in self._steps if step.operation == "__getattr__"]
 
     def _variable(self, wanted: str) -> str:
         names = (f"{wanted}{number if number > 1 else ''}" for number in count(1))
@@ -152,7 +150,7 @@ class SnippetBuilder:
         return name
 
     def _parameters(self, function: Any) -> list[str]:
-        """The student's own names for the arguments of a method or a class."""
+        """Return the student's own names for the arguments of a method or a class."""
         handles = self._trial.handles
         with suppress(Exception):  # they are only a courtesy
             function = handles.look_up("", function) if type(function) is str else function
@@ -170,7 +168,7 @@ class SnippetBuilder:
         return self._trial.handles.name_of(value)
 
     def _callback(self, function: Any) -> str:
-        """From what it is or does, never from its source."""
+        """Write a suite's function from what it is or does, never from its source."""
         if name := library_name(function):
             return name
         with suppress(Exception), self._trial.handles.recording() as recorder:

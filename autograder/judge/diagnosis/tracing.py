@@ -119,7 +119,7 @@ class _Tracer(ActionRecorder):
         return f"{name}.{args[0] if operation == '__getattr__' else operation}"
 
     def _outcome(self, result: Any, arguments: Any, before: bytes) -> Outcome:
-        """With copies, since the test may go on to change the result and the arguments."""
+        """Copy a call's result and arguments, since the test may go on to change them."""
         packed, after = self._pack(result), self._pack(arguments)
         if not (packed and after):
             return Outcome()

@@ -1,4 +1,4 @@
-"""Explains a part that is a variable."""
+"""Explains a failed part whose answer is a variable."""
 
 from collections.abc import Sequence, Set
 from typing import Any
@@ -24,9 +24,7 @@ def explain_variable(trial: Trial, name: str, part: PartResult, mistakes: Sequen
             part.message = f"`{name}` is not given a value yet."
         return
     for hook in mistakes:
-        if hook.takes_nothing and not compare.close(
-            _tidy(value), _tidy(hook.function()), 1e-6, 0, set()
-        ):
+        if hook.takes_nothing and _is_same(value, hook.function()):
             part.mistake, part.hint = hook.name, hook.hint
             return
 
@@ -45,5 +43,6 @@ def wrong_variable(trial: Trial, solution: Trial, names: Set[str]) -> str:
     return ""
 
 
-def _tidy(value: Any) -> Any:
-    return value.strip().casefold() if type(value) is str else value
+def _is_same(own: Any, listed: Any) -> bool:
+    own, listed = (each.strip().casefold() if type(each) is str else each for each in (own, listed))
+    return not compare.close(own, listed, 1e-6, 0, set())

@@ -18,12 +18,12 @@ from autograder.sandbox.protocol.proxies import tie_of
 
 
 def expect(function: Any, /, *args: Any, **kwargs: Any) -> "Expectation":
-    """One call of `student.f`, a method or `getattr`, to be judged by a method of the result."""
+    """Prepare one call of `student.f`, a method or `getattr`. A method of the result judges it."""
     return Expectation(function, [(args, kwargs)])
 
 
 def expect_all(function: Any, cases: Iterable[tuple[Any, ...]]) -> "Expectation":
-    """A call of `student.f` for each tuple of arguments, all in one trip to the sandbox."""
+    """Prepare a call of `student.f` for each tuple of arguments, in one trip to the sandbox."""
     cases = list(cases)
     if not cases or not all(isinstance(args, tuple) for args in cases):
         raise SuiteError("expect_all needs at least one case, and each must be a tuple")
@@ -31,6 +31,8 @@ def expect_all(function: Any, cases: Iterable[tuple[Any, ...]]) -> "Expectation"
 
 
 class Expectation:
+    """Pending calls, made and judged by `close_to`, `equal_to`, `satisfies` or `raises`."""
+
     def __init__(self, function: Any, calls: list[Arguments]) -> None:
         if not running.trial:
             raise SuiteError("expect needs the student's function, as in expect(student.f, x)")
@@ -43,7 +45,7 @@ class Expectation:
         self._trial.run.unjudged += 1
 
     def _identify(self) -> tuple[str, int | None]:
-        """The function's name, and its number unless the name finds it."""
+        """Return the function's name, and its handle's number unless the name finds it."""
         trial, handles, function = self._trial, self._trial.handles, self._function
         args = self._calls[0][0]
         if function is getattr and len(args) > 1 and tie_of(args[0]):
@@ -64,7 +66,7 @@ class Expectation:
         return self
 
     def close_to(self, reference: Any, *, rtol: float = 1e-7, atol: float = 0.0) -> None:
-        """Every entry is within `atol + rtol × the largest expected entry`."""
+        """Require every entry to be within `atol + rtol × the largest expected entry`."""
         forms: set[str] = set()
         self._against(
             reference, lambda got, needed, _: compare.close(got, needed, rtol, atol, forms)
@@ -73,11 +75,11 @@ class Expectation:
             self._trial.notes[f"`{self._name}` {min(forms)}."] = None
 
     def equal_to(self, reference: Any) -> None:
-        """Type and value are equal."""
+        """Require the result to equal the reference in type and value."""
         self._against(reference, lambda got, needed, _: compare.equal(got, needed))
 
     def satisfies(self, check: Callable[..., str | None]) -> None:
-        """`check(result, *args)` returns None, and otherwise the reason for the student."""
+        """Require `check(result, *args)` to return None, and not a reason for the student."""
 
         def ask(got: Any, _: None, arguments: Arguments) -> Mismatch | None:
             try:

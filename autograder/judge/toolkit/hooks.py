@@ -17,6 +17,8 @@ Role = Literal["mistake", "alternative", "domain", "picture"]
 
 @dataclass(frozen=True)
 class Hook:
+    """A suite's function or class, with the label that one of these decorators gave it."""
+
     role: Role
     target: str  # a part for mistakes and alternatives, a function for the others
     function: Callable[..., Any]
@@ -28,7 +30,7 @@ class Hook:
 
     @property
     def takes_nothing(self) -> bool:
-        """Then, for a part that is a variable, what it returns is the answer."""
+        """Whether it has no parameters. Then its result is the answer to a part's variable."""
         return inspect.isfunction(self.function) and not inspect.signature(self.function).parameters
 
 
@@ -65,9 +67,7 @@ def _label(role: Role, target: str, hint: str = "") -> Callable[[F], F]:
 
 
 def find_hooks(modules: Iterable[ModuleType]) -> list[Hook]:
-    """Through `vars`, since a mock or a handle may answer to any name."""
+    """Collect the modules' hooks, through `vars`: a mock or a handle may answer to any name."""
     values = [value for module in modules for value in vars(module).values() if not tie_of(value)]
-    labels = (
-        vars(v).get("_autograder", ()) for v in values if callable(v) and hasattr(v, "__dict__")
-    )
-    return list(dict.fromkeys(hook for hooks in labels for hook in hooks))
+    labelled = (vars(value) for value in values if callable(value) and hasattr(value, "__dict__"))
+    return list(dict.fromkeys(hook for each in labelled for hook in each.get("_autograder", ())))

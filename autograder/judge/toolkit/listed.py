@@ -31,7 +31,7 @@ def outcome_of(function: Callable[..., Any], packed: bytes) -> Outcome:
 
 @contextmanager
 def without_precedents(trial: Trial) -> Iterator[None]:
-    """A listed answer knows no expected value, so it may use a student's object as it likes."""
+    """Let a listed answer use a student's object as it likes, since it knows no expected value."""
     precedents, trial.precedents = trial.precedents, None
     try:
         yield

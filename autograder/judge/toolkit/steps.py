@@ -12,7 +12,7 @@ from autograder.notebook.cells import Cell
 
 
 def expect_step(student: StudentCode, derivation: Derivation, tag: str) -> None:
-    """Passes if the student's step `tag` is right, or follows from their own slip."""
+    """Fail the test unless the student's step `tag` is right, or follows from their own slip."""
     trial = student._trial
     if tag not in derivation.steps:
         raise SuiteError(f"the derivation has no step {tag!r}")
@@ -52,7 +52,7 @@ def _question(trial: Trial, part: str) -> tuple[str, ...]:
 
 
 def _cells(trial: Trial, tag: str, part: str) -> list[Cell]:
-    """The step's own cell wins over a tag elsewhere, unless it holds only words."""
+    """Return a step's cells: its own, and if those hold only words, any others with its tag."""
     own = cells_in_place(part, trial.handout, trial.submission)
     own = [cell for cell in own if cell.pictures or text_of([cell])]
     if any(cell.pictures or has_mathematics(cell.source) for cell in own):

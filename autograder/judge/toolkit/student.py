@@ -34,7 +34,7 @@ class StudentCode:
         self._trial.handles.assign("", name)
 
     def value(self, name: str) -> Any:
-        """A copy of a top-level variable, in built-in types where it has an equivalent."""
+        """Return a copy of a top-level variable, in built-in types where it has an equivalent."""
         handles = self._trial.handles
         value = handles.require("", name)
         if tie_of(value) and (plain := handles.plain(value)) is not wire.NO_VALUE:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from autograder.judge.diagnosis.literals import Writer
-from autograder.judge.diagnosis.simpler import Simplifier
+from autograder.judge.diagnosis.shrinking import Simplifier
 from autograder.judge.values.compare import identical
 
 DAYS = pd.date_range("2020-01-01", periods=3)
