@@ -256,12 +256,7 @@ class StudentWork:
 
     def _mark_flags(self, attempt: Attempt, marks: Marks) -> Iterator[str]:
         result = self.graded[attempt.id].result
-        settled = {
-            f"{name} could not be read, and waits for a person"
-            for name, mark in marks.items()
-            if not mark.waiting
-        }
-        yield from (flag for flag in result.flags if flag not in settled)
+        yield from result.open_flags({name for name, mark in marks.items() if not mark.waiting})
         if self._follows_make_up(attempt):
             yield "work came after a mark was given without a file; the higher of the two counts"
         elif self.overrides.is_without_work and self.overrides.adjustment > 0:
