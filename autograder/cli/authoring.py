@@ -71,7 +71,7 @@ def print_findings(assignment: Assignment, findings: CellFindings) -> None:
             score, points = (
                 sum(getattr(r, key) for r in rulings.values()) for key in ("score", "points")
             )
-            trusted = sum(not ruling.doubt for ruling in rulings.values())
+            trusted = sum(not ruling.untrusted_reason for ruling in rulings.values())
             line = f"the solution scores {score:g}/{points:g}; "
             line += f"{trusted} of {count(len(rulings), 'test cell')} trusted"
         if by_hand := sum(cell.manual_points or 0 for cell in cells):
@@ -80,10 +80,10 @@ def print_findings(assignment: Assignment, findings: CellFindings) -> None:
         for name, ruling in rulings.items():
             cell = name.rpartition("/")[2]
             if ruling.fault:
-                outcome = "; whoever fails it waits for a person" if ruling.is_our_fault else ""
-                trust = " and is not trusted" if ruling.doubt else ""
+                outcome = "; whoever fails it waits for a person" if ruling.is_grader_fault else ""
+                trust = " and is not trusted" if ruling.untrusted_reason else ""
                 click.echo(
                     plain(f"    {cell} fails on the solution{trust}: {ruling.fault}{outcome}")
                 )
-            elif ruling.doubt:
-                click.echo(plain(f"    {cell} is not trusted: it {ruling.doubt}"))
+            elif ruling.untrusted_reason:
+                click.echo(plain(f"    {cell} is not trusted: it {ruling.untrusted_reason}"))

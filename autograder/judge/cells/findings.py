@@ -22,9 +22,10 @@ class Ruling(Struct, kw_only=True):
     file: str
     points: float
     score: float = 0  # the solution's
-    doubt: str = ""  # why the cell is not trusted; reads on from "it …"
+    untrusted_reason: str = field(default="", name="doubt")  # reads on from "it …"
     fault: str = ""  # how the solution fails it; this may quote a hidden test
-    is_our_fault: bool = False  # for want of a package, a file or a right
+    # The solution fails it for want of a package, a file or a right.
+    is_grader_fault: bool = field(default=False, name="is_our_fault")
     value: str = ""  # of the cell's last line
     fails_on_stderr: bool = False
     operations: set[str] = set()  # those that the solution's objects met

@@ -38,10 +38,8 @@ class CellJudge:
         if afresh or self.findings.made_from != made_from(notebooks):
             self.findings = study(notebooks)
             store(notebooks.assignment, "findings", self.findings)
-        untrusted_cells = {
-            name: each.doubt for name, each in self.findings.rulings.items() if each.doubt
-        }
-        notebooks.stage(untrusted_cells, self.findings.unstable)
+        reasons = {name: each.untrusted_reason for name, each in self.findings.rulings.items()}
+        notebooks.stage({n: why for n, why in reasons.items() if why}, self.findings.unstable)
         notebooks.warm_up()
 
     def grade(
@@ -72,7 +70,7 @@ class _Marker:
         for name in names:
             ruling = self._rulings[name]
             part = parts[name] = PartResult(score=0, max_score=ruling.points, status="failed")
-            part.trusted = not ruling.doubt
+            part.trusted = not ruling.untrusted_reason
             if why := submission.missing.get(ruling.file):
                 part.status, part.message = "not_attempted", f"{ruling.file} {why}."
         names = [name for name in names if parts[name].status != "not_attempted"]
@@ -129,7 +127,7 @@ class _Marker:
             self._refer(name, "gives more than its points")
         elif not outcome.failed and earned == ruling.points:
             part.status = "passed"
-        elif ruling.is_our_fault:
+        elif ruling.is_grader_fault:
             self._refer(name, "cannot pass on this grader, even for the solution")
         elif not outcome.failed:
             part.message = f"This test cell gave {earned:g} of its {ruling.points:g}."

@@ -70,8 +70,8 @@ def study(notebooks: Notebooks) -> CellFindings:
         if not new:
             break
         untrusted_cells |= new
-    for name, doubt in untrusted_cells.items():
-        findings.rulings[name].doubt = doubt
+    for name, reason in untrusted_cells.items():
+        findings.rulings[name].untrusted_reason = reason
     return findings
 
 
@@ -106,12 +106,12 @@ def _ruling(file: str, test: TestCell, outcomes: dict[int, CellOutcome]) -> Ruli
         for cell, before in outcomes.items():
             lacking = before.run.error and _OUR_FAULTS.intersection(before.run.error.types)
             if lacking or (before.stop and not before.stop.timed_out):
-                ruling.is_our_fault = True
+                ruling.is_grader_fault = True
                 if _failure(before) != ruling.fault:
                     ruling.fault += f", after {_failure(before)}"
-            if ruling.is_our_fault or cell == number:
+            if ruling.is_grader_fault or cell == number:
                 break
-        ruling.is_our_fault |= bool(outcome.run.skipped)
+        ruling.is_grader_fault |= bool(outcome.run.skipped)
     elif ruling.score < test.points:
         ruling.fault = f"it earns {ruling.score:g} of {test.points:g}"
     return ruling

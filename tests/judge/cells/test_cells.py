@@ -95,7 +95,7 @@ def test_adopt_says_which_cells_are_not_trusted_and_why(desk, grade):
     assert "patches is not trusted: it patches or mocks (np.sum)" in desk.printed
     assert "broken fails on the solution and is not trusted: AssertionError" in desk.printed
     assert {name for name, part in grade().parts.items() if not part.trusted} == UNTRUSTED
-    assert stored_findings(desk.assignment).rulings["lacking"].is_our_fault
+    assert stored_findings(desk.assignment).rulings["lacking"].is_grader_fault
 
 
 def test_a_cell_that_the_solution_fails_is_no_silent_zero(grade):
