@@ -17,4 +17,4 @@ class DiskFullError(RefusalError):
     """There is no room to save something. Nothing of it was kept."""
 
     def __init__(self) -> None:
-        super().__init__("the course's disk is full, so that was not saved", 507)
+        super().__init__("the disk is full, so that was not saved", 507)

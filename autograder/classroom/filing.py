@@ -1,10 +1,11 @@
 """Keeps the attempts that are handed in, by whatever way, each with the team that it counts for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from autograder.classroom.actions import take_edits
 from autograder.classroom.room import Classroom
 from autograder.classroom.work_reader import groups_of
 from autograder.course import Assignment
@@ -12,8 +13,9 @@ from autograder.errors import DiskFullError
 from autograder.store import attempt_files
 from autograder.store.database import BATCH
 from autograder.store.disk import has_room, refusing_if_full
+from autograder.store.hand_marks import Place
 from autograder.store.locks import lock
-from autograder.store.records import Attempt, Incoming
+from autograder.store.records import Attempt, HandMark, Incoming
 
 
 @dataclass
@@ -53,6 +55,7 @@ def withdraw(
         attempts = [each for key, each in store.attempts.by_id(assignment).items() if key in ids]
         students = _teams(assignment, attempts)
         with store.writing():
+            _pass_marks_on(room, assignment, students, ids)
             store.attempts.remove(assignment, attempts)
             for student in students:
                 store.events.log(assignment, student, by, "withdrew a collected attempt")
@@ -60,6 +63,21 @@ def withdraw(
         for attempt in attempts:
             attempt_files.remove_files(assignment, attempt)
     return attempts
+
+
+def _pass_marks_on(
+    room: Classroom, assignment: Assignment, students: Collection[str], leaving: Collection[str]
+) -> None:
+    """Copy to the attempts that stay each hand mark that applies to them from one that leaves."""
+    take_edits(room, assignment, students)
+    marks: dict[Place, tuple[HandMark, int | None]] = {}
+    for work in room.work(assignment, students):
+        for attempt in work.attempts:
+            if attempt.id not in leaving and attempt.id in work.graded:
+                for part, mark in work.marks(attempt).items():
+                    if mark.given.time and mark.given != work.by_hand.get(attempt.id, {}).get(part):
+                        marks[Place(attempt.student, attempt.id, part)] = mark.given, None
+    room.store.hand_marks.give(assignment, marks)
 
 
 class AttemptWriter:

@@ -37,6 +37,7 @@ class GradeOptions:
     confined: bool = True  # and so also what was graded without confinement
     only: Collection[str] | None = None  # these students and their partners
     force: bool = False  # also what has not changed
+    accepts_edits: bool = True  # or it grades from the release in force
 
     def students(self, room: Classroom, assignment: Assignment) -> set[str] | None:
         return room.with_partners(assignment, self.only) if self.only else None
@@ -77,10 +78,7 @@ class Preview:
     def is_change(self) -> bool:
         """Whether it would put other files in force."""
         before = self.proposal.replaces
-        return before is None or (before.id, before.inputs) != (
-            self.proposal.id,
-            self.proposal.inputs,
-        )
+        return not (before and self.proposal.is_same_as(before))
 
 
 def grade(
@@ -93,9 +91,10 @@ def grade(
     """Accept the assignment's files as they are, and bring every mark up to date."""
     store, course = room.store, assignment.course
     with lock(course, assignment.name):
-        proposal = releases.propose(room, assignment, judge_cache)
         last_change = store.marks.last_change()
-        releases.accept(room, assignment, proposal, options.by)
+        if options.accepts_edits:
+            proposal = releases.propose(room, assignment, judge_cache)
+            releases.accept(room, assignment, proposal, options.by)
         for incoming in room.mirror(assignment).handed_in():
             file_attempts(room, assignment, [incoming])
         only = options.students(room, assignment)

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from autograder.classroom.releases import waiting_change
 from autograder.classroom.room import Classroom
-from autograder.course import Assignment
+from autograder.course import Assignment, Course
 from autograder.words import some
 
 _MAX_PROBLEMS = 5
@@ -14,10 +14,21 @@ def change_notice(room: Classroom, assignment: Assignment) -> str:
     change = waiting_change(room.store, assignment)
     if not change:
         return ""
+    meanwhile = "Marks come from the last release"
+    if room.store.assignments.release(assignment) is None:
+        meanwhile = "New work is not graded"
     return (
-        f"A change to {assignment.name} is waiting: {change}. Marks come from the last release "
-        "until `release`, `grade` or a regrade accepts it."
+        f"A change to {assignment.name} is waiting: {change}. {meanwhile} until `release`, `grade` "
+        "or a regrade accepts it."
     )
+
+
+def unlisted_notices(room: Classroom, course: Course) -> list[str]:
+    return [
+        f"the gradebook has work for {name}, which course.yml does not list; if it was renamed, "
+        f"run `autograder rename {name} NEW`"
+        for name in sorted(room.store.names_with_work() - course.settings.assignments.keys())
+    ]
 
 
 def failure_notices(room: Classroom, assignment: Assignment) -> list[str]:

@@ -14,7 +14,6 @@ from autograder.classroom.inputs import attempt_inputs, is_stale
 from autograder.classroom.outputs import Delivery, Outputs
 from autograder.classroom.room import Classroom, spenders_after
 from autograder.classroom.rules import changes
-from autograder.classroom.rules.disclosure import disclosure
 from autograder.classroom.rules.work import StudentWork
 from autograder.course import Assignment
 from autograder.store.locks import lock
@@ -62,7 +61,8 @@ def record(
             _save_summaries(room, assignment, everyone)
         outputs = Outputs(room, assignment)
         recordings = [
-            _finish(assignment, outputs, work, rows[work.student.id][1], now) for work in everyone
+            _finish(room, assignment, outputs, work, rows[work.student.id][1], now)
+            for work in everyone
         ]
         generations = {student: generation for student, (generation, _) in rows.items()}
         steps = {each.work.student.id: each.next_step for each in recordings}
@@ -107,22 +107,23 @@ def _save_summaries(room: Classroom, assignment: Assignment, everyone: list[Stud
     summaries = {work.student.id: work.standing.summary() for work in everyone}
     if later_ones := spenders_after(assignment):
         before = store.marks.summaries(assignment, summaries, current=False)
-        spending_otherwise = [
-            student
-            for student, summary in summaries.items()
-            if summary.late_days_used
-            != (before[student].late_days_used if student in before else 0)
-        ]
+        spenders = {student for student, summary in before.items() if summary.late_days_used}
+        spenders.update(work.student.id for work in everyone if work.most_days_late)
         for later in later_ones:
-            store.pending.add(later, spending_otherwise)
+            store.pending.add(later, spenders)
     store.marks.save_summaries(assignment, summaries)
 
 
 def _finish(
-    assignment: Assignment, outputs: Outputs, work: StudentWork, last: Step, now: datetime
+    room: Classroom,
+    assignment: Assignment,
+    outputs: Outputs,
+    work: StudentWork,
+    last: Step,
+    now: datetime,
 ) -> Recording:
     """Write the student's outputs, and choose their next step."""
-    seen = disclosure(work, now)
+    seen = room.disclosure(assignment, work, now)
     delivery = outputs.write(work, seen, is_returning=last.is_returning)
     losses = {
         a.id: describe_loss(assignment, a, work.graded.get(a.id)) for a in work.attempts_to_grade

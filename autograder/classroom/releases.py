@@ -22,7 +22,7 @@ from autograder.classroom.room import Classroom
 from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
 from autograder.files import BULK_BYTES, digest, remove_tree, write_tree
-from autograder.judge.handout import graded_cells, in_notebook_order, read_handout
+from autograder.judge.handout import graded_cells, in_notebook_order, read_handout, read_solution
 from autograder.notebook.answers import names_in
 from autograder.store.disk import refusing_if_full
 from autograder.store.paths import release_folder
@@ -42,6 +42,9 @@ class Proposal:
     inputs: dict[str, str]
     parts: dict[str, Part]
     replaces: Release | None
+
+    def is_same_as(self, release: Release) -> bool:
+        return (release.id, release.inputs) == (self.id, self.inputs)
 
 
 def snapshot_of(assignment: Assignment, release: str) -> Assignment:
@@ -78,13 +81,13 @@ def accept(room: Classroom, assignment: Assignment, proposal: Proposal, by: str)
     store, before = room.store, proposal.replaces
     with store.writing():
         present = store.assignments.release(assignment)
-        if present and (present.id, present.inputs) == (proposal.id, proposal.inputs):
+        if present and proposal.is_same_as(present):
             return
         if present != before or not proposal.snapshot.course.root.is_dir():
             raise AutograderError(f"{assignment.name} has been released meanwhile; try again")
         release = Release(id=proposal.id, inputs=proposal.inputs, time=times.now(), by=by)
-        store.assignments.set_release(assignment, release)
         set_parts(room, assignment, proposal.parts)
+        store.assignments.set_release(assignment, release)
         if before:
             store.events.log(assignment, "", by, "accepted a change of its files")
             os.utime(release_folder(assignment.course, before.id))
@@ -151,17 +154,12 @@ def take_snapshot(assignment: Assignment, present: Release | None) -> tuple[str,
     course, paths = assignment.course, bundle_paths(assignment)
     release, inputs = _id_of(assignment, paths), course_inputs(assignment)
     folder = release_folder(course, release)
-    draft = None
+    draft, last = None, release_folder(course, present.id) if present else None
     try:
         if not folder.is_dir():
             draft = Path(mkdtemp(prefix=".draft-", dir=folder.parent))
             with refusing_if_full():
-                _copy(
-                    assignment,
-                    paths,
-                    draft,
-                    release_folder(course, present.id) if present else None,
-                )
+                _copy(assignment, paths, draft, last)
         if _id_of(assignment, bundle_paths(assignment)) != release:
             raise AutograderError(f"the files of {assignment.name} are being changed; try again")
         if draft and not folder.is_dir():
@@ -203,6 +201,11 @@ def _require_sound(
     snapshot: Assignment, before: Assignment | None, judge_cache: JudgeCache
 ) -> None:
     """Refuse files under which the solution fails a test that it did not fail `before`."""
+    if unbuilt := sorted(_unbuilt(snapshot) - (_unbuilt(before) if before else set())):
+        raise AutograderError(
+            f"the change to {snapshot.name} was not accepted, since the handout does not have "
+            f"{unbuilt[0][0]} as the solution does; release it again, or run `autograder build`"
+        )
     faults = dict(_solution_faults(snapshot, judge_cache))
     if faults and before:
         for test, _ in _solution_faults(before, judge_cache):
@@ -212,6 +215,17 @@ def _require_sound(
             f"the change to {snapshot.name} was not accepted, and no mark has moved, since it "
             f"would be a grader error: the solution does not pass {test}: {reason}"
         )
+
+
+def _unbuilt(snapshot: Assignment) -> set[tuple[str, float]]:
+    """Return the written questions, with their points, in which solution and handout differ."""
+    if not snapshot.sources.is_dir():
+        return set()
+    solution, handout = (
+        {(c.grade_id, c.manual_points) for c in each.all_cells() if c.manual_points is not None}
+        for each in (read_solution(snapshot, by_cell=True), read_handout(snapshot))
+    )
+    return solution ^ handout
 
 
 def _solution_faults(snapshot: Assignment, judge_cache: JudgeCache) -> Iterator[tuple[str, str]]:

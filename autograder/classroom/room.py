@@ -1,7 +1,7 @@
 """A course's stored records, read under its present rules. Nothing here writes."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
@@ -10,6 +10,7 @@ from autograder import times
 from autograder.classroom.edges import Mirror, Outbox
 from autograder.classroom.rules import changes
 from autograder.classroom.rules.deadlines import Rules
+from autograder.classroom.rules.disclosure import Disclosure, disclosure
 from autograder.classroom.rules.standing import Standing
 from autograder.classroom.rules.totals import CourseTotal, course_total
 from autograder.classroom.rules.work import StudentWork
@@ -70,6 +71,25 @@ class Classroom:
 
     def work_of(self, assignment: Assignment, student: str) -> StudentWork:
         return next(self.work(assignment, [student]))
+
+    def disclosure(self, assignment: Assignment, work: StudentWork, now: datetime) -> Disclosure:
+        """Return what the student may know of their work.
+
+        How many late days an earlier assignment took would give its held mark away. So that is
+        worked out from what they may know of it, or else taken to be all that it could use.
+        """
+        if work.most_days_late:
+            left = assignment.course.settings.late_days
+            for earlier in _spenders_before(assignment):
+                (theirs,) = WorkReader(self.store, earlier).read({work.student.id: left})
+                seen = disclosure(theirs, now)
+                is_unknown = seen.marks_hold and not theirs.overrides.excused
+                left -= (
+                    min(left, theirs.most_days_late) if is_unknown else seen.standing.late_days_used
+                )
+            if left != work.late_days_left:
+                work = replace(work, late_days_left=left)
+        return disclosure(work, now)
 
     def standings(self, assignment: Assignment) -> Iterator[Standing]:
         return (work.standing for work in self.work(assignment))

@@ -14,7 +14,6 @@ from autograder.errors import AutograderError
 
 if TYPE_CHECKING:
     from autograder.classroom.judge_cache import JudgeCache
-    from autograder.classroom.room import Classroom
     from autograder.course import Assignment, Course
     from autograder.store.records import Change
 
@@ -80,14 +79,6 @@ def account() -> str:
         return getpass.getuser()
     except (KeyError, OSError):  # in a container, a uid may have no name
         return "the instructor"
-
-
-def warn_of_unlisted(room: Classroom, course: Course) -> None:
-    warn(
-        f"the gradebook has work for {name}, which course.yml does not list; if it was renamed, "
-        f"run `autograder rename {name} NEW`"
-        for name in sorted(room.store.names_with_work() - course.settings.assignments.keys())
-    )
 
 
 def describe_change(change: Change) -> str:

@@ -17,7 +17,6 @@ from autograder.cli.common import (
     save,
     say,
     warn,
-    warn_of_unlisted,
 )
 from autograder.errors import AutograderError
 from autograder.words import count, some
@@ -206,10 +205,11 @@ def export(
     from autograder.adapters.lms import export, gradebooks
     from autograder.adapters.lms.sheets import csv_bytes
     from autograder.adapters.nbgrader.mirror import open_classroom
+    from autograder.classroom.notices import unlisted_notices
 
     course = find_course()
     with open_classroom(course) as room:
-        warn_of_unlisted(room, course)
+        warn(unlisted_notices(room, course))
         if not name:
             text = export.course_export(room, course, say, zero_missing=zero_missing)
         elif sheet:

@@ -16,7 +16,6 @@ from autograder.cli.common import (
     plain,
     save,
     warn,
-    warn_of_unlisted,
 )
 from autograder.errors import AutograderError
 from autograder.words import count
@@ -50,9 +49,10 @@ def status(name: str | None, student: str | None) -> None:
     assignments = [course.assignment(name)] if name else course.assignments
 
     from autograder.adapters.nbgrader.mirror import open_classroom
+    from autograder.classroom.notices import unlisted_notices
 
     with open_classroom(course) as room:
-        warn_of_unlisted(room, course)
+        warn(unlisted_notices(room, course))
         if student:
             for assignment in assignments:
                 _print_student(room, assignment, student)

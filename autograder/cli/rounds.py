@@ -113,7 +113,9 @@ def collect(name: str, download: Path | None, worksheet: Path | None, undo: bool
             if undo:
                 gone = withdraw(room, assignment, arrivals, account())
                 catch_up(room, assignment.course)
-                click.echo(f"Took back {count(len(gone), 'attempt')}; earlier ones count again.")
+                click.echo(
+                    f"Took back {count(len(gone), 'attempt')}; any earlier ones count again."
+                )
                 return
             collection = Collection(file_attempts(room, assignment, arrivals))
         else:
@@ -168,7 +170,9 @@ def grade(
     from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.classroom import grading
 
-    options = grading.GradeOptions(account(), not no_sandbox, students, force)
+    options = grading.GradeOptions(
+        account(), not no_sandbox, students, force, accepts_edits=not watch
+    )
     with open_judge_cache(confined=not no_sandbox, scheduler=scheduler) as judge_cache:
         if watch:
             _watch(assignment, judge_cache, options)

@@ -98,10 +98,11 @@ def _answer_cells(
     """
     stub = handout[question]
     provided = {_squeezed(cell.source) for cell in handout} - {_squeezed(stub.source)}
+    other_ids = {cell.grade_id for cell in handout} - {"", stub.grade_id}  # not one since renamed
     prompt = _squeezed(handout[question - 1].source) if question else None
 
     def is_own(cell: Cell) -> bool:
-        return _squeezed(cell.source) not in provided and cell.grade_id in ("", stub.grade_id)
+        return _squeezed(cell.source) not in provided and cell.grade_id not in other_ids
 
     found: list[Cell] = []
     following = anchored = False

@@ -7,11 +7,14 @@ import msgspec
 from sqlalchemy import Connection, Table
 
 from autograder.course import Assignment
+from autograder.files import replace_file
 from autograder.store import schema
 from autograder.store.database import row, select
 from autograder.store.paths import release_folder
 from autograder.store.records import ExchangeListing, Part, Publication, Release
 from autograder.store.transactions import writing
+
+_NOTE = "state/release.json"
 
 
 class Assignments:
@@ -34,7 +37,22 @@ class Assignments:
         return None
 
     def set_release(self, assignment: Assignment, release: Release) -> None:
+        """Put a release in force. Its snapshot gets a note of that, which `rebuild` reads."""
         self._write(schema.release, assignment, release)
+        note = msgspec.json.encode((assignment.name, release, self.parts(assignment)))
+        replace_file(release_folder(assignment.course, release.id) / _NOTE, note)
+
+    def recover_release(self, assignment: Assignment) -> None:
+        """Put the release in force that last was, by the notes in the snapshots."""
+        notes = [
+            msgspec.json.decode(path.read_bytes(), type=tuple[str, Release, dict[str, Part]])
+            for path in (assignment.course.state / "releases").glob(f"*/{_NOTE}")
+        ]
+        own = [(release, parts) for name, release, parts in notes if name == assignment.name]
+        if own:
+            release, parts = max(own, key=lambda note: note[0].time)
+            self.set_parts(assignment, parts)
+            self.set_release(assignment, release)
 
     def release_ids(self) -> set[str]:
         """Return the ids of the releases in force, also of assignments that are not listed."""

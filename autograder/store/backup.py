@@ -71,8 +71,10 @@ def copy_tables(source: Connection, target: Connection) -> None:
         target.execute(table.delete())
     for table in tables:
         rows = source.execute(table.select().execution_options(yield_per=_ROWS_AT_A_TIME))
-        for batch in rows.mappings().partitions():
-            target.execute(table.insert(), [dict(row) for row in batch])
+        for batch in rows.partitions():
+            target.execute(
+                table.insert(), [dict(zip(table.c.keys(), row, strict=True)) for row in batch]
+            )
 
 
 def _copy_gradebook(course: Course, copy: Path) -> None:

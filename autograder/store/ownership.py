@@ -45,6 +45,11 @@ def require_own(db: Connection, course: Course) -> None:
             raise _not_ours(named[0])
         return
     is_copy = owner.course_id != course_id and owner.root != str(course.root)
+    if not _key_of(course) and (owner.course_id, owner.root) == (course_id, str(course.root)):
+        raise AutograderError(
+            "state/ is lost, though the gradebook is not; run `autograder restore FILE` with a "
+            "backup. Failing that, `autograder rebuild` goes on without the attempts' files"
+        )
     if _key_of(course) != owner.key or is_copy:
         raise _not_ours(owner.course_id)
 

@@ -91,6 +91,15 @@ class Pending:
         rows = select(self._db, schema.pending, columns, **keys)
         return {student: (generation, Step(*step)) for student, generation, *step in rows}
 
+    def is_due(self, assignment: Assignment, student: str) -> bool:
+        """Tell whether the student is about to be recorded."""
+        return any(
+            step.priority == Priority.RECORD
+            and not step.failures
+            and step.not_before <= times.now().timestamp()
+            for _, step in self.steps(assignment, [student]).values()
+        )
+
     def advance(
         self,
         assignment: Assignment,

@@ -95,6 +95,8 @@ def rebuild(course: Course) -> Recovery:
                 create(db, course)
             elif schema.stored_version(db) != schema.VERSION:
                 raise AutograderError("the gradebook is sound; any other command opens it")
+            elif (owner := ownership.stored_owner(db)) and owner.root == str(course.root):
+                ownership.claim(db, course, owner.key)  # in case state/ was lost
             else:
                 ownership.require_own(db, course)
             return Recovery(_add_stored_attempts(db, course), is_kept)
@@ -190,7 +192,7 @@ def _continue_numbering(db: Connection) -> None:
 
 
 def _add_stored_attempts(db: Connection, course: Course) -> int:
-    """Add the attempts that are only on the disk, and have everyone recorded again."""
+    """Add the attempts and releases that are only on the disk, and have everyone recorded again."""
     store, added = Store(db), 0
     for folder in sorted((course.state / "attempts").iterdir()):
         assignment = Assignment(course, folder.name)
@@ -199,6 +201,9 @@ def _add_stored_attempts(db: Connection, course: Course) -> int:
         for batch in batches(attempt for attempt in stored if attempt.id not in known):
             store.attempts.save(assignment, batch)
             added += len(batch)
+    for assignment in course.assignments:
+        if store.assignments.release(assignment) is None:
+            store.assignments.recover_release(assignment)
     for table in (schema.rules, schema.lease):  # no digest of the rules is as a change of them
         db.execute(table.delete())
     return added

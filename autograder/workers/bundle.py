@@ -63,7 +63,8 @@ def suite_files(assignment: Assignment) -> dict[str, Path]:
     used imports it or has its name in a path.
     """
     course = assignment.course
-    others = course.settings.assignments.keys() - {assignment.name}
+    drafts = {folder.name for folder in assignment.sources.parent.glob("*/")}
+    others = (course.settings.assignments.keys() | drafts) - {assignment.name}
     used: dict[str, Path] = {}
     optional: dict[str, Path] = {}  # files and folders, by their paths in the course
     for folder in ("tests/hidden", "reference", "tests", "", "solutions", "assignments"):

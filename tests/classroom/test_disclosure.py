@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 
 from autograder import times
 from tests.stock import cell, notebook
-from tests.support import course_of
+from tests.support import RIGHT, Desk, copies_of_the_guide, course_of
 
 SOLUTION = (
     "".join(
@@ -81,3 +81,21 @@ def test_staff_are_told_of_a_mark_that_flips_on_unchanged_code(tmp_path):
     flags = desk.run("status", "work").stdout.partition("Flagged")[2]
     assert "the test of double may be flaky: the same code got 1 and 0" in flags
     assert flags.count("flaky") == 1
+
+
+def test_a_held_mark_does_not_show_through_the_late_days_that_it_leaves(tmp_path):
+    copies_of_the_guide(tmp_path, ["held", "open"])
+    (tmp_path / "course.yml").write_text(
+        "course_id: stats\nlate: {percent_per_day: 25}\nlate_days: 1\nassignments:\n"
+        "  held: {due: 2024-03-01 12:00, marks_after: published}\n  open: {due: 2024-03-08 12:00}\n"
+    )
+    held, later = Desk(tmp_path, "held"), Desk(tmp_path, "open")
+    for desk, day, bobs in ((held, "01", ""), (later, "08", RIGHT)):
+        desk.run("release", desk.name, "--skip-audit")
+        for student, code in (("ada", RIGHT), ("bob", bobs)):
+            desk.submit(student, code, at=f"2024-03-{day} 13:00")
+        desk.round()
+    assert later.marks() == {"ada": 2, "bob": 3}
+    assert text(later, "ada") == text(later, "bob")
+    held.run("publish", "held")
+    assert "3 / 4" in text(later, "bob")

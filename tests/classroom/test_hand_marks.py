@@ -6,6 +6,7 @@ import pytest
 
 from autograder.adapters.nbgrader.mirror import open_classroom
 from autograder.classroom.actions import give_marks
+from autograder.files import write_tree
 from autograder.store.answers import Question
 from autograder.store.hand_marks import ConflictError, Place
 from autograder.store.locks import lock
@@ -115,6 +116,8 @@ def test_a_renamed_assignment_is_noticed_and_its_marks_follow(marked):
     assert "autograder rename medians NEW" in marked.run("status").stderr
     marked.run("rename", "medians", "middle")
     marked.name = "middle"
+    with marked.gradebook() as book:
+        assert book.find_student("ada").score == 2
     assert marked.marks() == {"ada": 2}
     marked.mark_by_hand("ada", "written", 0)
     assert marked.marks() == {"ada": 1}
@@ -181,3 +184,14 @@ def test_a_mark_on_a_later_attempt_stays_off_an_earlier_one(released):
         later = room.work_of(assignment, "ada").attempts[-1]
         give_marks(room, assignment, {Place("ada", later.id, "written"): (HandMark(1), 0)})
     assert row(released, "median", "written", "status") == ("3", "", "waiting")
+
+
+def test_a_mark_outlives_the_attempt_that_it_was_given_on(released, tmp_path):
+    for folder, code in (("first", UPPER), ("second", RIGHT)):
+        write_tree(tmp_path / folder, {"ada/medians.ipynb": released.filled(code, "Outliers.")})
+        released.run("collect", "medians", "--from", tmp_path / folder)
+        released.run("grade", "medians")
+        if folder == "first":
+            released.mark_by_hand("ada", "written", 0.5)
+    released.run("collect", "medians", "--from", tmp_path / "first", "--undo")
+    assert row(released, "score", "status") == ("3.5", "graded")

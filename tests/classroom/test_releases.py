@@ -2,6 +2,7 @@
 
 import pytest
 
+from autograder.files import write_tree
 from tests.support import RIGHT, UPPER, wait_for
 from tests.web.site import HERE, Site, words
 
@@ -53,3 +54,29 @@ def test_a_rubric_and_its_marks_keep_their_share_of_new_points(released):
         assert ta.marking("rubric", rubric).ok
         assert released.export()["ada"]["comments"] == "written: - vague (-1)"
         assert released.marks() == {"ada": 6}
+
+
+def test_rebuilding_and_watching_accept_no_edit_and_a_draft_is_none(released):
+    released.submit("ada", UPPER)
+    released.round()
+    write_tree(released.root, {"solutions/next/next.py": b"", "reference/next.py": b""})
+    assert "is waiting" not in released.run("status").stderr
+    released.edit(SUITE, "points=1", "points=70")
+    (released.root / "state/gradebook.db").unlink()
+    released.run("rebuild")
+    with released.start("grade", "medians", "--watch") as watcher:
+        try:
+            assert "ada: 1/4" in next(line for line in watcher.stdout if "ada" in line)
+            assert any("A change to medians is waiting" in line for line in watcher.stdout)
+        finally:
+            watcher.terminate()
+
+
+def test_a_renamed_written_question_keeps_its_answers_once_it_is_built(released):
+    released.submit("ada", RIGHT, "Outliers.")
+    released.round()
+    released.edit("solutions/medians/medians.py", '"written"', '"explain"')
+    assert "run `autograder build`" in released.run("grade", "medians", code=1).stderr
+    released.run("build")
+    released.run("grade", "medians")
+    assert "Waiting for a person\n  ada: explain" in released.run("status", "medians").stdout

@@ -10,7 +10,6 @@ from autograder import times
 from autograder.adapters.lms.downloads.moodle import read_worksheet
 from autograder.classroom.pages import Page, page_for
 from autograder.classroom.room import Classroom
-from autograder.classroom.rules.disclosure import disclosure
 from autograder.classroom.rules.standing import Standing
 from autograder.course import Assignment
 from autograder.errors import AutograderError
@@ -79,7 +78,7 @@ def _letters(
     """Yield a page for everyone who handed something in. If nothing counts, it says why."""
     now = times.now()
     for work in room.work(assignment):
-        seen = disclosure(work, now)
+        seen = room.disclosure(assignment, work, now)
         standing = seen.standing
         if attempt := standing.attempt or next(reversed(standing.attempts), None):
             student = standing.student.id

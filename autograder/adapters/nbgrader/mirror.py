@@ -29,7 +29,7 @@ from autograder.notebook.layout import data_test
 from autograder.store import paths
 from autograder.store.database import connect
 from autograder.store.locks import lock
-from autograder.store.records import Attempt, Incoming, is_student_id
+from autograder.store.records import Attempt, Incoming, Student, is_student_id
 from autograder.store.store import Store
 
 
@@ -102,6 +102,8 @@ def rename_assignment(room: Classroom, old: str, new: Assignment) -> None:
     actions.take_edits(room, former)
     with lock(course, new.name), lock(course, f"{new.name}+filing"):
         room.store.rename(old, new)
+        with room.store.writing():  # which takes them out of nbgrader's tables
+            room.mirror(former).record([Standing(student=Student(each)) for each in students])
     for student in students:
         _link_submitted(former, student, None)
         for kind in ("autograded", "feedback"):

@@ -40,7 +40,7 @@ def watch(
     options: grading.GradeOptions,
     warn: Callable[[str], None],
 ) -> Iterator[Turn]:
-    """Begin as `collect`, `grade` and `return` do, and never end. A failure then only delays it."""
+    """Collect, grade and return what is there, and all that comes. A failure only delays it."""
     course, inbox = LiveCourse(assignment.course), _Inbox()
     with open_classroom(assignment.course) as room:
         inbox.collect(room, assignment)

@@ -10,6 +10,7 @@ from autograder.store.answers import Answer
 from autograder.store.records import Change, RecordedMarks
 
 _FORMAT = 3
+_GONE = "the attempt that counted was withdrawn, or is no longer their team's"
 _NOT_PARTS = ("late penalty", "adjustment")
 
 
@@ -90,7 +91,7 @@ def describe(
     for name in moved.keys() & _NOT_PARTS:
         moved[name] = (moved[name][0] or 0.0, moved[name][1] or 0.0)
     if marks is None:
-        reason = "adjusted" if before and not before.attempt else "no attempt counts any more"
+        reason = "adjusted" if before and not before.attempt else _GONE
     elif before is None and is_upgrade and not marks.attempt:
         reason = "a corrected rule: an adjustment counts without a file"
     elif before is None and is_upgrade:
@@ -101,6 +102,8 @@ def describe(
         given = (mark.given for name, mark in work.standing.marks.items() if name in moved)
         markers = sorted({mark.marker for mark in given if mark.marker})
         reason = "; ".join(_reasons(before, marks, markers)) or "the points at stake changed"
+        if before.attempt and all(each.id != before.attempt for each in work.attempts):
+            reason = _GONE
     return Change(
         student=work.student.id,
         time=now,
@@ -126,9 +129,6 @@ def _scores(recorded: RecordedMarks | None) -> dict[str, float]:
 
 def _reasons(before: RecordedMarks, now: RecordedMarks, markers: list[str]) -> Iterator[str]:
     same_attempt = before.attempt == now.attempt
-    if not now.attempt and not same_attempt:
-        yield "no attempt counts any more"
-        return
     if not same_attempt:
         yield "another attempt counts" if before.attempt else "first graded"
     if before.automatic != now.automatic and before.attempt:
@@ -141,15 +141,22 @@ def _reasons(before: RecordedMarks, now: RecordedMarks, markers: list[str]) -> I
             yield f"the {' and '.join(changed)} changed"
         elif same_attempt:
             yield "graded again"
-    has_other_points = bool(before.points) and before.points != now.points
-    if has_other_points:
+    if before.points and now.points and before.points != now.points:
         yield "the points changed"
-    if before.by_hand != now.by_hand and not has_other_points:
+    if _shares(before.by_hand, before.points or now.points) != _shares(now.by_hand, now.points):
         yield _why_by_hand(before, now, markers)
     if before.adjustment != now.adjustment:
         yield "adjusted"
     if before.attempt and (not same_attempt or before.penalty != now.penalty):
         yield from _why_lateness(before, now)
+
+
+def _shares(by_hand: dict[str, tuple[float | None, float]], points: dict[str, float]) -> object:
+    """Return hand marks as shares of their parts, which a change of points leaves as they are."""
+    return {
+        name: (score and round(score / (points.get(name) or 1), 4), extra_credit)
+        for name, (score, extra_credit) in by_hand.items()
+    }
 
 
 def _why_by_hand(before: RecordedMarks, now: RecordedMarks, markers: list[str]) -> str:

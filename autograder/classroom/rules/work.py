@@ -63,15 +63,16 @@ class StudentWork:
         return self.rules.split_at_daily_cap(self.attempts)[1]
 
     @cached_property
+    def most_days_late(self) -> int:
+        return max(map(self.rules.days_late, self.eligible_attempts), default=0)
+
+    @cached_property
     def _options(self) -> list[tuple[Rules, Attempt]]:
         """Each attempt that could count, under each number of late days that could be spent.
 
         The fewest days come first, and among equal days the latest attempt.
         """
-        most = 0
-        if self.late_days_left and not self.overrides.excused:
-            latest = max(map(self.rules.days_late, self.eligible_attempts), default=0)
-            most = min(self.late_days_left, latest)
+        most = 0 if self.overrides.excused else min(self.late_days_left, self.most_days_late)
         return [
             (rules, attempt)
             for rules in map(self.rules.spending, range(most + 1))
@@ -286,5 +287,9 @@ class StudentWork:
     def _had_more_by_hand(self, part: str, mark: FinalMark) -> bool:
         if not self.by_hand or mark.manual is not None or mark.waiting:
             return False
-        given = (answers.rescaled(each, mark.max_score) for _, each in self._hand_marks(part))
+        given = (
+            answers.rescaled(each, mark.max_score)
+            for attempt, each in self._hand_marks(part)
+            if attempt.id in self.graded
+        )
         return any((each.score or 0) > mark.score for each in given)

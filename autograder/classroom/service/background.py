@@ -89,6 +89,8 @@ class Background:
                 for recording in record_due(room, course.assignments, _AT_A_TIME):
                     if recording.has_job:
                         self._jobs.release()
+                    for attempt in recording.work.graded:
+                        self.on_graded(attempt)
                     if self._is_stopping:
                         break
         except (AutograderError, OSError) as error:
@@ -107,10 +109,8 @@ class Background:
             with LeaseHolder(course) as holder:
                 grader = Grader(room, self._judge_cache, holder)
                 saved = list(grader.grade_due(course.assignments, now, just_one=True))
-        for attempts in saved:
+        if saved:
             self.wake()
-            for attempt in attempts:
-                self.on_graded(attempt.id)
         return bool(saved)
 
     def _start_judges(self, room: Classroom, course: Course) -> None:

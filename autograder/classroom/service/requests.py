@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from autograder import times
 from autograder.classroom.pages import page_for
 from autograder.classroom.room import Classroom
-from autograder.classroom.rules.disclosure import disclosure
 from autograder.classroom.rules.work import StudentWork
 from autograder.course import Assignment, Course
 from autograder.errors import RefusalError
@@ -16,7 +15,7 @@ REQUESTS_A_PART = 3
 
 
 def ask(room: Classroom, assignment: Assignment, student: str, part: str, reason: str) -> None:
-    seen = disclosure(room.work_of(assignment, student), times.now())
+    seen = room.disclosure(assignment, room.work_of(assignment, student), times.now())
     standing = seen.standing
     page = page_for(assignment, seen, standing.attempt) if standing.attempt else None
     if not (standing.attempt and page and part in page.result.parts):

@@ -100,10 +100,17 @@ def regrade(request: Request, name: str) -> Response:
     previewed: grading.Preview = task.outcome.result()
 
     def work(room: Classroom) -> list[str]:
+        last_change = room.store.marks.last_change()
         grading.apply(room, assignment, previewed, by)
         with service.judge_cache() as judge_cache:
             grading.drain(room, assignment, judge_cache)
-        return [f"{count(len(previewed.round.changes), 'mark')} moved, as previewed."]
+        changes = room.store.marks.changes_since(assignment, last_change)
+        moved = {each.student: each.after for each in changes if each.before is not None}
+        expected = {each.student: each.after for each in previewed.round.changes}
+        said = [f"The previewed files are in force, and {count(len(moved), 'mark')} moved."]
+        if others := [who for who, mark in moved.items() if (who, mark) not in expected.items()]:
+            said.append(f"Since the preview, work or marks had changed for {some(others)}.")
+        return said
 
     return _run(request, "Regrade", name, work)
 

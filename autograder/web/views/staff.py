@@ -81,7 +81,13 @@ def dashboard(request: Request) -> Response:
     lists = room.class_lists(course)
     rows = [_state(request, each, lists[each.name]) for each in by_due_date(course)]
     asked = sum(not each.answered for each in room.store.requests.find())
-    return request.page("staff_home.html", rows=rows, students=len(roster), requests=asked)
+    return request.page(
+        "staff_home.html",
+        rows=rows,
+        students=len(roster),
+        requests=asked,
+        unlisted=notices.unlisted_notices(room, course),
+    )
 
 
 @route("GET", "staff/assignments/<name>", STAFF)

@@ -8,7 +8,7 @@ from autograder.adapters.nbgrader.release import released_folder
 from autograder.classroom.pages import Page, page_for
 from autograder.classroom.releases import as_released
 from autograder.classroom.room import by_due_date
-from autograder.classroom.rules.disclosure import disclosure, own_total
+from autograder.classroom.rules.disclosure import own_total
 from autograder.classroom.rules.totals import is_overdue
 from autograder.classroom.service import requests, uploads
 from autograder.course import Assignment
@@ -40,9 +40,8 @@ class StudentView:
 
     def __init__(self, request: Request, assignment: Assignment) -> None:
         self.assignment = assignment
-        self.disclosure = disclosure(
-            request.room.work_of(assignment, request.who.name), request.now
-        )
+        work = request.room.work_of(assignment, request.who.name)
+        self.disclosure = request.room.disclosure(assignment, work, request.now)
         self.work, self.standing = self.disclosure.work, self.disclosure.standing
         self.page = self.page_of(self.standing.attempt) if self.standing.attempt else None
         self.is_overdue = is_overdue(self.disclosure.summary, request.now)
@@ -174,6 +173,8 @@ def progress(request: Request, name: str, key: str) -> Response:
     view = _student_view(request, name)
     attempt = view.attempt(key)
     is_ready = view.page_of(attempt) is not None or view.has_failed(attempt)
+    if is_ready and not view.disclosure.marks_hold:  # and staff's lists have it too
+        is_ready = not request.room.store.pending.is_due(view.assignment, request.who.name)
     return as_json({"ready": is_ready}, 200 if is_ready else 202)
 
 

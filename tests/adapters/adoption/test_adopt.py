@@ -228,7 +228,7 @@ def test_a_courses_own_conventions_and_a_suite_beside_its_cells(tmp_path):
     assert '"a/t"' not in sheet  # Formgrader would take it for a selector
 
     desk.edit("assignments/hw/a.ipynb", "f() == 42", "f() == 43")
-    assert "a/t 1 → 0" in desk.run("grade", "hw").stdout
+    assert "the solution does not pass a/t" in desk.run("grade", "hw", code=1).stderr
     desk.edit("assignments/hw/a.ipynb", "# <secret>", "# <secert>")
     assert "not released" in desk.run("release", "hw", code=1).stderr
 
