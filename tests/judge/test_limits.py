@@ -67,7 +67,7 @@ def test_numerical_gradient_check_of_a_network(tmp_path):
     assert lost(results["wrong"]) == ["test_gradients-2"]
 
 
-LIMITS = "{test_seconds: 0.2, load_seconds: 0.2, memory_mb: 64, scratch_mb: 1}"
+LOW = {"test_seconds": 0.2, "load_seconds": 0.2, "memory_mb": 64, "scratch_mb": 1}
 SLOW = pytest.mark.slow
 
 
@@ -83,12 +83,12 @@ SLOW = pytest.mark.slow
 def test_build_says_which_limit_to_raise_and_that_is_enough(tmp_path, top, body, key):
     suite = "def test_answer(student): assert student.answer() == 1"
     code = f"{SPIN}TOP = 0\ndef answer():\n    'BODY'\n    return 1"
-    desk = course_with(tmp_path, code, suite, f"limits: {LIMITS}")
+    desk = course_with(tmp_path, code, suite, f"limits:\n  {key}: {LOW[key]}")
     desk.edit("solutions/work/work.py", "TOP = 0", top)
     desk.edit("solutions/work/work.py", "'BODY'", body)
     ((named, value),) = re.findall(r"limits\.(\w+) to (\d+)", desk.run("build").stderr)
     assert named == key
-    desk.edit("course.yml", re.search(rf"{key}: [\d.]+", LIMITS)[0], f"{key}: {value}")
+    desk.edit("course.yml", f"{key}: {LOW[key]}", f"{key}: {value}")
     assert not desk.run("build").stderr
 
 

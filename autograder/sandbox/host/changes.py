@@ -62,6 +62,8 @@ class ChangeWatcher:
             self._check_assignment(target, args[0])
             return do()
         owner, member = _owner_and_member(target, operation, args)
+        if id(owner) in self._own:  # what its class holds is still the test's
+            owner = type(owner)
         watched = [
             each for each in (owner, *args, *(v for _, v in keywords)) if self._is_the_tests(each)
         ]
@@ -183,7 +185,8 @@ def _owner_and_member(target: Any, operation: str, args: Sequence[Any]) -> tuple
 
 
 def _is_computed(owner: Any, name: str) -> bool:
-    return isinstance(getattr(type(owner), name, None), property)
+    kind = owner if isinstance(owner, type) else type(owner)
+    return isinstance(getattr(kind, name, None), property)
 
 
 def _fields(value: Any) -> dict[str, Any]:

@@ -43,6 +43,7 @@ class Oracle:
     def is_at_most(self, guess): return not self.is_above(guess)
     def history(self): return self.log
     def reset(self): self.calls = 0
+    def tighten(self): Oracle.limit -= 1
     def __delitem__(self, which): del self.log[which]
 class Node:
     def __init__(self, value, next=None): self.value, self.next = value, next
@@ -83,6 +84,7 @@ CHANGES = [
     "o.reset()",
     "type(o).reset(o)",
     "o.__init__(n)",
+    "type(o)(0).tighten()",
 ]
 OTHER_WAYS = """
 import bisect, copy

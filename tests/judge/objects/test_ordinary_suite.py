@@ -12,7 +12,7 @@ from tests.support import course_of
 
 SAMPLES = Path(__file__).with_name("samples")
 WORK, SUITE = ((SAMPLES / name).read_text() for name in ("work.py", "ordinary.py"))
-TESTS = 37
+TESTS = 39
 
 
 def plain_pytest(folder, *arguments):

@@ -3,6 +3,7 @@
 import collections
 import copy
 import datetime
+import inspect
 import io
 import itertools
 import os
@@ -95,6 +96,17 @@ def test_mock_and_own_object():
     assert work.apply(sum, (n for n in range(4))) == 6
     work.call(buffer := io.StringIO(), "write", "text")
     assert buffer.getvalue() == "text"
+
+
+def test_mock_records_only_what_student_code_does():
+    double = mock.MagicMock()
+    work.call(double, "send", double)
+    assert double.mock_calls == [call.send(double)]
+
+
+def test_callback_sees_its_caller():
+    frames = work.apply(lambda: [(each.function, each.filename) for each in inspect.stack(0)])
+    assert any(name == "apply" and "work" in os.path.basename(file) for name, file in frames)  # noqa: PTH119
 
 
 def test_frames():
