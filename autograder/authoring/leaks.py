@@ -29,7 +29,7 @@ _REGION = re.compile(
 )
 _PRIVATE_TAG = re.compile(r"(?i)(?:otter_assign_)?solutions?(?:[_-]cell)?|hidden[_-]tests?")
 _PRIVATE_IMPORT = re.compile(r"^[ \t]*(?:from|import) (?:reference|tests\.hidden)\b", re.MULTILINE)
-_TELLING_LENGTH = 30  # a shorter solution, such as `return x`, turns up by chance
+_MIN_COPY_LENGTH = 30  # a shorter solution, such as `return x`, turns up by chance
 
 
 class Leak(NamedTuple):
@@ -46,7 +46,7 @@ def find_leaks(
     *,
     is_module: bool = False,
 ) -> Iterator[Leak]:
-    """Each leak in `stub` or in the `files` that go with it."""
+    """Yield each leak in `stub` or in the `files` that are released with it."""
     for number, (before, after) in enumerate(zip(solution.cells, stub.cells, strict=True), 1):
         if (problem := unpaired_marker(before)) and not _is_blanked(before):
             yield Leak(f"cell {number}: {problem}", True)
@@ -60,8 +60,8 @@ def find_leaks(
         if marker := _MARKER.search(after.source):
             yield Leak(f"cell {number} has the misspelt marker {marker[0]!r}", True)
         is_whole = after.source.startswith(before.source.rstrip())
-        for tag in after.metadata.get("tags", ()) if is_whole else ():
-            if _PRIVATE_TAG.fullmatch(str(tag)):
+        for tag in after.metadata.get("tags", ()):
+            if is_whole and _PRIVATE_TAG.fullmatch(str(tag)):
                 yield Leak(f"cell {number} is tagged {tag!r}, but has no BEGIN SOLUTION region")
         if after.cell_type != "code":
             continue
@@ -72,11 +72,11 @@ def find_leaks(
                 if name in parts:
                     yield Leak(f"cell {number} defines {name} with no BEGIN SOLUTION region")
     if files:
-        yield from _in_files(assignment, parts, solution, files)
+        yield from _leaks_in_files(assignment, parts, solution, files)
 
 
 def leaks_in_data(assignment: Assignment, data: Mapping[str, Path]) -> Iterator[Leak]:
-    """Large files are searched only for the markers, and without being held in memory."""
+    """Yield the leaks in large files: private links and markers only, with no file in memory."""
     for name, path in data.items():
         yield from _private_link(assignment, name)
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
@@ -92,7 +92,7 @@ def _private_link(assignment: Assignment, name: str) -> Iterator[Leak]:
 
 
 def answer_files(solution: NotebookNode, stub: NotebookNode, names: Collection[str]) -> list[str]:
-    """The files that only removed Markdown shows or links to, such as a model answer's plot."""
+    """Return the files that only removed Markdown refers to, such as a model answer's plot."""
     texts = "\n".join(cell.source for cell in solution.cells if cell.cell_type != "code")
     targets = "\n".join(re.findall(r"(?m)(?:\]\(|^\[.*\]:|\b(?:src|href)=).*", texts))
     needed = [*stub.cells, *(cell for cell in solution.cells if cell.cell_type == "code")]
@@ -105,7 +105,7 @@ def answer_files(solution: NotebookNode, stub: NotebookNode, names: Collection[s
 
 
 def _is_blanked(cell: NotebookNode) -> bool:
-    """nbgrader replaces the whole of an answer that has no solution region."""
+    """Return whether nbgrader replaces the whole cell: an answer with no solution region."""
     return _is_answer(cell) and "BEGIN SOLUTION" not in cell.source
 
 
@@ -113,27 +113,27 @@ def _is_answer(cell: NotebookNode) -> bool:
     return bool(cell.metadata.get("nbgrader", {}).get("solution"))
 
 
-def _in_files(
+def _leaks_in_files(
     assignment: Assignment,
     parts: Collection[str],
     solution: NotebookNode,
     files: Mapping[str, bytes],
 ) -> Iterator[Leak]:
     root = assignment.course.root
-    private = (root / "reference", root / "tests" / "hidden")
-    passages = {
-        _squeezed(path.read_text(encoding="utf-8", errors="replace")): str(path.relative_to(root))
-        for folder in private
-        for path in folder.rglob("*.py")
-    }
+    passages = {}
+    for path in (*(root / "reference").rglob("*.py"), *(root / "tests/hidden").rglob("*.py")):
+        text = path.read_text(encoding="utf-8", errors="replace")
+        passages[_without_whitespace(text)] = str(path.relative_to(root))
     for number, cell in enumerate(solution.cells, 1):
         regions = [region for _, region in _REGION.findall(cell.source)]
-        for region in regions or [cell.source] * _is_answer(cell):
-            passages[_squeezed(region)] = f"what cell {number} hides"
+        if not regions and _is_answer(cell):
+            regions = [cell.source]
+        for region in regions:
+            passages[_without_whitespace(region)] = f"what cell {number} hides"
 
     for name, content in _unzipped(files):
         text = content.decode(errors="replace")
-        squeezed = _squeezed(text)
+        squeezed = _without_whitespace(text)
         yield from _private_link(assignment, name)
         if _MARKER.search(text) or '"solution":true' in squeezed:
             yield Leak(
@@ -147,12 +147,12 @@ def _in_files(
             if re.search(rf"\bdef {re.escape(part)}\(", text):
                 yield Leak(f"{name} defines {part}, which students are to write")
         for passage, origin in passages.items():
-            if len(passage) >= _TELLING_LENGTH and passage in squeezed:
+            if len(passage) >= _MIN_COPY_LENGTH and passage in squeezed:
                 yield Leak(f"{name} holds a copy of {origin}")
 
 
 def _unzipped(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
-    """Each file, and the code and notebooks inside those that are zip archives."""
+    """Yield each file, and the code, notebooks and Markdown inside those that are zip archives."""
     for name, content in files.items():
         yield name, content
         with (
@@ -165,7 +165,7 @@ def _unzipped(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
 
 
 def _cells(name: str, text: str) -> list[tuple[str, str]]:
-    """The kind and source of each cell in a file that may be a handout."""
+    """Return the kind and source of each cell in a file that may be a handout."""
     if name.endswith(".ipynb"):
         with suppress(UnreadableError):
             return [(cell.kind, cell.source) for cell in notebook_cells(text.encode())]
@@ -174,7 +174,7 @@ def _cells(name: str, text: str) -> list[tuple[str, str]]:
 
 
 def _functions(source: str) -> list[str]:
-    """The functions that a cell defines in full."""
+    """Return the names of the functions that a cell defines in full."""
     try:
         statements = ast.parse(re.sub(r"(?m)^[%!].*", "", source)).body
     except SyntaxError:
@@ -186,5 +186,5 @@ def _functions(source: str) -> list[str]:
     ]
 
 
-def _squeezed(text: str) -> str:
+def _without_whitespace(text: str) -> str:
     return "".join(text.split())

@@ -35,11 +35,13 @@ _WRITTEN = re.compile(
 
 
 def otter_marker(kind: str, source: str, *, answer_follows: bool = False) -> str:
-    """The first marker in a cell of this `kind`, or ""."""
+    """Return the first of Otter's markers in a cell of this `kind`, or else ""."""
     for pattern in _MARKERS[kind]:
         if found := re.search(pattern, source, re.MULTILINE):
             return found[1].strip()
-    for found in _WRITTEN.finditer(source) if kind != "code" else ():
+    if kind == "code":
+        return ""
+    for found in _WRITTEN.finditer(source):
         rest = source[found.end() :].strip()
         # Above the place where students answer, it is only a label.
         if not (rest.startswith("YOUR ANSWER HERE") or (answer_follows and not rest)):

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from importlib.util import decode_source
 from pathlib import Path
@@ -16,10 +16,10 @@ from nbformat import NotebookNode
 from nbgrader import preprocessors
 from nbgrader.nbgraderformat import MetadataValidator
 
-from autograder.authoring.worth import show_worth
 from autograder.course import Conventions
 from autograder.errors import AutograderError
 from autograder.notebook.regions import with_usual_markers
+from autograder.report import wording
 
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 _REGION_MARKER = re.compile("(BEGIN|END) (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
@@ -39,7 +39,7 @@ def read_solution(path: Path) -> NotebookNode:
 
 
 def read_module(path: Path, conventions: Conventions | None = None) -> NotebookNode:
-    """As a notebook of one cell, so that the same rules clear and check it."""
+    """Read a module as a notebook of one cell, so that the same rules clear and check it."""
     try:
         source = decode_source(path.read_bytes())
     except (SyntaxError, ValueError) as error:
@@ -57,7 +57,7 @@ def make_stub(
     elsewhere: Mapping[str, float] | None = {},
     adopted: Conventions | None = None,
 ) -> NotebookNode:
-    """The handout without solutions, hidden tests or outputs. Equal input gives equal output.
+    """Return the handout: no solutions, hidden tests or outputs. Equal input gives equal output.
 
     It lists what its parts and those `elsewhere` are worth, unless that is None. An `adopted`
     notebook keeps its cells' metadata, and is refused no more than nbgrader would refuse it.
@@ -75,9 +75,8 @@ def make_stub(
                 raise AutograderError(problem)
             kept = cell.metadata if adopted else {}
             _complete_metadata(cell, number, points)
-            cell.metadata.update(
-                {k: v for k, v in kept.items() if k not in ("nbgrader", "execution")}
-            )
+            extra = {k: v for k, v in kept.items() if k not in ("nbgrader", "execution")}
+            cell.metadata.update(extra)
         except AutograderError as error:
             raise AutograderError(f"cell {number}: {error}") from error
     names = Counter(c.metadata.nbgrader.grade_id for c in stub.cells if "nbgrader" in c.metadata)
@@ -100,7 +99,7 @@ def make_stub(
         for cell in stub.cells:
             _strip(cell)
         if elsewhere is not None:
-            show_worth(stub.cells, points, elsewhere)
+            _add_points_table(stub.cells, points, elsewhere)
         preprocessors.ComputeChecksums(log=quiet).preprocess(stub, {})
         MetadataValidator().validate_nb(stub)
     except Exception as error:  # nbgrader raises several kinds, each with a usable first line
@@ -115,13 +114,13 @@ def make_stub(
 
 
 def mentions(text: str, name: str) -> bool:
-    """Whether `text` holds the whole of a file's name, as it is or as a URL spells it."""
+    """Return whether `text` holds the whole of a file's name, as it is or as a URL spells it."""
     whole = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)")
     return any(map(whole.search, (text, unquote(text))))
 
 
 def _strip(cell: NotebookNode) -> None:
-    """Leaves a cell its text, its metadata, and the attachments that this text still shows."""
+    """Delete all of a cell but its text, its metadata and the attachments that its text shows."""
     shown = {
         name: picture
         for name, picture in cell.get("attachments", {}).items()
@@ -136,7 +135,10 @@ def _strip(cell: NotebookNode) -> None:
 
 
 def unpaired_marker(cell: NotebookNode) -> str:
-    """nbgrader passes over an END whose BEGIN is missing or removed, and keeps what is above."""
+    """Describe a marker that has no partner, or return "".
+
+    nbgrader passes over an END whose BEGIN is missing or removed, and keeps what is above.
+    """
     inside: list[str] = []
     for edge, region in _REGION_MARKER.findall(cell.source):
         if edge == "END" and inside[-1:] == [region]:
@@ -188,3 +190,40 @@ def _complete_metadata(cell: NotebookNode, number: int, points: Mapping[str, flo
         raise AutograderError(f"{name} has points, so it must be a code cell or an answer")
     else:
         cell.metadata.nbgrader.points = 0.0
+
+
+def _add_points_table(
+    cells: Sequence[NotebookNode], automatic: Mapping[str, float], elsewhere: Mapping[str, float]
+) -> None:
+    """Append the points of the cells' parts, the `automatic` ones and those `elsewhere` to a cell.
+
+    It all goes into one cell, because submissions are compared with the stub's cells, and those
+    made from an earlier stub should still match the rest.
+    """
+    marks = [cell.metadata.get("nbgrader", {}) for cell in cells]
+    placed = {mark["grade_id"]: mark["points"] for mark in marks if mark.get("points")}
+    parts = {**placed, **elsewhere, **automatic}  # in the notebook's order
+    rows = [
+        (name, "" if name in automatic else " (marked by a person)", wording.points(worth))
+        for name, worth in parts.items()
+    ]
+    total = wording.points(sum(parts.values()))
+
+    # A written answer is found by its own cell and the question above it, so both stay as they are.
+    by_hand = [mark.get("task") or (mark.get("grade") and mark.get("solution")) for mark in marks]
+    usable = [
+        (bool(by_hand[at]), any(by_hand[at + 1 : at + 2]), at)
+        for at, cell in enumerate(cells)
+        if cell.cell_type != "raw" and not cell.source.lstrip().startswith("%%")
+    ]
+    if not usable:
+        return
+    cell = cells[min(usable)[-1]]
+    if cell.cell_type == "markdown":
+        lines = ["| Part | Points |", "|:--|--:|"]
+        lines += [f"| `{name}`{who} | {worth} |" for name, who, worth in rows]
+        lines.append(f"| **Total** | **{total}** |")
+    else:
+        lines = [f"# Points, {total} in all:"]
+        lines += [f"#   {name}{who}: {worth}" for name, who, worth in rows]
+    cell.source = "\n".join([cell.source.rstrip(), "", *lines]).lstrip("\n")

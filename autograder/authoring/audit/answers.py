@@ -1,8 +1,9 @@
-"""Submissions made from the solution, with one answer replaced or with other roundoff."""
+"""Makes the audit's submissions: the solution with one answer replaced, or with other roundoff."""
 
 import ast
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from msgspec.structs import replace
 
 from autograder.authoring.audit import rounding
 from autograder.authoring.audit.mutants import Mutant, answer_lines
+from autograder.derivation.errors import Unreadable
+from autograder.derivation.reading.chain import read_chains
+from autograder.derivation.reading.markdown import has_tag, normalise_tag
 from autograder.judge.requests import KnownAnswer
 from autograder.notebook.cells import Cell
 from autograder.notebook.statements import Statement, names_used, split
@@ -17,8 +21,10 @@ from autograder.notebook.submission import Submission
 
 
 def with_mutant(solution: Submission, mutant: Mutant, *, in_place: bool = False) -> Submission:
-    """A function goes last, where the notebook's own calls cannot hang on it, unless `in_place`.
-    Anything else takes the statement's place, so that what is derived from it changes too."""
+    """Return the solution with a mutant in its statement's place, so that derived values change.
+
+    Unless `in_place`, a function goes last, where the notebook's own calls cannot hang on it.
+    """
     if mutant.is_function and not in_place:
         return solution.extended(Cell("code", mutant.source), mutant.function)
     source = mutant.cell.replace(mutant.replaces, mutant.source)
@@ -31,7 +37,9 @@ def with_rounding(solution: Submission, decorator: Callable[..., object]) -> Sub
 
     def decorated(cell: Cell) -> str:
         answers, lines = answer_lines(cell), cell.source.split("\n")
-        for statement in split(cell.source) if answers else ():
+        if not answers:
+            return cell.source
+        for statement in split(cell.source):
             node = statement.node
             if not isinstance(node, ast.FunctionDef | ast.ClassDef):
                 continue
@@ -54,12 +62,9 @@ def _rewritten(solution: Submission, source_of: Callable[[Cell], str]) -> Submis
 
 
 def with_answer(solution: Submission, answer: KnownAnswer, function: str) -> Submission:
-    """The last definition of a function counts, and so does a step's own cell."""
+    """Add a listed answer where it counts: as a function's last definition, or a step's cell."""
     if answer.markdown:
-        work = {
-            file: [cell for cell in cells if cell.kind == "code"]
-            for file, cells in solution.work.items()
-        }
+        work = {file: [c for c in cs if c.kind == "code"] for file, cs in solution.work.items()}
         bare = replace(solution, cells=work.pop(solution.main), others=work)
         return bare.extended(Cell("markdown", answer.markdown, answer.part), answer.part)
     # In a module of its own, so that its helpers cannot replace the solution's.
@@ -70,9 +75,9 @@ def with_answer(solution: Submission, answer: KnownAnswer, function: str) -> Sub
 
 @cache
 def answer_code(answer: KnownAnswer, function: str) -> str:
-    """The answer under the name `function`, after the imports and helpers that it needs."""
-    statements = [s for s in split(answer.module) if s.node and not _imports_us(s)]
-    code = [_without_labels(statement) for statement in statements]
+    """Return the answer's code, named `function`, after the imports and helpers that it needs."""
+    statements = [s for s in split(answer.module) if s.node and not _imports_autograder(s)]
+    code = [_without_suite_decorators(statement) for statement in statements]
     kept: set[int] = set()
     needed = {answer.name}
     while new := {i for i, s in enumerate(statements) if s.binds & needed} - kept:
@@ -86,11 +91,11 @@ def answer_code(answer: KnownAnswer, function: str) -> str:
     return f"{text}\n\n{function} = {answer.name}"
 
 
-def _imports_us(statement: Statement) -> bool:
+def _imports_autograder(statement: Statement) -> bool:
     return statement.is_import and "autograder" in statement.text.replace(".", " ").split()
 
 
-def _without_labels(statement: Statement) -> str:
+def _without_suite_decorators(statement: Statement) -> str:
     node = statement.node
     if not isinstance(node, ast.FunctionDef | ast.ClassDef) or not node.decorator_list:
         return statement.text
@@ -98,3 +103,16 @@ def _without_labels(statement: Statement) -> str:
     labels = ("mistake", "alternative", "domain", "picture")
     kept = [d for d in decorators if not d.partition("(")[0].endswith(labels)]
     return "\n".join([*kept, *statement.text.split("\n")[node.lineno - statement.line :]])
+
+
+def solution_links(solution: Submission, part: str) -> list[str]:
+    """Return the LaTeX of each link in the chain with which the solution answers a step."""
+    tag = part.removeprefix("derivation_")
+    for cell in reversed(solution.all_cells()):
+        if cell.kind == "markdown" and (cell.grade_id == part or has_tag(cell.source, tag)):
+            with suppress(Unreadable):
+                chains = [c for c in read_chains(cell.source, {}) if c.links[1:] and not c.aside]
+                tagged = [c for c in chains if c.tag and c.tag.text == normalise_tag(tag)]
+                if chains := tagged or chains:
+                    return [link.quote(cell.source) for link in chains[-1].links if link.tokens]
+    return []

@@ -8,9 +8,13 @@ import msgspec
 from msgspec import Meta, Struct
 
 from autograder.authoring.audit import rounding
-from autograder.authoring.audit.answers import with_answer, with_mutant, with_rounding
+from autograder.authoring.audit.answers import (
+    solution_links,
+    with_answer,
+    with_mutant,
+    with_rounding,
+)
 from autograder.authoring.audit.mutants import mutants
-from autograder.authoring.audit.restatements import solution_links
 from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.judge.handout import graded_cells, read_handout, read_solution
@@ -28,7 +32,7 @@ Kind = Literal["solution", "alternative", "roundoff", "stub", "mistake", "mutant
 
 
 class Probe(Struct, kw_only=True):
-    """One answer whose mark is known beforehand."""
+    """One trial answer, whose mark is known beforehand."""
 
     kind: Kind
     part: str  # for a mutant, its function, class or variable
@@ -69,7 +73,8 @@ def audit(
     seeds: int = QUICK_SEEDS,
     progress: Progress = unwatched,
 ) -> Audit:
-    excuses = _excuses(assignment)
+    """Grade trial answers of known worth, and report as a gap each that the suite marks wrongly."""
+    equivalents = _read_equivalents(assignment)
     planned = list(_plan(assignment, judges.outline()))
     unsteady = _parts_with_tiny_results(assignment, planned, judges)
 
@@ -93,26 +98,28 @@ def audit(
 
     probes = [each.probe for each in planned]
     unsound = {probe.part for probe in probes if probe.kind == "solution" and probe.gap}
+    errored: set[int] = set()  # the ids of mutants whose gap is a grader error, which none excuses
     for probe, result in tried:  # a test that even the solution fails has caught nothing
         sound = result.without(unsound)
-        probe.gap = _gap("mutant", sound if sound.parts else result, 1)
-    controls = [
-        (probe, _job(control, parts))
-        for probe, _, parts, control in planned
-        if probe.gap and control
-    ]
+        counted = sound if sound.parts else result
+        probe.gap = _gap("mutant", counted, 1)
+        if any(part.status == "grader_error" for part in counted.parts.values()):
+            errored.add(id(probe))
+    controls = [(p.probe, _job(p.control, p.parts)) for p in planned if p.probe.gap and p.control]
     for probe, result in judges.run(controls):
         if _gap("solution", result, 1):
             probe.gap = ""
     for probe in probes:
-        is_excusable = probe.gap == "survives" or (probe.gap and probe.kind == "roundoff")
-        if is_excusable and (key := (probe.part, probe.name)) in excuses:
-            probe.gap, probe.equivalent = "", excuses.pop(key)
+        is_excusable = (
+            probe.gap and probe.kind in ("mutant", "roundoff") and id(probe) not in errored
+        )
+        if is_excusable and (key := (probe.part, probe.name)) in equivalents:
+            probe.gap, probe.equivalent = "", equivalents.pop(key)
         if not (probe.gap or probe.equivalent):
             probe.diff = ""
     notes = [
         f"equivalent.yml lists `{mutant}` for {function}, but no such mutant survives."
-        for function, mutant in excuses
+        for function, mutant in equivalents
         if mutant != _ROUNDOFF  # which only some seeds may show
     ]
     passed = not any(probe.gap for probe in probes)
@@ -151,10 +158,8 @@ def _plan(assignment: Assignment, suite: SuiteOutline) -> Iterator[_Planned]:
         yield _Planned(probe, submission, [answer.part])
     tests = {name: cell for name, cell in graded_cells(assignment).items() if name in suite.points}
     tests = {name: cell for name, cell in tests.items() if name not in suite.functions}
-    graded = {
-        *suite.functions.values(),
-        *re.findall(r"\w+", " ".join(c.source for c in tests.values())),
-    }
+    used_by_tests = re.findall(r"\w+", " ".join(cell.source for cell in tests.values()))
+    graded = {*suite.functions.values(), *used_by_tests}
     for mutant in mutants(solution.all_cells(), graded):
         own = [part for part, function in suite.functions.items() if function == mutant.function]
         probe = Probe(kind="mutant", part=mutant.function, name=mutant.name, diff=mutant.diff)
@@ -197,7 +202,7 @@ def _gap(kind: Kind, result: Result, seed: int) -> str:
     return "survives" if kind == "mutant" else f"earns full marks under seed {seed}"
 
 
-def _excuses(assignment: Assignment) -> dict[tuple[str, str], str]:
+def _read_equivalents(assignment: Assignment) -> dict[tuple[str, str], str]:
     path = assignment.suite / "equivalent.yml"
     if not path.exists():
         return {}

@@ -4,17 +4,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, combinations, islice, permutations
 
+from autograder.derivation.errors import FormulaError
+from autograder.derivation.marking.equations import values_at
 from autograder.derivation.marking.findings import Slip
-from autograder.derivation.marking.form import is_shown, unfinished
-from autograder.derivation.marking.relations import Target, are_equal
-from autograder.derivation.marking.working import values_at
-from autograder.derivation.problems import Problem
+from autograder.derivation.marking.form import shows_required, unfinished_reason
+from autograder.derivation.marking.target import Target, are_equal
 from autograder.derivation.reading.notation import Notation
 from autograder.derivation.tree import Node
 
 _MAX_REPAIRS = 250
-
-
 _SIGN = Slip("sign", "The whole of it has the wrong sign.")
 _TWO = Slip("factor_of_2", "It is off by a factor of 2.")
 
@@ -26,32 +24,33 @@ def find_slip(tree: Node, target: Target, working: Sequence[Node] | None) -> Sli
     """
     repairs = islice(_repairs(tree, target.goal.notation), _MAX_REPAIRS)
     for slip, repaired in chain(_rescalings(tree, target), repairs):
-        with suppress(Problem):
+        with suppress(FormulaError):
             if (
                 target.matches(repaired)
-                and unfinished(repaired, target) in ("", unfinished(tree, target))
+                and unfinished_reason(repaired, target) in ("", unfinished_reason(tree, target))
                 and _cancelling(repaired, target) <= _cancelling(tree, target)
-                and (working is None or is_shown([*working, repaired], target))
+                and (working is None or shows_required([*working, repaired], target))
             ):
                 return slip
-    for slip, damaged in _omissions(target.tree, target.derivation.space.reached(tree)):
-        with suppress(Problem):
-            if target.of(damaged).matches(tree):
+    for slip, damaged in _omissions(target.tree, target.space.dependencies(tree)):
+        with suppress(FormulaError):
+            if target.with_tree(damaged).matches(tree):
                 return slip
     return Slip(None, "")
 
 
 def _cancelling(tree: Node, target: Target) -> int:
-    """Count the sums in it that come to zero, as a - a does."""
+    """Count the sums in a tree that come to zero, as a - a does."""
     count, points = 0, [group[:1] for group in target.groups]
     for total in tree.find("add"):
-        with suppress(Problem):
-            count += all(are_equal(each, [0.0]) for each in values_at(total, points, target))
+        with suppress(FormulaError):
+            if all(are_equal(each, [0.0]) for each in values_at(total, points, target)):
+                count += 1
     return count
 
 
 def _rescalings(tree: Node, target: Target) -> Iterator[tuple[Slip, Node]]:
-    with suppress(Problem):
+    with suppress(FormulaError):
         if factor := target.factor(tree):
             slip = Slip("constant_factor", f"It is {factor:.4g} times what it should be.")
             if factor < 0 and (target.relation == "same_objective" or abs(factor + 1) < 1e-6):
@@ -72,7 +71,7 @@ def _repairs(tree: Node, notation: Notation) -> Iterator[tuple[Slip, Node]]:
         return tree.substitute("symbol", {old: symbol(new) for old, new in names.items()})
 
     terms = [term for node in tree.find("add") for term in node.args if term.kind != "constant"]
-    sizes = sorted({size for axes in notation.shapes.values() for size in axes})
+    sizes = notation.sizes
     scalars = sorted(name for name, axes in notation.shapes.items() if not axes)
     used = [name for name in scalars if name in tree.symbols()]
     yield _SIGN, tree.make("negate", tree)
@@ -91,16 +90,15 @@ def _repairs(tree: Node, notation: Notation) -> Iterator[tuple[Slip, Node]]:
             raised = tree.make("power", symbol(name), number(exponent))
             repaired = tree.substitute("symbol", {name: raised})
             yield Slip("wrong_power", f"{name} has the wrong power."), repaired
-    yield Slip("wrong_power", "A square is missing."), tree.make("power", tree, number("2"))
+    slip = Slip("wrong_power", "A square is missing.")
+    yield slip, tree.make("power", tree, number("2"))
     for node in tree.find("norm", "group"):
-        slip = Slip("wrong_power", "A square is missing.")
         yield slip, tree.replace(node, node.make("power", node, number("2")))
     for node in tree.find("symbol"):
-        for other in scalars if node.text in used else ():
-            if other != node.text and (other in sizes) == (node.text in sizes):
-                slip = Slip(
-                    "wrong_symbol", f"In one place it has {node.text} where {other} belongs."
-                )
+        for other in scalars:
+            name = node.text
+            if name in used and other != name and (other in sizes) == (name in sizes):
+                slip = Slip("wrong_symbol", f"In one place it has {name} where {other} belongs.")
                 yield slip, tree.replace(node, symbol(other))
     for a, b in combinations(used, 2):
         if (a in sizes) == (b in sizes):
@@ -118,10 +116,8 @@ def _repairs(tree: Node, notation: Notation) -> Iterator[tuple[Slip, Node]]:
 def _omissions(target: Node, used: set[str]) -> Iterator[tuple[Slip, Node]]:
     for damaged in _without_a_term(target):
         lost = ", ".join(sorted(target.symbols() - damaged.symbols() - used))
-        hint = (
-            f"A term is missing. Where has {lost} gone?" if len(lost) == 1 else "A term is missing."
-        )
-        yield Slip("missing_term", hint), damaged
+        question = f" Where has {lost} gone?" if len(lost) == 1 else ""
+        yield Slip("missing_term", f"A term is missing.{question}"), damaged
     for node in target.find("power"):
         base, exponent = node.args
         if exponent.kind == "negate":

@@ -1,7 +1,7 @@
 """`expect_step`: one step of a typed derivation as a hidden test."""
 
 from autograder.derivation.declaration import Derivation
-from autograder.derivation.marking.showing import as_typed
+from autograder.derivation.marking.display import as_typed
 from autograder.derivation.marking.steps import mark_step
 from autograder.derivation.reading.markdown import has_mathematics, has_tag, macros_in
 from autograder.judge.toolkit.student import StudentCode

@@ -1,5 +1,6 @@
 """What a student sees and does. Nothing here takes a student's id from the request."""
 
+import unicodedata
 from functools import partial
 
 from autograder.adapters.lms.downloads import archives
@@ -7,12 +8,13 @@ from autograder.adapters.nbgrader.release import released_folder
 from autograder.classroom.pages import Page, page_for
 from autograder.classroom.releases import as_released
 from autograder.classroom.room import by_due_date
-from autograder.classroom.rules.disclosure import disclosure, own_total
+from autograder.classroom.rules.disclosure import own_total
 from autograder.classroom.rules.totals import is_overdue
 from autograder.classroom.service import requests, uploads
 from autograder.course import Assignment
 from autograder.errors import DiskFullError, RefusalError
 from autograder.files import is_clutter
+from autograder.notebook.folders import FilesRefusedError
 from autograder.notebook.layout import data_test
 from autograder.store.disk import has_room
 from autograder.store.paths import attempt_folder
@@ -28,8 +30,9 @@ from autograder.web.request import (
     route,
 )
 from autograder.web.views.files import download
+from autograder.words import storable
 
-_FORM_BYTES = 1 << 19  # around the files of an upload
+_FORM_BYTES = 1 << 20  # around the files of an upload
 
 
 class StudentView:
@@ -37,9 +40,8 @@ class StudentView:
 
     def __init__(self, request: Request, assignment: Assignment) -> None:
         self.assignment = assignment
-        self.disclosure = disclosure(
-            request.room.work_of(assignment, request.who.name), request.now
-        )
+        work = request.room.work_of(assignment, request.who.name)
+        self.disclosure = request.room.disclosure(assignment, work, request.now)
         self.work, self.standing = self.disclosure.work, self.disclosure.standing
         self.page = self.page_of(self.standing.attempt) if self.standing.attempt else None
         self.is_overdue = is_overdue(self.disclosure.summary, request.now)
@@ -100,7 +102,7 @@ def _assignment_page(request: Request, view: StudentView, attempt: Attempt | Non
         feedback=page and main_of(page.render()),
         has_failed=bool(attempt and view.has_failed(attempt)),
         is_delayed=any(step.failures for _, step in queued),
-        requests=store.requests.find(assignment=view.assignment.name, student=student),
+        requests=requests.of_team(request.room, view.assignment, view.work),
     )
 
 
@@ -146,15 +148,15 @@ def upload(request: Request, name: str) -> Response:
     named = [
         (path, archives.Entry(path, len(content), partial(bytes, content)))
         for given, content in request.files
-        if (path := given.replace("\\", "/").encode(errors="replace").decode())
+        if (path := storable(given.replace("\\", "/")))
         if not any(map(is_clutter, path.split("/")))
     ]
-    if not all(path.isprintable() for path, _ in named):
+    if any(unicodedata.category(sign) == "Cc" for path, _ in named for sign in path):
         raise RefusalError("A file's name holds a control character.")
     is_data = data_test(as_released(request.room.store, assignment))
     try:
         files = archives.take(named, assignment.limits.submission_mb, is_data)
-    except archives.RefusedError as error:
+    except FilesRefusedError as error:
         raise RefusalError(f"That was not taken, because {error}.") from error
     attempt = uploads.hand_in(request.room, assignment, request.who.name, files, request.now)
     return request.redirect("assignments", name, "attempts", attempt.id)
@@ -171,6 +173,8 @@ def progress(request: Request, name: str, key: str) -> Response:
     view = _student_view(request, name)
     attempt = view.attempt(key)
     is_ready = view.page_of(attempt) is not None or view.has_failed(attempt)
+    if is_ready and not view.disclosure.marks_hold:  # and staff's lists have it too
+        is_ready = not request.room.store.pending.is_due(view.assignment, request.who.name)
     return as_json({"ready": is_ready}, 200 if is_ready else 202)
 
 

@@ -5,36 +5,35 @@ Where notation is ambiguous, as in a/bc, the result holds an "either" node with 
 
 from itertools import combinations
 
-from autograder.derivation.problems import Unreadable
-from autograder.derivation.reading import vocabulary as words
-from autograder.derivation.reading.calls import Calls, abbreviated
+from autograder.derivation.errors import Unreadable
+from autograder.derivation.reading import vocabulary
+from autograder.derivation.reading.calls import CallReader, expand_definition
 from autograder.derivation.reading.notation import (
     CONSTANTS,
     INDICES,
     Notation,
     factors,
-    letter,
+    full_name,
     letters,
-    raised,
-    spelt,
-    suffix,
+    power_node,
+    script_suffix,
+    sole_letter,
     unaccented,
 )
-from autograder.derivation.reading.reach import Reach, absorb_terms, with_series
+from autograder.derivation.reading.scope import ScopeResolver, absorb_terms, with_series
 from autograder.derivation.tree import Node, either, spanning
 
 _TRANSPOSES = ("T", "⊤", "t")
-_NUMBERS = {"π": "3.141592653589793", "e": "2.718281828459045"}
 
 
-def meaning(syntax: Node, notation: Notation) -> Node:
+def interpret(syntax: Node, notation: Notation) -> Node:
     return _Reader(notation).read(syntax)
 
 
 class _Reader:
     def __init__(self, notation: Notation) -> None:
         self._notation = notation
-        self._calls = Calls(self.read, notation)
+        self._calls = CallReader(self.read, notation)
         self._read: dict[Node, Node] = {}  # several readings may share a part
 
     def read(self, node: Node) -> Node:
@@ -45,9 +44,7 @@ class _Reader:
     def _meaning(self, node: Node) -> Node:
         read, args = self.read, node.args
         match node.kind:
-            case "argument":
-                return read(args[0])
-            case "terms" if len(args) == 1:
+            case "argument" | "terms" if len(args) == 1:
                 return read(args[0])
             case "terms":
                 terms = with_series([read(term) for term in absorb_terms(args)])
@@ -57,7 +54,8 @@ class _Reader:
             case "product":
                 if len(args) == 1 and args[0].kind not in ("operator", "fraction"):
                     return read(args[0])
-                return Reach(self._calls.joined(args), read, self._calls, self._notation).readings()
+                items = self._calls.joined(args)
+                return ScopeResolver(items, self._calls).readings()
             case "letter" | "word":
                 return self._name(node)
             case "scripted":
@@ -83,7 +81,7 @@ class _Reader:
             return node.make("symbol", text=symbol)
         if name in notation.taken:
             return self._unknown(node, name)
-        if name in CONSTANTS or (node.kind == "word" and words.CONSTANT.match(name)):
+        if name in CONSTANTS or (node.kind == "word" and vocabulary.CONSTANT.match(name)):
             return node.make("constant")
         if name in notation.rows and notation.is_lenient:  # perhaps the whole matrix
             matrix = node.make("symbol", text=notation.rows[name])
@@ -91,28 +89,27 @@ class _Reader:
         if name == "I":
             return node.make("identity")
         if name == "𝟏":
-            sizes = sorted({size for axes in notation.shapes.values() for size in axes})
-            ones = (node.make("ones", node.make("symbol", text=size)) for size in sizes)
+            ones = (node.make("ones", node.make("symbol", text=size)) for size in notation.sizes)
             return either(node.make("identity"), *ones, node.make("number", text="1"))
-        if name in _NUMBERS:
-            return node.make("number", text=_NUMBERS[name])
+        if name in vocabulary.NUMBERS:
+            return node.make("number", text=vocabulary.NUMBERS[name])
         return self._unknown(node, name)  # unless a sum binds it
 
     def _symbol(self, name: str) -> str:
-        """In the step that solves for w, ŵ is w."""
+        """Return the declared symbol for a name, or "". In the step that solves for w, ŵ is w."""
         notation = self._notation
-        if notation.unknown and unaccented(name)[0] == notation.unknown[0]:
+        if notation.solves_for and unaccented(name)[0] == notation.solves_for[0]:
             return notation.declared(unaccented(name)) or notation.declared(name)
         return notation.declared(name)
 
     def _unknown(self, node: Node, name: str, index: Node | None = None) -> Node:
         nth = [node.make("nth", index)] if index else []
-        return abbreviated(node.make("unknown", *nth, text=name), self._notation)
+        return expand_definition(node.make("unknown", *nth, text=name), self._notation)
 
     def _decorated(self, node: Node, value: Node, name: str) -> Node:
-        """w* and w_MAP stand for w, if a step solves for it."""
+        """Read w* or w_MAP as w if a step solves for w, and otherwise as an undeclared name."""
         notation = self._notation
-        estimated = notation.estimated if notation.is_lenient else {notation.unknown}
+        estimated = notation.estimated if notation.is_lenient else {notation.solves_for}
         if value.kind == "symbol" and value.text in estimated:
             return node.make("symbol", text=value.text)
         return self._unknown(node, name)
@@ -133,13 +130,14 @@ class _Reader:
         marks = ""  # scripts that are part of a name
         for script in scripts:
             inside = script.args[0] if script.args else script
-            if spelt(base) and _is_mark(script, is_e=name == "e"):
-                marks += suffix(script)
+            if full_name(base) and _is_name_suffix(script, is_e=name == "e"):
+                marks += script_suffix(script)
                 transposes = [each for each in script.find("letter") if each.text in ("T", "⊤")]
-                powers += transposes if "⋆" in letters(script) else []
+                if "⋆" in letters(script):
+                    powers += transposes
             elif script.kind == "subscript":
                 indices += self._indices(script)
-            elif script.args and (example := self._example(name, factors(inside))):
+            elif script.args and (example := self._upper_index(name, factors(inside))):
                 indices.insert(0, self.read(example[0]))
                 powers += example[1]
             else:
@@ -157,26 +155,23 @@ class _Reader:
         return value
 
     def _with_own_scripts(self, node: Node) -> tuple[Node, list[Node]]:
-        """Moves into the base those scripts that make it a symbol, as in μ_0."""
+        """Return base and scripts, moving into the base those that make it a symbol, as in μ_0."""
         base, *scripts = node.args
-        if spelt(base) and any(len(name) > 2 for name in self._notation.shapes):
-            scripts = [part for script in scripts for part in _apart(script)]
+        if full_name(base) and any(len(name) > 2 for name in self._notation.shapes):
+            scripts = [part for script in scripts for part in _split_transpose(script)]
             for count in (2, 1):
                 for own in combinations(scripts[:3], count):
-                    if name := self._symbol(spelt(spanning("scripted", base, *own))):
+                    if name := self._symbol(full_name(spanning("scripted", base, *own))):
                         rest = [script for script in scripts if script not in own]
                         return node.make("letter", text=name), rest
         return base, scripts
 
-    def _example(self, name: str, inside: tuple[Node, ...]) -> tuple[Node, list[Node]] | None:
-        """The i of y^{(i)} or y^i, and any power after it, as in x^{(i)T}."""
-        shapes = self._notation.shapes
-        axes = shapes.get(
-            self._notation.declared(name), ("?",)
-        )  # an undeclared one may be a vector
-        if not (inside and name and axes) or (
-            name in _NUMBERS and name not in self._notation.taken
-        ):
+    def _upper_index(self, name: str, inside: tuple[Node, ...]) -> tuple[Node, list[Node]] | None:
+        """Return the i of y^{(i)} or y^i, and any power after it, as in x^{(i)T}."""
+        notation = self._notation
+        axes = notation.shapes.get(notation.declared(name), ("?",))  # if undeclared, maybe a vector
+        is_number = name in vocabulary.NUMBERS and name not in notation.taken
+        if is_number or not (inside and name and axes):
             return None
         is_vector = len(axes) == 1
         first, *rest = inside
@@ -185,7 +180,7 @@ class _Reader:
             first, script = first.args[0], first.args[-1]
             powers.append(script.args[0] if script.args else script)
         if first.kind == "brackets" and len(first.args) == 1:
-            index = letter(first.args[0])
+            index = sole_letter(first.args[0])
             if index not in _TRANSPOSES and (index or is_vector):
                 return first.args[0], powers
         elif is_vector and first.kind == "letter" and first.text in INDICES:
@@ -213,15 +208,13 @@ class _Reader:
                 raise Unreadable("this norm is not understood", indices[0].start)
             return node.make("norm", *value.args, text=texts[-1])
         if name in notation.rows and len(indices) <= 2:
-            row = node.make(
-                "row", node.make("symbol", text=notation.rows[name]), indices[0], text=name
-            )
+            matrix = node.make("symbol", text=notation.rows[name])
+            row = node.make("row", matrix, indices[0], text=name)
             return node.make("entry", row, indices[1]) if indices[1:] else row
         if name and value.kind != "symbol" and len(texts) == 1 and texts[0] in INDICES:
             return self._unknown(node, name, indices[0])
         axes = len(notation.shapes[value.text]) if value.kind == "symbol" else 2
-        sizes = {size for shape in notation.shapes.values() for size in shape}
-        is_label = any(index.kind == "symbol" and index.text not in sizes for index in indices)
+        is_label = any(i.kind == "symbol" and i.text not in notation.sizes for i in indices)
         is_source = all(index.kind == "unknown" and index.text.isupper() for index in indices)
         if is_source and value.kind == "symbol" and value.text in notation.random:
             return value  # the D of f̂_D only says what it is drawn from
@@ -238,12 +231,11 @@ class _Reader:
         return node.make("entry", value, *indices)
 
     def _is_of_scalars(self, value: Node) -> bool:
-        """Whether it has symbols, and no vector or matrix except inside a norm."""
+        """Return whether a tree has symbols, and no vector or matrix except inside a norm."""
         outside = value.rewrite(lambda node: node.with_args() if node.kind == "norm" else None)
         has_arrays = any(map(self._notation.shapes.get, outside.symbols()))
-        return bool(value.symbols()) and not (
-            has_arrays or outside.find("identity", "ones", "unknown")
-        )
+        may_be_array = has_arrays or outside.find("identity", "ones", "unknown")
+        return bool(value.symbols()) and not may_be_array
 
     def _raised(self, node: Node, value: Node, power: Node, *, is_e: bool) -> Node:
         if power.kind == "prime" and self._is_of_scalars(value):  # so it is no transpose
@@ -261,20 +253,22 @@ class _Reader:
             return node.make("power", value, node.make("negate", node.make("number", text="1")))
         if is_e and (value.kind == "number" or (inside and value.kind != "symbol")):
             return node.make("exp", self.read(power))
-        return raised(node, value, self.read(power))
+        return power_node(node, value, self.read(power))
 
 
-def _apart(script: Node) -> list[Node]:
-    """^{(1)T} as two scripts."""
-    match factors(script.args[0]) if script.kind == "superscript" else ():
+def _split_transpose(script: Node) -> list[Node]:
+    """Split ^{(1)T} into two scripts, and leave any other script whole."""
+    if script.kind != "superscript":
+        return [script]
+    match factors(script.args[0]):
         case (Node(kind="brackets") as first, Node(kind="letter", text="T" | "⊤") as last):
             term = first.make("term", first.make("product", first), text="+")
             return [script.with_args(first.make("terms", term)), last.make("prime")]
     return [script]
 
 
-def _is_mark(script: Node, *, is_e: bool) -> bool:
-    """Whether a script is a star or a word, as in w^* and w_{MAP}."""
+def _is_name_suffix(script: Node, *, is_e: bool) -> bool:
+    """Return whether a script is a star or a word, as in w^* and w_{MAP}."""
     inside = factors(script.args[0]) if len(script.args) == 1 and not is_e else ()
     if any(each.kind == "word" or each.text == "⋆" for each in inside):
         return True

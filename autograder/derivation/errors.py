@@ -1,4 +1,4 @@
-"""What can be the matter with typed mathematics, and the limits on it."""
+"""The errors that reading or evaluating a formula raises, and the limits on its size."""
 
 MAX_CELL = 20_000  # characters
 MAX_CHARACTERS = 6000  # in one formula, with its macros written out
@@ -12,33 +12,33 @@ MAX_TERMS = 500  # of a sum or product, times those of the sums around it
 MAX_OPERATIONS = 100_000  # in marking one step
 
 
-class Problem(Exception):
-    """`at` is an offset into the cell."""
+class FormulaError(Exception):
+    """A formula cannot be read or evaluated. `at` is the offset of the cause in the cell."""
 
     def __init__(self, message: str, at: int = 0) -> None:
         super().__init__(message)
         self.at = at
 
 
-class Unreadable(Problem):
+class Unreadable(FormulaError):
     """The notation is not understood or is past a limit, so a person must decide."""
 
 
-class Unknown(Unreadable):
-    """A name that has no value here, such as J(w)."""
+class UnknownName(Unreadable):
+    """A name, such as J(w), has no value here."""
 
 
-class Invalid(Problem):
+class Invalid(FormulaError):
     """The notation is understood, and it cannot be right."""
 
     mistake: str | None = None
 
 
-class Misfit(Invalid):
-    """Shapes do not fit."""
+class ShapeMismatch(Invalid):
+    """The shapes of two operands, or of an answer and its target, do not fit."""
 
     mistake = "shapes"
 
 
 class Undefined(Invalid):
-    """There is no value at some points: a singular matrix, say, or the log of a negative."""
+    """The formula has no value at some points: it inverts a singular matrix, say."""

@@ -1,35 +1,33 @@
-"""How far a logarithm, a sum, a gradient, a slash or a row of dots reaches."""
+"""Decides how far a logarithm, a sum, a gradient, a slash or a row of dots reaches."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
-from autograder.derivation.problems import Unreadable
-from autograder.derivation.reading.calls import Calls, Read
+from autograder.derivation.errors import Unreadable
+from autograder.derivation.reading.calls import CallReader
 from autograder.derivation.reading.notation import (
     INDICES,
-    Notation,
     factors,
     letters,
-    raised,
-    split,
+    power_node,
+    split_scripts,
 )
-from autograder.derivation.tree import Node, either, spanning
+from autograder.derivation.tree import OPTIMA, Node, either, spanning
 
 _MAX_FACTORS = 60
 _MAX_READINGS = 12  # of one product
 _RANGES = ("sum", "prod")
-_EXTREMES = ("argmin", "argmax")
 _MOMENTS = ("mean", "variance")
 _SERIES_INDEX = "ι"
 
 
 def absorb_terms(terms: Sequence[Node]) -> list[Node]:
-    """A sum takes in the terms after it that use its index. An argmin takes in all of them."""
+    """Move into a sum the later terms that use its index, and into an argmin all later terms."""
     for at, term in enumerate(terms[:-1]):
         items = term.args[0].args
         for position, item in enumerate(items):
             last = at
-            if item.kind == "operator" and item.text in _EXTREMES:
+            if item.kind == "operator" and item.text in OPTIMA:
                 last = len(terms) - 1
             elif item.kind == "operator" and item.text == "sum" and (bound := _variables(item)):
                 while last + 1 < len(terms) and _is_free(bound[0], terms[last + 1 :]):
@@ -44,7 +42,7 @@ def absorb_terms(terms: Sequence[Node]) -> list[Node]:
 
 
 def with_series(terms: list[Node]) -> list[Node]:
-    """a_1 + … + a_d as a sum, where the terms beside the dots differ in one index."""
+    """Rewrite a_1 + … + a_d as a sum, where the terms beside the dots differ in one index."""
     for at in range(1, len(terms) - 1):
         if any(node.text == "…" for node in (terms[at], *terms[at].args[:1])):
             limits: dict[str, tuple[Node, Node]] = {}
@@ -57,7 +55,7 @@ def with_series(terms: list[Node]) -> list[Node]:
 
 
 def _general_term(first: Node, last: Node, limits: dict[str, tuple[Node, Node]]) -> Node:
-    """With an index wherever the two differ. `limits` gathers those places."""
+    """Return a term with an index wherever the two differ, and add those places to `limits`."""
     if (first.kind, first.text, len(first.args)) != (last.kind, last.text, len(last.args)):
         limits[f"{first} {last}"] = first, last
         return first.make("unknown", text=_SERIES_INDEX)
@@ -66,12 +64,11 @@ def _general_term(first: Node, last: Node, limits: dict[str, tuple[Node, Node]])
 
 
 def _is_free(index: str, terms: Sequence[Node]) -> bool:
-    """Whether the index turns up in these terms before another sum binds it."""
+    """Return whether the index turns up in these terms before another sum binds it."""
     for term in terms:
         if any(operator.text in _RANGES for operator in term.find("operator")):
             return False
-        scripts = term.find("subscript", "superscript")
-        if index in letters(*scripts):
+        if index in letters(*term.find("subscript", "superscript")):
             return True
     return False
 
@@ -80,10 +77,14 @@ def _script(operator: Node, kind: str) -> Node | None:
     return next((script for script in operator.args if script.kind == kind), None)
 
 
-def _variables(operator: Node) -> list[str]:
-    """The i of "i=1", "i", "1 ≤ i ≤ n" or "i ∈ …", or the i and j of "i,j"."""
+def _subscript_items(operator: Node) -> tuple[Node, ...]:
     below = _script(operator, "subscript")
-    items = below.args if below else ()
+    return below.args if below else ()
+
+
+def _variables(operator: Node) -> list[str]:
+    """Return the i of "i=1", "i", "1 ≤ i ≤ n" or "i ∈ …", or the i and j of "i,j"."""
+    items = _subscript_items(operator)
     if len(items) == 5 and items[1].kind == "condition":
         items = items[2:3]
     elif signs := [i for i, item in enumerate(items) if item.kind in ("relation", "condition")]:
@@ -91,11 +92,13 @@ def _variables(operator: Node) -> list[str]:
     return letters(*items)
 
 
-class Reach:
-    def __init__(self, items: Sequence[Node], read: Read, calls: Calls, notation: Notation) -> None:
+class ScopeResolver:
+    """Groups one flat product, such as log a b / c, in each plausible way: call `readings`."""
+
+    def __init__(self, items: Sequence[Node], calls: CallReader) -> None:
         if len(items) > _MAX_FACTORS:
             raise Unreadable("this product is too long", items[_MAX_FACTORS].start)
-        self._read, self._calls, self._notation = read, calls, notation
+        self._read, self._calls, self._notation = calls.read, calls, calls.notation
         self._items = [part for item in _with_quotient(items) for part in _as_gradient(item)]
 
     def readings(self) -> Node:
@@ -112,7 +115,7 @@ class Reach:
         return either(*found)
 
     def _product(self, start: int, end: int) -> Iterator[Node]:
-        """An explicit dot binds less tightly than writing side by side, as in y · Xw."""
+        """Yield a product's readings. A dot binds less tightly than adjacency, as in y · Xw."""
         for left, at in self._run(start, end):
             if at == end:
                 yield left
@@ -122,7 +125,7 @@ class Reach:
                     yield spanning(kind, left, right)
 
     def _run(self, start: int, end: int, left: Node | None = None) -> Iterator[tuple[Node, int]]:
-        """Factors side by side, up to a dot, each reading with the place where it stopped."""
+        """Yield each reading of the adjacent factors up to a dot, with the place where it ends."""
         if left and (start == end or self._items[start].kind == "times"):
             yield left, start
             if start < end and self._items[start].text == "⊙" and left.kind == "multiply":
@@ -156,37 +159,35 @@ class Reach:
                 negated = Node("negate", (operand,), "", item.start, operand.end)
                 yield negated if item.text == "-" else operand, at
         elif item.kind == "operator" and start + 1 < end:
-            brackets, scripts = split(self._items[start + 1])
-            is_function = item.text not in (*_RANGES, *_EXTREMES, "gradient")
+            brackets, scripts = split_scripts(self._items[start + 1])
+            is_function = item.text not in (*_RANGES, *OPTIMA, "gradient")
             if scripts and brackets.kind == "brackets" and is_function:
                 # tanh(z)^2 is the square of the tanh. Only log(2π)^d and E(a - b)^2 may not be.
                 inside = self._read(brackets)
                 if item.text == "log" or (item.text == "mean" and inside.args[0].kind == "add"):
                     yield self._applied(item, self._read(self._items[start + 1])), start + 2
-                yield (
-                    self._read(spanning("scripted", self._applied(item, inside), *scripts)),
-                    start + 2,
-                )
+                applied = self._applied(item, inside)
+                yield self._read(spanning("scripted", applied, *scripts)), start + 2
                 if item.text != "log":
                     return
-            for stop in self._stops(start, end):
+            for stop in self._scope_ends(start, end):
                 for body in self._product(start + 1, stop):
                     yield self._applied(item, body), stop
         elif item.kind != "operator":
             yield self._read(item), start + 1
 
-    def _stops(self, start: int, end: int) -> list[int]:
-        """Where the operator's reach may end, the likeliest place first."""
+    def _scope_ends(self, start: int, end: int) -> list[int]:
+        """Return where the scope of the operator at `start` may end, the likeliest first."""
         items, operator = self._items, self._items[start]
         possible = [
             stop
             for stop in range(end, start + 1, -1)
             if items[stop - 1].kind not in ("operator", "sign", "times", "slash")
         ]
-        if operator.text in _RANGES:
+        if operator.text == "prod":
             bound = set(_variables(operator))
             beside, outside = [], []  # another product, or a factor without the index
-            for stop in possible[1:] if operator.text == "prod" else ():
+            for stop in possible[1:]:
                 following = next(item for item in items[stop:end] if item.kind != "times")
                 later = {node.text for item in items[stop:end] for node in item.walk()}
                 if following.text == "prod" and not (bound - set(_variables(following))) & later:
@@ -194,7 +195,7 @@ class Reach:
                 elif not bound & later:
                     outside.append(stop)
             return [*beside, end, *outside]
-        if operator.text in ("gradient", *_EXTREMES):
+        if operator.text in ("sum", "gradient", *OPTIMA):
             return [end]
         if items[start + 1].kind == "brackets":
             rest = [item for item in items[start + 2 : end] if item.kind != "times"]
@@ -210,24 +211,25 @@ class Reach:
         whole, name = spanning("", operator, body), operator.text
         below, above = _script(operator, "subscript"), _script(operator, "superscript")
         if name in _RANGES:
-            return self._range(whole, operator, body)
-        if name in ("gradient", *_EXTREMES):
+            return self._sum_or_product(whole, operator, body)
+        if name in ("gradient", *OPTIMA):
             if above:
                 raise Unreadable("a higher derivative is not understood", above.start)
-            return self._over(whole, name, body, self._read(below.args[0]) if below else None)
+            variable = self._read(below.args[0]) if below else None
+            return self._by_variable(whole, name, body, variable)
         value = whole.make(name, self._stacked(body) if name == "diag" else body)
         if name in _MOMENTS:
-            named = {self._read(item).text for item in (below.args[::2] if below else ())}
+            named = {self._read(item).text for item in _subscript_items(operator)[::2]}
             if named and named <= self._notation.random:
                 value = either(whole.make(name, body, text=" ".join(sorted(named))), value)
         elif below and name != "log":
             value = whole.make("entry", value, self._read(below.args[0]))
         elif below and letters(below) != ["e"]:
             value = whole.make("divide", value, whole.make("log", self._read(below.args[0])))
-        return raised(whole, value, self._read(above.args[0])) if above else value
+        return power_node(whole, value, self._read(above.args[0])) if above else value
 
     def _stacked(self, body: Node) -> Node:
-        """The a_i of diag(a_i) is the column of them all."""
+        """Turn the a_i of diag(a_i) into the column of them all."""
         index = "".join(body.free_indices()[:1])
         if not index or not (size := self._size(index, body, body)):
             return body
@@ -235,28 +237,25 @@ class Reach:
         one = body.make("number", text="1")
         return body.make("sum", one, size, body.make("multiply", body, unit), text=index)
 
-    def _over(self, whole: Node, name: str, body: Node, variable: Node | None) -> Node:
-        """A derivative by w_j is an entry of that by w."""
+    def _by_variable(self, whole: Node, name: str, body: Node, variable: Node | None) -> Node:
+        """Build a gradient or an optimum. A derivative by w_j is an entry of that by w."""
         if variable and variable.kind in ("entry", "transpose") and name == "gradient":
-            inner = self._over(whole, name, body, variable.args[0])
+            inner = self._by_variable(whole, name, body, variable.args[0])
             return whole.make(variable.kind, inner, *variable.args[1:])
         return whole.make(name, body, text=(variable.text or "?") if variable else "")
 
-    def _range(self, whole: Node, operator: Node, body: Node) -> Node:
+    def _sum_or_product(self, whole: Node, operator: Node, body: Node) -> Node:
         below, above = _script(operator, "subscript"), _script(operator, "superscript")
         named = {name.lower() for name in _variables(operator)}
-        if (
-            below
-            and operator.text == "sum"
-            and any(v[0].lower() in named for v in self._notation.network)
-        ):
+        is_marginal = any(variable[0].lower() in named for variable in self._notation.network)
+        if below and operator.text == "sum" and is_marginal:
             items = takewhile(lambda item: item.kind not in ("relation", "condition"), below.args)
             for event in reversed(self._calls.events(list(items)[::2])):
                 if event.find("nth"):
                     raise Unreadable("it is not clear which variables this sums over", event.start)
                 body = whole.make("marginal", body, text=event.args[0].text)
             return body
-        limits = [item for item in (below.args if below else ()) if item.kind != "separator"]
+        limits = [item for item in _subscript_items(operator) if item.kind != "separator"]
         lowest, highest = whole.make("number", text="1"), above and self._read(above.args[0])
         if len(limits) == 5 and limits[1].text == limits[3].text == "≤":
             lowest, highest = self._read(limits[0]), self._read(limits[4])
@@ -268,9 +267,8 @@ class Reach:
             highest = None  # the student's own letter for the size
         variables = _variables(operator) or body.free_indices()[:1]
         uses_index = set(variables) & {node.text for node in body.find("unknown", "symbol")}
-        if not uses_index and (
-            not variables or any(map(self._notation.shapes.get, body.symbols()))
-        ):
+        has_arrays = any(map(self._notation.shapes.get, body.symbols()))
+        if not uses_index and (has_arrays or not variables):
             unclear = whole.make("unclear", text="it is not clear what this runs over")
             if not body.find("norm", "bars", "transpose"):
                 return either(body, unclear)  # in "Σ (y - Xw)²" the square may have summed already
@@ -283,7 +281,7 @@ class Reach:
         return body
 
     def _size(self, index: str, body: Node, place: Node) -> Node | None:
-        """The length of the axis that `index` runs along."""
+        """Return the length of the axis that `index` runs along, or None if it picks no entry."""
         for node in body.find("entry", "row"):
             array, *indices = node.args
             for axis, used in enumerate(indices):
@@ -297,7 +295,7 @@ class Reach:
 
 
 def _with_first_rows(array: Node) -> Node:
-    """Any row will do for measuring a row."""
+    """Replace each row by the first, since any row will do for measuring a length."""
     one = array.make("number", text="1")
     return array.rewrite(lambda n: n.with_args(n.args[0], one) if n.kind == "row" else None)
 
@@ -307,7 +305,7 @@ def _last_factor(product: Node) -> Node:
 
 
 def _with_quotient(items: Sequence[Node]) -> Sequence[Node]:
-    """∂R/∂w as a fraction."""
+    """Rewrite a leading ∂R/∂w as a fraction."""
     slash = next((at for at, item in enumerate(items) if item.kind == "slash"), 0)
     if not slash or len(items) < slash + 3 or not items[0].text == items[slash + 1].text in "∂d":
         return items
@@ -320,16 +318,13 @@ def _with_quotient(items: Sequence[Node]) -> Sequence[Node]:
 
 
 def _as_gradient(item: Node) -> list[Node]:
-    """∂/∂w and d/dw as the operator ∇_w, followed by whatever else their numerator holds."""
+    """Rewrite ∂/∂w or d/dw as the operator ∇_w, followed by the rest of its numerator."""
     if item.kind != "fraction":
         return [item]
     above, below = map(factors, item.args)
-    if (
-        not above
-        or len(below) != 2
-        or above[0].kind != "letter"
-        or split(below[1])[0].kind != "letter"
-    ):
+    if not above or len(below) != 2:
+        return [item]
+    if above[0].kind != "letter" or split_scripts(below[1])[0].kind != "letter":
         return [item]
     if above[0].text != below[0].text or above[0].text not in ("∂", "d", "δ"):
         return [item]
