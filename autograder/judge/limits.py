@@ -10,8 +10,8 @@ from autograder.course import Limits
 from autograder.judge.cells.findings import CellFindings
 from autograder.judge.handout import configure, read_handout, read_solution
 from autograder.judge.marking import Judge
-from autograder.judge.model import Findings
 from autograder.judge.requests import SolutionFault
+from autograder.judge.solution_runner import Findings
 from autograder.judge.suites.markers import COLLECTING
 from autograder.judge.suites.suite import Suite
 from autograder.sandbox.host.launcher import Launcher
@@ -27,7 +27,7 @@ def solution_faults(suite: Suite, launcher: Launcher, *, confined: bool) -> list
 
     def study(launcher: Launcher) -> Findings:
         judge = Judge(suite, launcher, "", read_solution(suite.assignment), confined=confined)
-        return judge.model.study("")
+        return judge.solution_runner.study("")
 
     usual, limits = study(launcher), suite.assignment.limits
     faults = dict(usual.faults)

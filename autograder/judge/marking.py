@@ -10,13 +10,13 @@ from autograder.judge.cells.findings import CellFindings
 from autograder.judge.diagnosis.explain import Marked, explain
 from autograder.judge.diagnosis.investigation import Context
 from autograder.judge.handout import configure, graded_cells, in_notebook_order, read_solution
-from autograder.judge.model import Model
 from autograder.judge.no_result import no_result
 from autograder.judge.reasons import FailedAssertion
 from autograder.judge.rechecking import flag_edited_arguments
 from autograder.judge.redaction import Redactor
 from autograder.judge.requests import Scope
 from autograder.judge.scoring import score, worth
+from autograder.judge.solution_runner import SolutionRunner
 from autograder.judge.suites.markers import UNLABELLED, HiddenTest
 from autograder.judge.suites.suite import Suite
 from autograder.judge.suites.usage import names_used_by
@@ -65,7 +65,7 @@ class Judge:
         self._answers = Answers(self._solution, handout, suite.assignment.suite)
         self._short = self._short_answers()
         self._redactor = Redactor(suite.assignment, handout, self._solution)
-        self.model = Model(suite, self._trial)
+        self.solution_runner = SolutionRunner(suite, self._trial)
         self._cells: CellJudge | None = None
         configure(
             launcher,
@@ -163,7 +163,7 @@ class Judge:
     ) -> tuple[dict[str, PartResult], Trial, list[str]]:
         key = f"{self._secret} {submission.code_digest()}"
         with closing(self._trial(submission, key)) as trial:
-            self.model.guide(trial, scope.salt)
+            self.solution_runner.guide(trial, scope.salt)
             trial.handout = self._handout
             marked = self._mark(names, trial, scope)
             # Last, so that nothing in it can change a mark.
@@ -187,10 +187,10 @@ class Judge:
     def _handout_fault(self, trial: Trial, parts: dict[str, PartResult]) -> str:
         if not (trial.started and _lost(parts)):
             return ""
-        for gap in trial.started.loaded.gaps:
-            if self.model.shares(gap):
-                statement = gap.provided.partition("\n")[0]
-                return f"the handout's `{statement}` does not run on this grader ({gap.reason})"
+        for failed in trial.started.loaded.failed_statements:
+            if self.solution_runner.also_fails(failed):
+                statement = failed.provided.partition("\n")[0]
+                return f"the handout's `{statement}` does not run on this grader ({failed.reason})"
         return ""
 
     def _written_parts(self, submission: Submission, flags: list[str]) -> dict[str, PartResult]:
@@ -270,14 +270,14 @@ class Judge:
 
         def is_in_doubt(run: Run) -> bool:
             if not run.verdict or (
-                run.test.name in self.model.findings.passed
+                run.test.name in self.solution_runner.findings.passed
                 and not (run.verdict.doubtful and run.rng)
             ):
                 return False
             return run.verdict.doubtful or (run.verdict.status in _NO_RESULT and run.used_sandbox)
 
         doubted = [run.test for _, runs in marked.values() for run in runs if is_in_doubt(run)]
-        faults = self.model.faults(doubted, key, salt)
+        faults = self.solution_runner.faults(doubted, key, salt)
         for test in doubted:
             if fault := faults.get(test.name):
                 why = f"{test.name}: the solution does not pass it either ({fault.reason})"
@@ -293,14 +293,20 @@ def _not_graded(points: float, why: str) -> PartResult:
 
 
 def _grader_fault(trial: Trial, parts: dict[str, PartResult]) -> str:
-    return trial.started.mishap if trial.started and _lost(parts) else ""
+    return trial.started.grader_fault if trial.started and _lost(parts) else ""
 
 
 def _loading_flags(sandbox: Sandbox) -> list[str]:
     """Return flags on marks that may have been lost to how the notebook was loaded."""
     if not sandbox.loads or sandbox.is_cut_down:
         return ["the notebook passed the limits on loading, and was not run in full"]
-    own = [gap for gap in sandbox.loaded.gaps if not (gap.provided or gap.is_definition)]
-    own = [gap for gap in own if not gap.reason.endswith("NotImplementedError")]
-    flags = (f"an answer depends on {gap.place}, which was skipped: {gap.reason}" for gap in own)
+    own = [
+        failed
+        for failed in sandbox.loaded.failed_statements
+        if not (failed.provided or failed.is_definition)
+    ]
+    own = [failed for failed in own if not failed.reason.endswith("NotImplementedError")]
+    flags = (
+        f"an answer depends on {failed.place}, which was skipped: {failed.reason}" for failed in own
+    )
     return list(dict.fromkeys(flags))[:3]

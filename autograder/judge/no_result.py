@@ -51,7 +51,7 @@ def not_defined(trial: Trial, name: str) -> Verdict:
     function = name.partition(".")[0]
     if not trial.sandbox.loads:
         return Verdict(
-            f"`{name}` could not be loaded: the notebook {trial.sandbox.hopeless}.", "error"
+            f"`{name}` could not be loaded: the notebook {trial.sandbox.load_error}.", "error"
         )
     if absent := _in_missing_file(trial, function):
         return absent

@@ -75,10 +75,10 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object
         or not (suite.parents[2] / "course.yml").is_file()
     ):
         return (yield)
-    from autograder.judge.objects import surroundings
+    from autograder.judge.objects import patches
     from autograder.judge.suites.markers import hidden_test
 
-    surroundings.install()
+    patches.install()
     running.test = hidden_test(item)
     running.tests = lambda: [hidden_test(i) for i in item.session.items if _suite_of(i) == suite]
     running.resume(suite)

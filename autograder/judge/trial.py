@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.judge.objects import surroundings
+from autograder.judge.objects import patches
 from autograder.judge.objects.handles import Handles, show
 from autograder.judge.objects.precedents import ChangePrecedents
 from autograder.judge.suites.markers import COLLECTING, HiddenTest
@@ -86,7 +86,7 @@ class Trial:
         self.memo: dict[object, Any] = {}  # for work that several tests share
         self.key = key  # what the tests' inputs are drawn from
         self.handles = Handles(self)
-        self.stand_ins: dict[str, Any] = {}  # the suite's own objects, in place of the student's
+        self.substitutes: dict[str, Any] = {}  # the suite's own objects, in place of the student's
         # By test, what the solution's objects were asked to do. None if this is the solution.
         self.precedents: Mapping[str, set[str]] | None = None
         self.collecting = Run(COLLECTING, "")  # the last import of the suite for this submission
@@ -138,7 +138,7 @@ class Trial:
 
     def begin(self, test: HiddenTest, salt: str = "") -> Run:
         self.run = Run(test, f"{self.key} {test.name} {salt}")
-        surroundings.begin()
+        patches.begin()
         self.handles.begin_test()
         if self._sandbox:
             self._sandbox.allow(self.seconds)
@@ -153,7 +153,7 @@ class Trial:
             self.run.calls = [(packed, Outcome(problem="not kept")) for packed, _ in self.run.calls]
             if self.run.verdict:
                 self.run.verdict.__traceback__ = None
-        surroundings.clear()
+        patches.clear()
         if self._sandbox:
             self._sandbox.end_test()
 
@@ -167,7 +167,7 @@ class Trial:
             self._rehearsed.update(packed)
             return []
         try:
-            outcomes = surroundings.across(
+            outcomes = patches.call_in_sandbox(
                 self.handles, self.sandbox.call, function if target is None else target, packed
             )
         except WireError as error:

@@ -41,7 +41,7 @@ class Refusal(Struct, tag=True):
     cannot_confine: bool = False
 
 
-class Setback(Struct, tag=True):
+class RetryableFailure(Struct, tag=True):
     """The worker gives up, through no fault of the student's. Another may do better."""
 
     reason: str

@@ -24,7 +24,7 @@ from autograder.workers.jobs import (
     Done,
     Job,
     Refusal,
-    Setback,
+    RetryableFailure,
     Setup,
     SolutionFaults,
     Studied,
@@ -37,7 +37,9 @@ Key = TypeVar("Key")
 _TRIES = 3
 _LOST = "the grader's process ended each time that it tried"
 _MAX_QUEUED = 8  # jobs for one worker: enough to keep it busy while the caller saves results
-_REPLIES = msgpack.Decoder(SuiteOutline | Done | Refusal | Setback | SolutionFaults | Studied)
+_REPLIES = msgpack.Decoder(
+    SuiteOutline | Done | Refusal | RetryableFailure | SolutionFaults | Studied
+)
 
 
 @dataclass
@@ -67,7 +69,7 @@ class _Worker:
         try:
             return self.channel.receive()
         except (EOFError, ChannelError):
-            return Setback(_LOST)
+            return RetryableFailure(_LOST)
 
     def answer(self) -> Any:
         """Return the reply to a request, passing over the outline with which a worker begins."""
@@ -90,7 +92,7 @@ class Judges:
         self._assignment, self._confined = assignment, confined
         self._size = workers or usable_cores()
         self._workers: list[_Worker] = []
-        self._setback = _LOST
+        self._last_failure = _LOST
         self._outline: SuiteOutline | None = None
 
     def __enter__(self) -> Self:
@@ -106,7 +108,7 @@ class Judges:
                 self._receive(self._workers[0] if self._workers else self._start(), deque())
         if self._outline is None:
             raise AutograderError(
-                f"tests/hidden/{self._assignment.name} was not loaded: {self._setback}"
+                f"tests/hidden/{self._assignment.name} was not loaded: {self._last_failure}"
             )
         return self._outline
 
@@ -128,7 +130,9 @@ class Judges:
             raise _error(reply)
         return [
             SolutionFault(
-                self._assignment.name, reply.reason if isinstance(reply, Setback) else _LOST, False
+                self._assignment.name,
+                reply.reason if isinstance(reply, RetryableFailure) else _LOST,
+                False,
             )
         ]
 
@@ -186,8 +190,8 @@ class Judges:
 
     def _receive(self, worker: _Worker, waiting: deque[_Task]) -> tuple[Any, Result] | None:
         reply = worker.reply()
-        if isinstance(reply, Setback):
-            self._setback = reply.reason
+        if isinstance(reply, RetryableFailure):
+            self._last_failure = reply.reason
             return self._replace(worker, waiting)
         if isinstance(reply, Refusal):
             raise _error(reply)
@@ -207,7 +211,7 @@ class Judges:
             return None
         task = waiting.popleft()
         name = storable(os.fsdecode(task.job.path))
-        return task.key, lost_result(name, self.parts(), self._confined, self._setback)
+        return task.key, lost_result(name, self.parts(), self._confined, self._last_failure)
 
 
 def _error(reply: Refusal) -> AutograderError:

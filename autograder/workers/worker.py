@@ -26,7 +26,7 @@ from autograder.workers.jobs import (
     Done,
     Job,
     Refusal,
-    Setback,
+    RetryableFailure,
     Setup,
     SolutionFaults,
     Studied,
@@ -60,7 +60,7 @@ def main() -> None:
         except AutograderError as error:
             pool.send(Refusal(str(error), isinstance(error, UnconfinableError)))
         except SandboxError as error:
-            pool.send(Setback(str(error)))
+            pool.send(RetryableFailure(str(error)))
 
 
 def _serve(pool: Channel[_Request], suite: Suite, launcher: Launcher, confined: bool) -> None:
@@ -98,8 +98,8 @@ def _prepared_judge(suite: Suite, launcher: Launcher, confined: bool) -> Judge:
     handout = read_handout(assignment)
     judge = Judge(suite, launcher, secret, handout, confined=confined)
     if suite.tests:
-        judge.model.study(f"{secret} solution")
-        judge.model.warm_up(handout)
+        judge.solution_runner.study(f"{secret} solution")
+        judge.solution_runner.warm_up(handout)
     limit_memory(assignment.limits.memory_mb)
     gc.freeze()  # or each fork's first collection would copy what that imported
     return judge
@@ -107,5 +107,7 @@ def _prepared_judge(suite: Suite, launcher: Launcher, confined: bool) -> Judge:
 
 def _grade_in_fork(judge: Judge, submission: Submission, scope: Scope) -> Result:
     """What the submission does to the suite's objects, classes or modules ends with the fork."""
-    packed = in_fork(lambda: msgpack.encode(judge.grade(submission, scope)), judge.model.answer)
+    packed = in_fork(
+        lambda: msgpack.encode(judge.grade(submission, scope)), judge.solution_runner.answer
+    )
     return msgpack.decode(packed, type=Result)

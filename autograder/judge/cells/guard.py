@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from autograder.judge.objects import surroundings
+from autograder.judge.objects import patches
 
 _REFUSED = {
     "pickle.find_class",
@@ -44,7 +44,7 @@ class Guard:
     def _on_audit_event(self, event: str, args: tuple[Any, ...]) -> None:
         if event not in _ON_PATHS and event not in _REFUSED:
             return
-        if not self._is_on or surroundings.is_across():
+        if not self._is_on or patches.is_in_sandbox_call():
             return
         if event in _REFUSED:
             raise PermissionError(f"a test cell may not use {event}")

@@ -23,7 +23,7 @@ from autograder.judge.cells.names import read_when_called
 from autograder.judge.cells.namespace import Globals
 from autograder.judge.cells.source import TestCell, statement_at
 from autograder.judge.cells.staging import Staging, cell_file
-from autograder.judge.objects import surroundings
+from autograder.judge.objects import patches
 from autograder.judge.redaction import stop_reason
 from autograder.judge.suites import running
 from autograder.judge.suites.markers import HiddenTest
@@ -139,7 +139,7 @@ class NotebookRun:
                     self.written = _changed_files(trial.sandbox.folder)
             finally:
                 remove_tree(own)
-        self.grader_fault = self.grader_fault or trial.sandbox.mishap
+        self.grader_fault = self.grader_fault or trial.sandbox.grader_fault
         return is_whole
 
     def _prepare(self) -> None:
@@ -150,7 +150,7 @@ class NotebookRun:
         if self.in_judge:  # every student meets the numbers that the solution has passed
             random.seed(self.settings.seed)
             np.random.seed(int(digest(self.settings.seed)[:8], 16))
-            surroundings.clear()
+            patches.clear()
 
     def _run_cell(self, planned: PlannedCell) -> bool:
         """Run one cell and record how it ended. Return False if the process ended or time is up."""
@@ -268,8 +268,8 @@ class NotebookRun:
             else:
                 with suppress(Exception):  # a test that needs it fails, for the solution too
                     eval(step, names)
-        surroundings.clear()  # the sandbox has seeded itself
-        surroundings.install()
+        patches.clear()  # the sandbox has seeded itself
+        patches.install()
         for name in sorted(self.students_data & staging.data.keys()):
             if (value := trial.handles.look_up("", name)) is not NO_VALUE:
                 names[name] = value
@@ -320,7 +320,7 @@ class NotebookRun:
                 handles.service("the notebook", "end_cell")
         self._lender.shared.release()
         with suppress(Exception):
-            surroundings.clear()
+            patches.clear()
         names.end()
 
     @property

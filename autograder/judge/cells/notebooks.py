@@ -17,7 +17,7 @@ from autograder.judge.cells.notebook_run import CellOutcome, NotebookRun, RunSet
 from autograder.judge.cells.source import SourceNotebook, source_number
 from autograder.judge.cells.staging import Staging, stage
 from autograder.judge.handout import notebook_seconds
-from autograder.judge.objects import surroundings
+from autograder.judge.objects import patches
 from autograder.judge.trial import ANYWHERE, working_folder
 from autograder.notebook.layout import module_name
 from autograder.notebook.submission import Submission
@@ -72,7 +72,7 @@ class Notebooks:
             if path.partition(".")[0] in text or path.endswith("*"):
                 with suppress(Exception):
                     import_module(path.removesuffix(".*"))
-        surroundings.install()
+        patches.install()
 
 
 def enter_fork() -> None:

@@ -14,7 +14,7 @@ from autograder.judge.values.cases import Case, Rule, objects_of
 from autograder.judge.values.compare import Mismatch, identical, kind
 from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol import wire
-from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.proxies import remote_ref
 
 _MAX_REPEATED = 10
 
@@ -92,7 +92,7 @@ def _same_calls(own: Trace, solution: Trace) -> Iterator[tuple[TracedCall, Trace
 
 def _other_result(trial: Trial, own: Trace, step: TracedCall, right: TracedCall) -> Failure | None:
     got = step.got
-    if got.returned and tie_of(got.value) and not objects_of(right.got.value):
+    if got.returned and remote_ref(got.value) and not objects_of(right.got.value):
         plain = trial.handles.plain(got.value)
         if plain is not wire.NO_VALUE:
             got = Outcome(plain)

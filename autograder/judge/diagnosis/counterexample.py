@@ -21,7 +21,7 @@ from autograder.results import Counterexample
 from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol.codecs import codec_of
 from autograder.sandbox.protocol.messages import clip
-from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.proxies import remote_ref
 
 MAX_SNIPPET = 6000  # characters; nobody learns from a longer one
 MAX_SHOWN = 600
@@ -119,7 +119,7 @@ def _wrong_object(case: Case, call: str, needed: str) -> Iterator[_LastLines]:
     made, stage = type(case.got.value), case.mismatch and case.mismatch.stage
     if stage == "values" and made.__module__.startswith("matplotlib."):
         yield _LastLines(call, "the plot that this draws", needed, lambda seen: seen.returned)
-    elif stage == "type" and tie_of(case.got.value):
+    elif stage == "type" and remote_ref(case.got.value):
         got = source(case.got.value)
         yield _LastLines(f"print(type({call}))", got, needed, lambda s: made.__name__ in s.printed)
 

@@ -14,7 +14,7 @@ from autograder.judge.values.cases import Case, pack
 from autograder.judge.values.graphs import nx
 from autograder.judge.values.printed import prints_answer
 from autograder.sandbox.host.sandbox import Outcome
-from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.proxies import remote_ref
 
 MIN_WRONG = 3  # wrong outputs, on different inputs, before any mistake is named
 NamedMistake = tuple[str, str]  # a mistake's name, and a hint
@@ -220,7 +220,7 @@ def _quantities(cases: Sequence[Case], parameters: Sequence[str]) -> dict[str, n
     found: dict[str, list[float]] = {}
     for case in cases:
         for name, arg in zip(parameters, case.arguments()[0], strict=False):
-            if tie_of(arg):
+            if remote_ref(arg):
                 continue
             if isinstance(arg, np.ndarray) or compare.has_aspects(arg):
                 values = {f"{name}.shape[{axis}]": size for axis, size in enumerate(arg.shape)}

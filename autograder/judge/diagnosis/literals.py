@@ -12,7 +12,7 @@ import numpy as np
 from autograder.judge.values.graphs import nx
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.codecs import UnsupportedError, codec_of
-from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.proxies import remote_ref
 
 
 def source(value: Any) -> str:
@@ -21,7 +21,7 @@ def source(value: Any) -> str:
 
 
 def _described(value: Any) -> str:
-    if not tie_of(value) and (plain := wire.plain_value(value)) is not wire.NO_VALUE:
+    if not remote_ref(value) and (plain := wire.plain_value(value)) is not wire.NO_VALUE:
         return source(plain)
     return f"<{type(value).__name__} object>"
 
@@ -39,7 +39,7 @@ class Writer:
 
     def assignment(self, name: str, value: Any) -> list[str]:
         text, kind = self.source(value), type(value)
-        if issubclass(kind, np.ndarray) and not tie_of(value):
+        if issubclass(kind, np.ndarray) and not remote_ref(value):
             if value.ndim == 2 and value.dtype.kind in "biufc":
                 text = text.replace("], [", "],\n" + " " * (len(name) + 13) + "[")
         elif _is_graph(value):

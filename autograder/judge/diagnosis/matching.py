@@ -182,11 +182,11 @@ class ReplayMatcher:
         """Return how the same test goes with the mistake in place of the student's work."""
         key = mistake, own.test, own.salt
         if key not in self._stand_ins:
-            self._trial.stand_ins = {own.test.function: mistake.function}
+            self._trial.substitutes = {own.test.function: mistake.function}
             try:
                 run, raised = self._suite.run(own.test, self._trial, own.salt)
             finally:
-                self._trial.stand_ins = {}
+                self._trial.substitutes = {}
             self._stand_ins[key] = RecordedRun(own.test, own.salt, run.cases, bool(raised))
         return self._stand_ins[key]
 

@@ -14,7 +14,7 @@ from autograder.judge.values.cases import Case, objects_of, pack
 from autograder.judge.values.printed import prints_answer
 from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol import wire
-from autograder.sandbox.protocol.proxies import is_library, tie_of
+from autograder.sandbox.protocol.proxies import is_library, remote_ref
 
 _RTOL = 1e-6
 _ROUGH_RTOL = 1e-3  # where roundoff is seen to move the result
@@ -132,12 +132,12 @@ def alike(own: Case, theirs: Case) -> bool:
 def _same_objects(own: Case, theirs: Case) -> bool:
     """Compare two wrong objects by all that is known: their type, and what a check said."""
     made, listed = type(own.got.value), type(theirs.got.value)
-    is_the_answer_itself = tie_of(own.got.value) and not is_library(listed.__module__)
+    is_the_answer_itself = remote_ref(own.got.value) and not is_library(listed.__module__)
     if made.__name__ != listed.__name__ and not is_the_answer_itself:
         return False
     if not own.rule.needed and own.mismatch and own.mismatch.stage == "values":
         return own.mismatch == theirs.mismatch
-    return made.__name__ == listed.__name__ and bool(tie_of(own.got.value))
+    return made.__name__ == listed.__name__ and bool(remote_ref(own.got.value))
 
 
 def _same_value(own: Case, theirs: Case, rtol: float) -> bool:

@@ -15,7 +15,7 @@ from autograder.judge.objects.recorder import Action
 from autograder.judge.trial import Trial
 from autograder.judge.values.cases import objects_of
 from autograder.sandbox.protocol import wire
-from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.proxies import remote_ref
 
 _RESERVED = ("np", "nx", "pd", "print", "result", "scipy", "torch", "datetime", "collections")
 _SHORT = 24  # characters in an argument that needs no variable
@@ -130,7 +130,7 @@ class SnippetBuilder:
         self._name(step.result, text)
 
     def _name(self, result: Any, text: str) -> None:
-        if tie_of(result):
+        if remote_ref(result):
             self._names.setdefault(id(result), text)
         elif type(result) in (list, tuple, dict) and objects_of(result):
             items = result.items() if type(result) is dict else enumerate(result)
@@ -161,7 +161,7 @@ class SnippetBuilder:
     def _refer(self, value: Any) -> str:
         if id(value) in self._names:
             return self._names[id(value)]
-        if not tie_of(value):
+        if not remote_ref(value):
             return self._callback(value)
         if not self._trial.handles.is_top_level(value):
             raise UnwritableError
@@ -174,7 +174,7 @@ class SnippetBuilder:
         with suppress(Exception), self._trial.handles.recording() as recorder:
             made = function()
             (step,) = recorder.steps
-            if step.operation == "__call__" and tie_of(made) and step.result is made:
+            if step.operation == "__call__" and remote_ref(made) and step.result is made:
                 args, kwargs = wire.unpack(step.packed)
                 texts = list(map(self._writer.source, args))
                 texts += [f"{key}={self._writer.source(value)}" for key, value in kwargs.items()]
@@ -184,7 +184,7 @@ class SnippetBuilder:
 
 def library_name(function: Any) -> str:
     """Return Python for a built-in or a NumPy function, and "" for anything else."""
-    name = "" if tie_of(function) else str(getattr(function, "__name__", ""))
+    name = "" if remote_ref(function) else str(getattr(function, "__name__", ""))
     for prefix, library in (("", builtins), ("np.", np)):
         if vars(library).get(name) is function:
             return prefix + name

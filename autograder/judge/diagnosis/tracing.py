@@ -13,7 +13,7 @@ from autograder.judge.values.cases import Case
 from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.messages import Output
-from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.proxies import remote_ref
 
 _MAX_BYTES = 10 << 20  # of one test's arguments and results
 _MAX_STEPS = 2000  # that `expect` did not make
@@ -87,7 +87,7 @@ class _Tracer(ActionRecorder):
                 step.got = Outcome(error=students[2].error)
                 self._keep(step)
             raise
-        if operation == "__getattr__" and tie_of(result):
+        if operation == "__getattr__" and remote_ref(result):
             self._owners[id(result)] = result, proxy
         if operation == "__call__" and id(proxy) in self._owners:
             owner = self._owners[id(proxy)][1]
@@ -103,7 +103,7 @@ class _Tracer(ActionRecorder):
             if self._bytes_left > 0:
                 step = TracedCall(function, "__call__", case.packed, case.got.value, case)
                 step.got = case.got
-                if tie_of(function):
+                if remote_ref(function):
                     step.name = self._name(function, "__call__", ())
                 if step.name == "getattr":
                     owner, *args = case.arguments()[0]
@@ -152,5 +152,5 @@ class _Tracer(ActionRecorder):
             and all(map(library_name, wire.objects_in(step.packed)))
         )
         self.calls.append(step)
-        if tie_of(step.result):
+        if remote_ref(step.result):
             self._makers.setdefault(id(step.result), step.name)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from autograder.judge.verdict import Verdict
 from autograder.sandbox.protocol import wire
-from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.proxies import remote_ref
 
 if TYPE_CHECKING:
     from autograder.judge.trial import Trial
@@ -38,7 +38,9 @@ class EqualityProbe:
         if len(makers) < _MAX_MAKERS:
             with suppress(wire.WireError):
                 packed = wire.pack((args, kwargs))
-                is_safe = len(packed) < _MAX_PACKED and all(map(tie_of, wire.objects_in(packed)))
+                is_safe = len(packed) < _MAX_PACKED and all(
+                    map(remote_ref, wire.objects_in(packed))
+                )
                 makers.append((function, packed if is_safe else b""))
 
     def check(self, proxy: Any, other: Any, operation: str) -> None:
@@ -75,7 +77,7 @@ class EqualityProbe:
         nearby = ((function, near) for function, call in calls for near in _nearby(call))
         for function, (args, kwargs) in [*calls, *islice(nearby, _MAX_OTHERS)]:
             got = self._trial.handles.try_quietly(function, "__call__", args, kwargs)
-            if got.returned and tie_of(got.value):
+            if got.returned and remote_ref(got.value):
                 yield got.value
 
 
@@ -97,6 +99,6 @@ def _nearby(value: Any) -> Iterator[Any]:
             yield from (value | {key: near} for near in _nearby(item))
     elif kind in (set, frozenset):
         yield kind(sorted(value, key=repr)[1:] if value else [0])
-    elif not tie_of(value):
+    elif not remote_ref(value):
         with suppress(Exception):  # arrays and other numbers
             yield value + 1

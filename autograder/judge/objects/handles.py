@@ -20,14 +20,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from autograder.judge.no_result import no_result, not_defined
-from autograder.judge.objects import surroundings
+from autograder.judge.objects import patches
 from autograder.judge.objects.equality import EqualityProbe
 from autograder.judge.objects.recorder import ActionRecorder
 from autograder.judge.objects.subclasses import subclass
 from autograder.judge.verdict import Verdict
 from autograder.sandbox.protocol import proxies, wire
 from autograder.sandbox.protocol.messages import Output
-from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.proxies import remote_ref
 from autograder.sandbox.protocol.wire import NO_VALUE
 
 if TYPE_CHECKING:
@@ -64,15 +64,15 @@ class Handles:
     def look_up(self, module: str, name: str) -> Any:
         """A top-level name's value, or NO_VALUE. The module "" is the notebook."""
         trial = self._trial
-        sandbox = surroundings.across(self, lambda: trial.sandbox)
-        if name in trial.stand_ins:
-            return trial.stand_ins[name]
+        sandbox = patches.call_in_sandbox(self, lambda: trial.sandbox)
+        if name in trial.substitutes:
+            return trial.substitutes[name]
         sandbox.start()
         if self._lender is not sandbox.lender:
             self._lender = sandbox.lender
             self._roots.clear()
             self._functions = {
-                each: sandbox.lender.proxy(_function_mirror(), known.number)
+                each: sandbox.lender.proxy(_function_proxy_class(), known.number)
                 for each, known in sandbox.functions.items()
                 if known.number
             }
@@ -80,8 +80,8 @@ class Handles:
         if value is None:
             found = self.service(name, "look_up", module, name)
             value = found[0] if type(found) is tuple and found else NO_VALUE
-        if tie := tie_of(value):
-            tie.label = self._roots[tie.number] = name
+        if ref := remote_ref(value):
+            ref.label = self._roots[ref.number] = name
         return value
 
     def require(self, module: str, name: str) -> Any:
@@ -96,47 +96,47 @@ class Handles:
         (self.deleted.discard if value else self.deleted.add)((module, name))
 
     def is_top_level(self, proxy: Any) -> bool:
-        tie = tie_of(proxy)
-        return bool(tie and tie.label and self._roots.get(tie.number) == tie.label)
+        ref = remote_ref(proxy)
+        return bool(ref and ref.label and self._roots.get(ref.number) == ref.label)
 
     def name_of(self, proxy: Any) -> str:
         """As feedback calls it: `fit_ridge`, `Ridge.predict`, or the name of its class."""
-        tie = tie_of(proxy)
-        assert tie
-        if self.is_top_level(proxy) or (tie.label and tie.number not in self._owners):
-            return tie.label or ""
-        if tie.label:
-            return f"{self._owners[tie.number]}.{tie.label}"
+        ref = remote_ref(proxy)
+        assert ref
+        if self.is_top_level(proxy) or (ref.label and ref.number not in self._owners):
+            return ref.label or ""
+        if ref.label:
+            return f"{self._owners[ref.number]}.{ref.label}"
         return _class_name(proxy)
 
     def number_of(self, proxy: Any) -> int:
-        tie = tie_of(proxy)
-        assert tie
-        if tie.owner is not self._trial.sandbox.lender:
+        ref = remote_ref(proxy)
+        assert ref
+        if ref.owner is not self._trial.sandbox.lender:
             message = f"A `{_class_name(proxy)}` object was lost when the notebook's process ended."
             raise self._trial.fail(Verdict(message, "error"))
-        return tie.number
+        return ref.number
 
     def ask(self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         with self._turn:
             if self.recorder and self.recorder.is_listening:
                 return self.recorder.record(self.ask, proxy, operation, args, kwargs)
-            return surroundings.across(self, self._decide, proxy, operation, args, kwargs)
+            return patches.call_in_sandbox(self, self._decide, proxy, operation, args, kwargs)
 
     def _decide(
         self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         if operation == "__getattr__":
             value = self._send(proxy, operation, args, kwargs)
-            if tie := tie_of(value):
-                tie.label, self._owners[tie.number] = args[0], _class_name(proxy)
+            if ref := remote_ref(value):
+                ref.label, self._owners[ref.number] = args[0], _class_name(proxy)
             return value
         if operation == "__call__":
             return self._call(proxy, args, kwargs)
         if operation in ("__eq__", "__ne__"):
             return self._compare(proxy, operation, args[0])
         if operation in proxies.OPERATORS:
-            key = operation if tie_of(args[0]) else f"{operation} {_place_in_test()}"
+            key = operation if remote_ref(args[0]) else f"{operation} {_place_in_test()}"
             if not self._trial.permits(key):
                 return self._on_plain_value(proxy, operation, args, kwargs)
         elif operation == "__contains__" and not self._trial.permits(operation):
@@ -160,23 +160,23 @@ class Handles:
         return self._trial.permits(f"swallows {type(error).__name__}")
 
     def _call(self, proxy: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        tie = tie_of(proxy)
-        assert tie
+        ref = remote_ref(proxy)
+        assert ref
         carries_values = (args or kwargs) and not self.is_top_level(proxy)
-        if carries_values and not self._trial.permits(f"call {tie.label}", anywhere=True):
+        if carries_values and not self._trial.permits(f"call {ref.label}", anywhere=True):
             with suppress(AttributeError):
-                if tie.label and tie_of(owner := proxy.__self__):
-                    return self._on_plain_value(owner, tie.label, args, kwargs)
-            raise self._unexpected(self._owners.get(tie.number) or _class_name(proxy))
+                if ref.label and remote_ref(owner := proxy.__self__):
+                    return self._on_plain_value(owner, ref.label, args, kwargs)
+            raise self._unexpected(self._owners.get(ref.number) or _class_name(proxy))
         if self._trial.passes_copies:
             args, kwargs = wire.unpack(wire.pack((args, kwargs)))
         result = self._send(proxy, "__call__", args, kwargs)
-        if tie_of(result) and (self.is_top_level(proxy) or type(proxy) is proxies.MirrorClass):
+        if remote_ref(result) and (self.is_top_level(proxy) or type(proxy) is proxies.ProxyType):
             self._equality.note_call(proxy, args, kwargs, result)
         return result
 
     def _compare(self, proxy: Any, operation: str, other: Any) -> Any:
-        if tie_of(other):
+        if remote_ref(other):
             if proxy is not other and not self._trial.permits("=="):
                 other = self.plain(other)
             else:
@@ -226,7 +226,7 @@ class Handles:
     def plain(self, proxy: Any) -> Any:
         self.number_of(proxy)
         found = self.service(_class_name(proxy), "plain", proxy)
-        if type(found) is not tuple or (found and tie_of(found[0])):
+        if type(found) is not tuple or (found and remote_ref(found[0])):
             raise self._trial.cannot_cross(f"A `{_class_name(proxy)}` holds too much data.")
         return found[0] if found else NO_VALUE
 
@@ -234,7 +234,7 @@ class Handles:
         """`name` is what feedback blames if it fails."""
         try:
             with self._turn:
-                got = surroundings.across(self, self._trial.sandbox.service, method, *args)
+                got = patches.call_in_sandbox(self, self._trial.sandbox.service, method, *args)
         except wire.WireError as error:
             raise self._trial.cannot_cross(f"The test could not pass {error}.") from error
         return self._result(name, got, method)
@@ -312,7 +312,7 @@ def show(output: Output) -> None:
 
 
 def _descendants(kind: type[Warning]) -> list[type[Warning]]:
-    below = [c for c in type.__subclasses__(kind) if not tie_of(c)]
+    below = [c for c in type.__subclasses__(kind) if not remote_ref(c)]
     return [kind, *(each for child in below for each in _descendants(child))]
 
 
@@ -322,13 +322,13 @@ def _is_truth_value(value: Any) -> bool:
 
 
 def _class_name(proxy: Any) -> str:
-    name = str((proxy if type(proxy) is proxies.MirrorClass else type(proxy)).__name__)
+    name = str((proxy if type(proxy) is proxies.ProxyType else type(proxy)).__name__)
     return name if name.isidentifier() else "object"  # or it could pass for a message's own words
 
 
 @cache
-def _function_mirror() -> type:
-    return proxies.mirror(proxies.describe_class(FunctionType, 0, []), [], None)
+def _function_proxy_class() -> type:
+    return proxies.new_proxy_class(proxies.describe_class(FunctionType, 0, []), [], None)
 
 
 def _place_in_test() -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from autograder.sandbox.protocol.proxies import SPECIALS, MirrorClass
+from autograder.sandbox.protocol.proxies import SPECIALS, ProxyType
 
 if TYPE_CHECKING:
     from autograder.judge.objects.handles import Handles
@@ -20,7 +20,7 @@ def subclass(handles: Handles, name: str, bases: tuple[type, ...], body: dict[st
         if key in kinds or not key.startswith("__"):
             members[key] = value
     made = handles.service(name, "subclass", name, bases, members, kinds)
-    if (cell := body.get("__classcell__")) and type(made) is MirrorClass:
+    if (cell := body.get("__classcell__")) and type(made) is ProxyType:
         cell.cell_contents = made
         parent = made.__mro__[1]  # where `super()` looks; nothing else does
         for member in {"__init__", *handles.service(name, "members", parent)} - SPECIALS:

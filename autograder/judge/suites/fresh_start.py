@@ -13,7 +13,7 @@ import psutil
 
 from autograder.course import Assignment
 from autograder.files import BULK_BYTES, remove_tree
-from autograder.judge.objects import surroundings
+from autograder.judge.objects import patches
 from autograder.judge.trial import Trial
 
 
@@ -28,7 +28,7 @@ class FreshStart:
         self._copied = {
             n for n, path in self._entries.items() if beside_the_work and _is_data(path)
         }
-        self._is_seeded = surroundings.seeded_libraries()
+        self._is_seeded = patches.seeded_libraries()
         self._states = random.getstate(), np.random.get_state()
         self._positions = {
             file.fd: os.lseek(file.fd, 0, os.SEEK_CUR)

@@ -17,7 +17,7 @@ from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.judge import plugin
 from autograder.judge.handout import graded_cells
-from autograder.judge.objects import surroundings
+from autograder.judge.objects import patches
 from autograder.judge.suites import direct, hypothesis_tests, running
 from autograder.judge.suites.fresh_start import FreshStart
 from autograder.judge.suites.markers import (
@@ -98,7 +98,7 @@ class Suite:
         options += ["--disable-plugin-autoload", "--assert=plain", "--capture=no", "-c/dev/null"]
         options += [f"--rootdir={root}", f"--confcutdir={assignment.suite.parent}"]
         options += ["-opython_files=test_*.py *_test.py test.py tests.py *_tests.py"]
-        surroundings.install()
+        patches.install()
         pytest.main([*options, str(assignment.suite)], plugins=[plugin, suite])
         error = suite._raised
         if isinstance(error, AutograderError) or (suite._served and error):

@@ -14,7 +14,7 @@ from autograder.judge.values.cases import Arguments, Case, Rule, pack
 from autograder.judge.values.compare import Mismatch
 from autograder.judge.values.printed import prints_answer
 from autograder.judge.verdict import SuiteError, Verdict
-from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.proxies import remote_ref
 
 
 def expect(function: Any, /, *args: Any, **kwargs: Any) -> "Expectation":
@@ -48,12 +48,12 @@ class Expectation:
         """Return the function's name, and its handle's number unless the name finds it."""
         trial, handles, function = self._trial, self._trial.handles, self._function
         args = self._calls[0][0]
-        if function is getattr and len(args) > 1 and tie_of(args[0]):
+        if function is getattr and len(args) > 1 and remote_ref(args[0]):
             self._function = handles.look_up("builtins", "getattr")
             return f"{handles.name_of(args[0])}.{args[1]}", handles.number_of(self._function)
-        if trial.stand_ins and not tie_of(function):
+        if trial.substitutes and not remote_ref(function):
             return STAND_IN, None
-        if not (tie_of(function) and callable(function)):
+        if not (remote_ref(function) and callable(function)):
             name = trial.run.test.function or trial.run.test.part
             message = f"`{name}` is not a function: it is {compare.kind(function)}."
             raise trial.fail(Verdict(message, doubtful=True))

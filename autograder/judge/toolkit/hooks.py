@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Literal, TypeVar
 
-from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.proxies import remote_ref
 
 F = TypeVar("F", bound=Callable[..., Any])
 Role = Literal["mistake", "alternative", "domain", "picture"]
@@ -68,6 +68,8 @@ def _label(role: Role, target: str, hint: str = "") -> Callable[[F], F]:
 
 def find_hooks(modules: Iterable[ModuleType]) -> list[Hook]:
     """Collect the modules' hooks, through `vars`: a mock or a handle may answer to any name."""
-    values = [value for module in modules for value in vars(module).values() if not tie_of(value)]
+    values = [
+        value for module in modules for value in vars(module).values() if not remote_ref(value)
+    ]
     labelled = (vars(value) for value in values if callable(value) and hasattr(value, "__dict__"))
     return list(dict.fromkeys(hook for each in labelled for hook in each.get("_autograder", ())))

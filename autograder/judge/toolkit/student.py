@@ -5,7 +5,7 @@ from typing import Any
 from autograder.judge.no_result import not_defined
 from autograder.judge.trial import Trial
 from autograder.sandbox.protocol import wire
-from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.proxies import remote_ref
 
 
 class StudentCode:
@@ -37,6 +37,6 @@ class StudentCode:
         """Return a copy of a top-level variable, in built-in types where it has an equivalent."""
         handles = self._trial.handles
         value = handles.require("", name)
-        if tie_of(value) and (plain := handles.plain(value)) is not wire.NO_VALUE:
+        if remote_ref(value) and (plain := handles.plain(value)) is not wire.NO_VALUE:
             value = plain
         return wire.unpack(wire.pack(value, lenient=True))

@@ -16,7 +16,7 @@ import numpy as np
 from autograder.judge.values.graphs import nx
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.codecs import codec_of
-from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.proxies import remote_ref
 
 Stage = Literal["stopped", "raised", "missing", "type", "shape", "values", "changed"]
 _NUMERIC = (float, int, complex, np.ndarray, np.number)
@@ -39,7 +39,7 @@ class Mismatch(NamedTuple):
 
 
 def kind(value: object) -> str:
-    if tie_of(value):
+    if remote_ref(value):
         return f"an object of type {type(value).__name__}, which is not plain data,"
     name = type(value).__name__
     return _NAMES.get(type(value)) or f"{'an' if name[0] in 'AEIOaeio' else 'a'} {name}"
@@ -51,7 +51,7 @@ def close(got: Any, needed: Any, rtol: float, atol: float, notes: set[str]) -> M
     if scalars and abs(got - needed) <= atol + rtol * abs(needed) < inf:
         return None
     if type(got) is not np.ndarray or type(needed) is not np.ndarray:
-        if tie_of(got):
+        if remote_ref(got):
             return equal(got, needed)
         if isinstance(needed, Fraction | Decimal):
             needed = _as_plain(needed)
@@ -105,7 +105,7 @@ def numbers(value: Any) -> np.ndarray | None:
     """A number, or nested numbers, as an array of floats. Bools are not numbers here."""
     if type(value) is np.ndarray and value.dtype == float:
         return value
-    if tie_of(value) or not isinstance(value, (*_NUMERIC, list, tuple)):
+    if remote_ref(value) or not isinstance(value, (*_NUMERIC, list, tuple)):
         return None
     if isinstance(value, list | tuple) and not _holds_only_numbers(value):
         return None
@@ -146,8 +146,8 @@ def _holds_only_numbers(items: list[Any] | tuple[Any, ...]) -> bool:
 
 
 def equal(got: Any, needed: Any) -> Mismatch | None:
-    if tie_of(got):
-        is_same = tie_of(needed) and got == needed
+    if remote_ref(got):
+        is_same = remote_ref(needed) and got == needed
         return (
             None
             if is_same
@@ -211,7 +211,7 @@ def _other_aspect(
 
 
 def _is_reordering(got: Any, needed: Any) -> bool:
-    are_lists = type(got) is type(needed) is list and not any(map(tie_of, got))
+    are_lists = type(got) is type(needed) is list and not any(map(remote_ref, got))
     return are_lists and sorted(map(repr, got)) == sorted(map(repr, needed))
 
 
@@ -269,7 +269,7 @@ def identical(a: Any, b: Any) -> bool:
     """Whether an argument is as it was, whatever the order of its sets, nodes and edges."""
     if type(a) is not type(b):
         return False
-    if tie_of(a):
+    if remote_ref(a):
         return a is b
     if type(a) in (np.ndarray, np.matrix) and a.dtype.kind in "biufc":
         return a.dtype == b.dtype and np.array_equal(a, b, equal_nan=True)

@@ -12,7 +12,7 @@ import numpy as np
 from autograder.judge.values.cases import Case
 from autograder.judge.values.graphs import nx
 from autograder.sandbox.protocol.codecs import codec_of
-from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.proxies import remote_ref
 
 Token = float | str
 _TOKEN = re.compile(r"([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf\b|nan\b))|([^\W\d]\w*)")
@@ -28,7 +28,7 @@ def tokens(text: str) -> list[Token]:
 
 def spelled(value: Any, text: Callable[[Any], str] = str) -> list[Token]:
     """The tokens of a value that is printed with all its digits."""
-    if tie_of(value):
+    if remote_ref(value):
         return []
     if isinstance(value, np.ndarray) and value.dtype.kind not in "Mm":
         value = value.ravel()[:_MAX_ENTRIES].tolist()

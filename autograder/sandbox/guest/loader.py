@@ -9,13 +9,13 @@ from typing import Any
 
 from autograder.notebook.statements import Statement, names_used
 from autograder.sandbox.guest.failures import summary
-from autograder.sandbox.guest.files.scopes import Runner
 from autograder.sandbox.guest.plan import HANDOUT_CELL, Handout, Plan, PlannedStatement
+from autograder.sandbox.guest.scopes import Runner
 from autograder.sandbox.guest.shell import cell_file, close_figures
 from autograder.sandbox.protocol.messages import (
     UNSHOWN_PLOTS,
+    FailedStatement,
     Function,
-    Gap,
     Load,
     Loaded,
     Position,
@@ -39,7 +39,7 @@ class LoadedFile:
         }
         self._notes: list[str] = []
         self._undefined: dict[str, str] = {}
-        self._gaps: list[Gap] = []
+        self._failed_statements: list[FailedStatement] = []
         self._answers: dict[str, Any] = {}  # the last function that each graded name or helper was
         self._position: Position = (file, 0, 0)
         self._quiet = False
@@ -96,7 +96,7 @@ class LoadedFile:
             self._notes,
             {name: self._describe(name, graded) for name in graded if name in self.namespace},
             dict(list(self._undefined.items())[-100:]),
-            self._gaps[:100],
+            self._failed_statements[:100],
         )
 
     def _run(self, step: PlannedStatement, needed: bool) -> Any:
@@ -136,7 +136,9 @@ class LoadedFile:
             self._note(reason)
         if (needed and step.cell != HANDOUT_CELL) or (needed and statement.is_import):
             text = clip(statement.text) if step.provided else ""
-            self._gaps.append(Gap(place(self._position), reason, text, statement.is_definition))
+            self._failed_statements.append(
+                FailedStatement(place(self._position), reason, text, statement.is_definition)
+            )
         lost = set(_DEFINED.findall(statement.text)[:1] if step.only_defines else ())
         if statement.node is None:
             lost.update(_DEFINED.findall(statement.text))

@@ -12,7 +12,7 @@ from types import CodeType
 
 from autograder.notebook.statements import Statement, names_used
 from autograder.sandbox.guest import effects
-from autograder.sandbox.guest.files.scopes import Runner
+from autograder.sandbox.guest.scopes import Runner
 from autograder.sandbox.protocol.messages import Extent
 
 HANDOUT_CELL = -1

@@ -11,10 +11,10 @@ from typing import Any
 
 from autograder.sandbox.guest.console import Console
 from autograder.sandbox.guest.failures import describe
-from autograder.sandbox.guest.files.work import LoadedWork
 from autograder.sandbox.guest.meter import Meter
 from autograder.sandbox.guest.services import Services
 from autograder.sandbox.guest.tripwire import Tripwire
+from autograder.sandbox.guest.work import LoadedWork
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.channel import Channel
 from autograder.sandbox.protocol.codecs import tensors
@@ -26,16 +26,16 @@ from autograder.sandbox.protocol.messages import (
     Call,
     Load,
     Message,
-    Moved,
     Operate,
     Parcel,
     Paste,
+    PickledRef,
     Reference,
     Reply,
     clip,
 )
 from autograder.sandbox.protocol.peer import Peer, perform
-from autograder.sandbox.protocol.proxies import tie_of
+from autograder.sandbox.protocol.proxies import remote_ref
 from autograder.sandbox.protocol.sharing import SharedValues
 
 Request = Load | Call | Paste | Operate | Reply
@@ -184,8 +184,8 @@ class Server(Peer):
 
     def ask(self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Student code uses something that the test lent it."""
-        tie = tie_of(proxy)
-        assert tie
+        ref = remote_ref(proxy)
+        assert ref
         if self.is_unpacking:
             return NotImplemented  # keys with one hash are being compared
         if operation == "__exit__":
@@ -196,7 +196,7 @@ class Server(Peer):
             try:
                 parcel = self.wrap([(args, tuple(kwargs.items()))])
                 output = self._console.take()
-                self._send(Operate(tie.number, operation, parcel, output, grad_mode(), _caller()))
+                self._send(Operate(ref.number, operation, parcel, output, grad_mode(), _caller()))
                 while not isinstance(reply := self.channel.receive(), Reply):
                     self.answer(reply)
                 assert reply.value
@@ -209,7 +209,7 @@ class Server(Peer):
         return value
 
     def resolve(self, reference: Reference) -> Any:
-        if not isinstance(reference, Moved):
+        if not isinstance(reference, PickledRef):
             return super().resolve(reference)
         apart = [
             self._weights[each] if isinstance(each, int) else self.resolve(each)
@@ -240,7 +240,7 @@ def _caller() -> tuple[str, str]:
 def _state(value: object) -> bytes:
     class Pickler(pickle.Pickler):
         def persistent_id(self, inner: object) -> int | None:
-            return id(inner) if tie_of(inner) or tensors.is_trainable(inner) else None
+            return id(inner) if remote_ref(inner) or tensors.is_trainable(inner) else None
 
     try:
         Pickler(file := io.BytesIO()).dump(value)

@@ -14,8 +14,8 @@ import numpy as np
 from msgspec import msgpack
 
 from autograder.notebook.pictures import MAX_PICTURES
-from autograder.sandbox.guest.files.work import LoadedWork
 from autograder.sandbox.guest.shell import close_figures
+from autograder.sandbox.guest.work import LoadedWork
 from autograder.sandbox.protocol import wire
 
 

@@ -23,10 +23,10 @@ from autograder.files import remove_tree
 from autograder.sandbox.confine import confinement
 from autograder.sandbox.guest import allowances
 from autograder.sandbox.guest.branches import Dispatcher
-from autograder.sandbox.guest.files.work import LoadedWork
 from autograder.sandbox.guest.server import Request, Server
 from autograder.sandbox.guest.shell import GradingShell
 from autograder.sandbox.guest.tripwire import Tripwire
+from autograder.sandbox.guest.work import LoadedWork
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.channel import Channel
 from autograder.sandbox.protocol.messages import (

@@ -16,7 +16,7 @@ import numpy as np
 
 from autograder.sandbox.protocol import peer, wire
 from autograder.sandbox.protocol.codecs import tensors
-from autograder.sandbox.protocol.proxies import is_library, tie_of
+from autograder.sandbox.protocol.proxies import is_library, remote_ref
 
 _WATCHED_CALLS = 30  # of a method that the solution calls too; they show what its effects are
 _MAX_VISITED = 100  # containers and objects, in one snapshot
@@ -166,7 +166,7 @@ _UNREFERENCED = _unreferenced()
 
 def _is_defined_by_suite(value: Any) -> bool:
     kind = type(value)
-    if kind in wire.PLAIN or tie_of(value):
+    if kind in wire.PLAIN or remote_ref(value):
         return False
     module = str((value if issubclass(kind, type) else kind).__module__)
     return not (is_library(module) or module.startswith(("unittest", "autograder.")))

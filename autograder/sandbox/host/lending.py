@@ -31,15 +31,15 @@ from autograder.sandbox.protocol.codecs.autograd import in_grad_mode
 from autograder.sandbox.protocol.codecs.base import LIBRARIES_MET
 from autograder.sandbox.protocol.messages import (
     Error,
-    Moved,
     Operate,
     Parcel,
+    PickledRef,
+    ReceiverRef,
     Reference,
     Reply,
-    Yours,
 )
 from autograder.sandbox.protocol.peer import Peer
-from autograder.sandbox.protocol.proxies import Tie, is_library, tie_of
+from autograder.sandbox.protocol.proxies import RemoteRef, is_library, remote_ref
 
 Ask = Callable[[Any, str, tuple[Any, ...], dict[str, Any]], Any]
 _ATTRIBUTES = ("__getattr__", "__setattr__", "__delattr__")
@@ -54,7 +54,7 @@ _MOCKS = "unittest.mock"
 class Lender(Peer):
     """The judge's side of the boundary with one sandboxed process."""
 
-    is_the_tests = True
+    is_judge_side = True
 
     def __init__(self, ask: Ask, precedents: Precedents, notebook: str) -> None:
         """`notebook` is the name by which tests import the student's notebook."""
@@ -65,7 +65,7 @@ class Lender(Peer):
         self._pickles: dict[int, Pickled] = {}  # by id, while a parcel is being made
         self._weights: dict[int, tuple[int, object]] = {}  # by id: place in it, and identity
         self._copies: dict[int, tuple[Any, object, int]] = {}  # by id: the object, as sent, number
-        self._moved: list[tuple[Any, type]] = []
+        self._became_handles: list[tuple[Any, type]] = []
         self._lowest = 0
         self.watched: dict[int, Any] = {}  # objects whose copy student code may yet change
 
@@ -150,7 +150,7 @@ class Lender(Peer):
     def _weights_in(self, objects: Iterable[Any]) -> list[Any]:
         """Returns the trainable tensors within those objects that will be copied."""
         weights: dict[int, Any] = {}
-        for value in filter(_is_moved, objects):
+        for value in filter(_is_sent_as_pickle, objects):
             apart = self._pickled(value).apart
             for each in (*filter(tensors.is_trainable, apart), *self._weights_in(apart)):
                 weights[id(each)] = each
@@ -164,24 +164,24 @@ class Lender(Peer):
     def refer(self, value: Any) -> Reference:
         if _is_referred_to(value):
             return super().refer(value)
-        if not _is_moved(value):
+        if not _is_sent_as_pickle(value):
             kind = type(value).__name__
             raise wire.WireError(f"an object of type {kind}, which cannot leave the judge")
-        return self._move(value)
+        return self._pickled_ref(value)
 
     def _error_details(self, error: BaseException) -> tuple[str, bytes]:
         if isinstance(error, AssertionError):  # it may quote what was expected
             return "", wire.pack(())
         return super()._error_details(error)
 
-    def _move(self, value: Any) -> Reference:
+    def _pickled_ref(self, value: Any) -> Reference:
         LIBRARIES_MET.update(filter(is_library, [_home(value)]))
         objects = [value, *_companions(value)]
         data, apart = self._pickled(value)
         state = data, [self._weights.get(id(each), (0, id(each)))[1] for each in apart]
         _, sent, number = self._copies.get(id(value), (None, None, 0))
         if sent == state:  # as with a random generator, the sandbox's copy goes on
-            return Yours(number)
+            return ReceiverRef(number)
         first, self._lowest = self._lowest - 1, self._lowest - len(objects)
         if len(objects) > 1:  # axes are passed to be drawn on
             for offset, each in enumerate(objects):
@@ -190,25 +190,25 @@ class Lender(Peer):
             self.watched[first] = value
         self._copies[id(value)] = value, state, first
         places = self._weights
-        return Moved(
+        return PickledRef(
             first, data, [places[id(e)][0] if id(e) in places else self.refer(e) for e in apart]
         )
 
     def become_handle(self, value: Any, number: int) -> None:
         kind = type(value)
         with suppress(TypeError):  # one written in C stays as it is, and the sandbox has a copy
-            made = proxies.mirror(proxies.describe_class(kind, 0, []), [], None)
+            made = proxies.new_proxy_class(proxies.describe_class(kind, 0, []), [], None)
             object.__setattr__(value, "__class__", made)
-            object.__getattribute__(value, "__dict__")["_tie"] = Tie(
+            object.__getattribute__(value, "__dict__")["_remote_ref"] = RemoteRef(
                 self, number, hash=id(value) >> 4
             )
             self._proxies[number] = value
-            self._moved.append((value, kind))
+            self._became_handles.append((value, kind))
 
     def resolve(self, reference: Reference) -> Any:
-        if isinstance(reference, Moved):
+        if isinstance(reference, PickledRef):
             raise wire.WireError("malformed data")
-        if isinstance(reference, Yours) and _is_only_described(self.given(reference.number)):
+        if isinstance(reference, ReceiverRef) and _is_only_described(self.given(reference.number)):
             kind = self.given(reference.number)
             return kind if proxies.is_harmless(kind) else object
         for value, _, number in self._copies.values() if reference.number < 0 else ():
@@ -219,10 +219,10 @@ class Lender(Peer):
     def end_test(self) -> None:
         """Gives the test's objects back as they were."""
         self.shared.end()
-        for value, kind in self._moved:
-            del self._proxies[object.__getattribute__(value, "__dict__").pop("_tie").number]
+        for value, kind in self._became_handles:
+            del self._proxies[object.__getattribute__(value, "__dict__").pop("_remote_ref").number]
             object.__setattr__(value, "__class__", kind)
-        self._moved.clear()
+        self._became_handles.clear()
         self.watched.clear()
         self._sent.clear()
         self._watcher.end_test()
@@ -230,10 +230,10 @@ class Lender(Peer):
 
 
 def _is_referred_to(value: Any) -> bool:
-    return bool(tie_of(value)) or issubclass(type(value), BaseException) or _is_lent(value)
+    return bool(remote_ref(value)) or issubclass(type(value), BaseException) or _is_lent(value)
 
 
-def _is_moved(value: Any) -> bool:
+def _is_sent_as_pickle(value: Any) -> bool:
     if _is_referred_to(value) or tensors.is_trainable(value):
         return False
     is_closed = issubclass(type(value), _LEADS_ELSEWHERE) and not is_library_module(value)
@@ -242,7 +242,7 @@ def _is_moved(value: Any) -> bool:
 
 def _stays(value: Any) -> bool:
     """A test's function inside a library's object, such as a pipeline, is lent as usual."""
-    if tie_of(value):
+    if remote_ref(value):
         return True
     is_function = type(value) is FunctionType and not is_library(value.__module__)
     is_own = not is_library(type(value).__module__) and not isinstance(value, type)

@@ -78,8 +78,8 @@ class Loader:
         self._preload = likely_imports(own) + program.imports
         self._extent = extent
         self._left_out: dict[Position, str] = {}
-        self.hopeless = ""  # why it cannot be loaded
-        self.mishap = ""
+        self.load_error = ""  # why it cannot be loaded
+        self.grader_fault = ""
         self._imports = ImportAllowance()
         self.loaded = Loaded([], {}, {})
 
@@ -90,8 +90,8 @@ class Loader:
     @property
     def notes(self) -> list[str]:
         notes = [f"Skipped {place(where)}: {why}." for where, why in self._left_out.items()]
-        if self.hopeless:
-            return [*notes, f"The notebook could not be loaded: it {self.hopeless}."]
+        if self.load_error:
+            return [*notes, f"The notebook could not be loaded: it {self.load_error}."]
         if self.is_cut_down:
             notes.append(
                 f"The notebook took more than {self._launcher.limits.load_seconds:g} s to run, so "
@@ -100,7 +100,7 @@ class Loader:
         return notes + self.loaded.notes
 
     def load(self) -> Process:
-        while not self.hopeless:
+        while not self.load_error:
             left = self._launcher.limits.load_seconds * _SHARE.get(self._extent, 1)
             reason = "ran out of time"
             for _ in range(MAX_LEFT_OUT):
@@ -111,14 +111,14 @@ class Loader:
                     return self._attempt(process, left)
                 except StoppedError as stopped:
                     reason, left = str(stopped), left - process.spent
-                    self.mishap = self.mishap or process.mishap
+                    self.grader_fault = self.grader_fault or process.grader_fault
                 if left <= 0 or len(self._left_out) == known:
                     break
             if self._extent in _NEXT:
                 self._extent = _NEXT[self._extent]
             else:
-                self.hopeless = reason
-        raise StoppedError(f"could not be loaded: the notebook {self.hopeless}")
+                self.load_error = reason
+        raise StoppedError(f"could not be loaded: the notebook {self.load_error}")
 
     def _attempt(self, process: Process, budget: float) -> Process:
         limits = self._launcher.limits

@@ -158,7 +158,7 @@ class Process:
         return message
 
     @property
-    def mishap(self) -> str:
+    def grader_fault(self) -> str:
         """What went wrong around the process, through no fault of the code in it."""
         if self._was_killed:
             return "the system killed the student's process, perhaps for want of memory"

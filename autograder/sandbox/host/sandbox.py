@@ -85,7 +85,7 @@ class Sandbox:
         self._process: Process | None = None
         self._seconds_left = launcher.limits.test_seconds
         self._is_timing = self._has_operated = False
-        self._mishap = ""
+        self._grader_fault = ""
         self.received = self.requests = 0
         self._measured_at = self._memory_at_start = 0
         self._spent_at_start = 0.0
@@ -98,11 +98,11 @@ class Sandbox:
 
     @property
     def loads(self) -> bool:
-        return not self._loader.hopeless
+        return not self._loader.load_error
 
     @property
-    def hopeless(self) -> str:
-        return self._loader.hopeless
+    def load_error(self) -> str:
+        return self._loader.load_error
 
     @property
     def functions(self) -> dict[str, Function]:
@@ -119,10 +119,10 @@ class Sandbox:
         return self._loader.is_cut_down
 
     @property
-    def mishap(self) -> str:
+    def grader_fault(self) -> str:
         """What went wrong on the grader's side, so that a lost mark cannot be trusted."""
-        running = self._process.mishap if self._process else ""
-        return self._mishap or self._loader.mishap or running
+        running = self._process.grader_fault if self._process else ""
+        return self._grader_fault or self._loader.grader_fault or running
 
     @property
     def folder(self) -> Path:
@@ -176,7 +176,7 @@ class Sandbox:
 
     def close(self) -> None:
         if self._process:
-            self._mishap = self.mishap
+            self._grader_fault = self.grader_fault
             self._process.close()
             self._process = None
             self.lender.end_test()

@@ -36,26 +36,26 @@ class Numbered(Struct, tag=True, array_like=True):
     number: int
 
 
-class Yours(Numbered):
+class ReceiverRef(Numbered):
     """One of the receiver's own, coming back."""
 
 
-class Mine(Numbered):
+class SenderRef(Numbered):
     kind: int
     hash: int | None
 
 
-class MyClass(Numbered):
+class ClassRef(Numbered):
     pass
 
 
-class Thrown(Numbered):
+class ErrorRef(Numbered):
     kind: int
     text: Text
     args: bytes
 
 
-class Moved(Numbered):
+class PickledRef(Numbered):
     """A library's object, pickled. Only the sandbox accepts it. Its numbers count down from -1."""
 
     pickled: bytes
@@ -64,7 +64,7 @@ class Moved(Numbered):
     ]  # what its persistent ids stand for; a number is a weight's place
 
 
-Reference = Yours | Mine | MyClass | Thrown | Moved
+Reference = ReceiverRef | SenderRef | ClassRef | ErrorRef | PickledRef
 
 
 class ClassInfo(Struct, array_like=True):
@@ -83,7 +83,7 @@ class Parcel(Struct, array_like=True, omit_defaults=True):
     classes: Annotated[list[ClassInfo], Meta(max_length=1000)] = []  # those not described before
     released: list[int] = []  # the receiver's objects for which the sender has no more use
     dropped: list[int] = []  # values that are no longer shared
-    weights: bytes = b""  # the tensors within its `Moved` objects; they are unpacked first
+    weights: bytes = b""  # the tensors within its `PickledRef` objects; they are unpacked first
 
 
 class Output(Struct, array_like=True):
@@ -192,7 +192,7 @@ class Function(Struct, array_like=True):
     number: int = 0  # of the object, if it is a plain function
 
 
-class Gap(Struct, array_like=True):
+class FailedStatement(Struct, array_like=True):
     """A statement that an answer depends on, and that did not run to its end."""
 
     place: Text
@@ -205,7 +205,7 @@ class Loaded(Message):
     notes: Annotated[list[Text], Few]
     functions: Annotated[dict[Text, Function], Few]
     undefined: Annotated[dict[Text, Text], Few]  # why a name's definition did not run
-    gaps: Annotated[list[Gap], Few] = []
+    failed_statements: Annotated[list[FailedStatement], Few] = []
 
 
 class Error(Struct, array_like=True):

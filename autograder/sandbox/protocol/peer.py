@@ -14,15 +14,15 @@ from autograder.sandbox.protocol import proxies, wire
 from autograder.sandbox.protocol.codecs.base import require
 from autograder.sandbox.protocol.messages import (
     ClassInfo,
-    Mine,
-    MyClass,
+    ClassRef,
+    ErrorRef,
     Parcel,
+    ReceiverRef,
     Reference,
-    Thrown,
-    Yours,
+    SenderRef,
     clip,
 )
-from autograder.sandbox.protocol.proxies import Tie, tie_of
+from autograder.sandbox.protocol.proxies import RemoteRef, remote_ref
 from autograder.sandbox.protocol.sharing import SharedValues
 
 MAX_CLASSES = 5000
@@ -54,17 +54,17 @@ def perform(
 
 
 class Peer:
-    is_the_tests = False
+    is_judge_side = False
 
     def __init__(self) -> None:
-        self.shared = SharedValues(is_the_tests=self.is_the_tests)
+        self.shared = SharedValues(is_judge_side=self.is_judge_side)
         self.is_unpacking = False
         self._given: dict[int, Any] = {}
         self._numbers: dict[int, int] = {}  # of those, by id
         self._count = 0
         self._described: set[int] = set()
         self._classes: list[ClassInfo] = []  # to go with the next message
-        self._mirrors: dict[int, type] = {}
+        self._proxy_classes: dict[int, type] = {}
         self._proxies: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self._errors: dict[int, tuple[BaseException, int]] = {}  # built-in ones, by id
         self._released: list[int] = []
@@ -147,10 +147,13 @@ class Peer:
             return parcel.data
         try:
             for info in parcel.classes:
-                require(len(self._mirrors) < MAX_CLASSES and info.number not in self._mirrors)
-                ancestors = [self._mirrors[number] for number in info.ancestors]
-                tie = Tie(self, info.number)
-                self._mirrors[info.number] = proxies.mirror(info, ancestors, tie)
+                require(
+                    len(self._proxy_classes) < MAX_CLASSES
+                    and info.number not in self._proxy_classes
+                )
+                ancestors = [self._proxy_classes[number] for number in info.ancestors]
+                ref = RemoteRef(self, info.number)
+                self._proxy_classes[info.number] = proxies.new_proxy_class(info, ancestors, ref)
             objects = [self.resolve(reference) for reference in parcel.references]
         except Exception as error:
             raise wire.WireError("malformed data") from error
@@ -160,23 +163,23 @@ class Peer:
         return wire.Packed.of(parcel.data, objects)
 
     def refer(self, value: Any) -> Reference:
-        if tie := tie_of(value):
-            if tie.owner is not self:
+        if ref := remote_ref(value):
+            if ref.owner is not self:
                 raise wire.WireError("an object whose process has ended")
-            return Yours(tie.number)
+            return ReceiverRef(ref.number)
         if id(value) in self._errors:
-            return Yours(self._errors[id(value)][1])
+            return ReceiverRef(self._errors[id(value)][1])
         kind: Any = type(value)
         if issubclass(kind, type):
-            return MyClass(self._describe(value))
+            return ClassRef(self._describe(value))
         if issubclass(kind, BaseException):
-            return Thrown(self.give(value), self._describe(kind), *self._error_details(value))
+            return ErrorRef(self.give(value), self._describe(kind), *self._error_details(value))
         digest = None
         is_mock = kind.__module__ == "unittest.mock"  # it would record the call
         if not is_mock and kind.__hash__ not in (None, object.__hash__):
             with suppress(Exception):
                 digest = hash(value)
-        return Mine(self.give(value), self._describe(kind), digest)
+        return SenderRef(self.give(value), self._describe(kind), digest)
 
     def _error_details(self, error: BaseException) -> tuple[str, bytes]:
         text, args = "", b""
@@ -187,36 +190,36 @@ class Peer:
 
     def _describe(self, kind: type) -> int:
         if (number := self.give(kind)) not in self._described:
-            ancestors = [self._describe(c) for c in kind.__mro__[1:-1] if not tie_of(c)]
+            ancestors = [self._describe(c) for c in kind.__mro__[1:-1] if not remote_ref(c)]
             self._classes.append(proxies.describe_class(kind, number, ancestors))
             self._described.add(number)
         return number
 
     def resolve(self, reference: Reference) -> Any:
-        if isinstance(reference, Yours):
+        if isinstance(reference, ReceiverRef):
             return self._given[reference.number]
-        if isinstance(reference, MyClass):
-            return proxies.as_value(self._mirrors[reference.number])
-        assert isinstance(reference, Mine | Thrown)
+        if isinstance(reference, ClassRef):
+            return proxies.as_value(self._proxy_classes[reference.number])
+        assert isinstance(reference, SenderRef | ErrorRef)
         if (proxy := self._proxies.get(reference.number)) is not None:
             return proxy
-        made, tie = self._mirrors[reference.kind], Tie(self, reference.number)
-        if isinstance(reference, Thrown):
-            return self._error(reference, made, tie)
-        tie.hash = reference.hash
-        proxy = self._proxies[reference.number] = proxies.new_proxy(made, tie)
+        made, ref = self._proxy_classes[reference.kind], RemoteRef(self, reference.number)
+        if isinstance(reference, ErrorRef):
+            return self._error(reference, made, ref)
+        ref.hash = reference.hash
+        proxy = self._proxies[reference.number] = proxies.new_proxy(made, ref)
         return proxy
 
     def proxy(self, made: type, number: int) -> Any:
-        return self._proxies.setdefault(number, proxies.new_proxy(made, Tie(self, number)))
+        return self._proxies.setdefault(number, proxies.new_proxy(made, RemoteRef(self, number)))
 
-    def _error(self, thrown: Thrown, made: type, tie: Tie) -> BaseException:
+    def _error(self, thrown: ErrorRef, made: type, ref: RemoteRef) -> BaseException:
         args = wire.unpack(thrown.args)
         require(type(args) is tuple and issubclass(made, BaseException))
         error: BaseException
         if (real := proxies.as_value(made)) is made:
-            tie.text = thrown.text
-            error = cast(BaseException, proxies.new_proxy(made, tie))
+            ref.text = thrown.text
+            error = cast(BaseException, proxies.new_proxy(made, ref))
             self._proxies[thrown.number] = error
             object.__setattr__(error, "args", args)
             return error

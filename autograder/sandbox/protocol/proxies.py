@@ -50,7 +50,7 @@ class Owner(Protocol):
 
 
 @dataclass(slots=True)
-class Tie:
+class RemoteRef:
     owner: Owner
     number: int
     hash: int | None = None
@@ -58,24 +58,24 @@ class Tie:
     text: str | None = None  # of an exception, so that showing it needs no one's help
 
 
-def tie_of(value: object) -> Tie | None:
+def remote_ref(value: object) -> RemoteRef | None:
     """None unless `value` is a proxy or a mirror."""
     kind = type(value)
-    if kind is MirrorClass:
-        tie: Tie | None = type.__getattribute__(value, "__dict__").get("_tie")
-        return tie
+    if kind is ProxyType:
+        ref: RemoteRef | None = type.__getattribute__(value, "__dict__").get("_remote_ref")
+        return ref
     return (
-        object.__getattribute__(value, "__dict__").get("_tie")
-        if type(kind) is MirrorClass
+        object.__getattribute__(value, "__dict__").get("_remote_ref")
+        if type(kind) is ProxyType
         else None
     )
 
 
 def _forward(operation: str) -> Callable[..., Any]:
     def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        tie = tie_of(self)
-        assert tie
-        return tie.owner.ask(self, operation, args, kwargs)
+        ref = remote_ref(self)
+        assert ref
+        return ref.owner.ask(self, operation, args, kwargs)
 
     return method
 
@@ -98,12 +98,12 @@ class Proxy:
         (object.__setattr__ if name in _KEPT_HERE else _set)(self, name, value)
 
     def __hash__(self) -> int:
-        tie = tie_of(self)
-        return tie.hash if tie and tie.hash is not None else id(self) >> 4
+        ref = remote_ref(self)
+        return ref.hash if ref and ref.hash is not None else id(self) >> 4
 
     def __str__(self) -> str:
-        tie = tie_of(self)
-        return tie.text if tie and tie.text is not None else _text(self)
+        ref = remote_ref(self)
+        return ref.text if ref and ref.text is not None else _text(self)
 
     def __array__(self, dtype: Any = None, copy: object = None) -> np.ndarray:
         return np.asarray(_forward("__array__")(self), dtype)
@@ -112,26 +112,24 @@ class Proxy:
         return _forward("__deepcopy__")(self)
 
     def __del__(self) -> None:
-        if tie := tie_of(self):
-            tie.owner.release(tie.number)
+        if ref := remote_ref(self):
+            ref.owner.release(ref.number)
 
     def __init_subclass__(cls) -> None:
-        """A library's own must not run for a mirror."""
+        """A library's own must not run for a proxy class."""
 
     __delattr__ = _delete
     __eq__, __ne__, __repr__ = map(_forward, ("__eq__", "__ne__", "__repr__"))
     __format__, __copy__, __dir__ = map(_forward, ("__format__", "__copy__", "__dir__"))
 
 
-class MirrorClass(type):
+class ProxyType(type):
     def __new__(
         cls, name: str, bases: tuple[type, ...], body: dict[str, Any], **options: Any
     ) -> Any:
         if "_lineage" in body:
             return super().__new__(cls, name, bases, body)
-        parent = next(
-            base for base in bases if type(base) is MirrorClass
-        )  # a test derives from one
+        parent = next(base for base in bases if type(base) is ProxyType)  # a test derives from one
         return _forward("__subclass__")(parent, name, bases, body)
 
     def __init__(cls, *args: Any, **options: Any) -> None:
@@ -140,8 +138,8 @@ class MirrorClass(type):
     def mro(cls) -> list[type]:
         """With the ancestors' mirrors, and those of its libraries' classes that are loaded here."""
         itself, proxy, *built_in = type.mro(cls)
-        mirrors, libraries = type.__dict__["__dict__"].__get__(cls)["_lineage"]
-        return [itself, *mirrors, proxy, *libraries, *built_in]
+        ancestors, libraries = type.__dict__["__dict__"].__get__(cls)["_lineage"]
+        return [itself, *ancestors, proxy, *libraries, *built_in]
 
     def __getattribute__(cls, name: str) -> Any:
         is_here = name.startswith("__") and name not in _CLASS_DUNDERS
@@ -161,7 +159,7 @@ class MirrorClass(type):
     __len__, __contains__ = map(_forward, ("__len__", "__contains__"))
 
 
-def mirror(info: ClassInfo, ancestors: Sequence[type], tie: Tie | None) -> type:
+def new_proxy_class(info: ClassInfo, ancestors: Sequence[type], ref: RemoteRef | None) -> type:
     """`ancestors` are mirrors, in the order of the owner's MRO."""
     real = _library_class(info.module, info.name)
     known = [real, *(type.__getattribute__(ancestor, "_real") for ancestor in ancestors)]
@@ -175,13 +173,18 @@ def mirror(info: ClassInfo, ancestors: Sequence[type], tie: Tie | None) -> type:
 
     body: dict[str, Any] = {name: _forward(name) for name in SPECIALS.intersection(info.specials)}
     body["__hash__"] = Proxy.__hash__ if info.is_hashable else None
-    body |= {"__module__": info.module, "__qualname__": info.name, "_real": real, "_tie": tie}
+    body |= {
+        "__module__": info.module,
+        "__qualname__": info.name,
+        "_real": real,
+        "_remote_ref": ref,
+    }
     name = info.name.rpartition(".")[2]
     for libraries in (in_python, []):
         claims = next((c for c in others if c not in libraries), None)
         own = _shadows(libraries) | body | {"_lineage": (ancestors, libraries), "_claims": claims}
         try:
-            made: type = MirrorClass(name, (Proxy, *bases), own)
+            made: type = ProxyType(name, (Proxy, *bases), own)
         except TypeError:  # a library's class is laid out differently; it can only be claimed
             if not libraries:
                 raise
@@ -204,7 +207,7 @@ def _no_attribute(self: object, name: str) -> None:
 
 
 def as_value(made: type) -> type:
-    """The class to hand out for a mirror: the real one only if calling that is harmless."""
+    """The class to hand out for a proxy class: the real one only if calling that is harmless."""
     real: type | None = type.__getattribute__(made, "_real")
     return real if real and is_harmless(real) else made
 
@@ -214,10 +217,10 @@ def is_harmless(kind: type) -> bool:
     return is_data or (_is_built_in_error(kind) and issubclass(kind, Exception | SystemExit))
 
 
-def new_proxy(made: type, tie: Tie) -> Any:
+def new_proxy(made: type, ref: RemoteRef) -> Any:
     base = next(c for c in made.__mro__ if c is object or _is_built_in_error(c))
     proxy: Any = base.__new__(made)  # type: ignore[call-overload]
-    object.__getattribute__(proxy, "__dict__")["_tie"] = tie
+    object.__getattribute__(proxy, "__dict__")["_remote_ref"] = ref
     return proxy
 
 

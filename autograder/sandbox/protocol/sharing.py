@@ -26,9 +26,9 @@ _BUDGET = 50_000_000
 class SharedValues:
     """One side's table of the values that both hold. They are numbered in the order of sending."""
 
-    def __init__(self, *, is_the_tests: bool) -> None:
+    def __init__(self, *, is_judge_side: bool) -> None:
         """The test's side undoes the other's changes in the end."""
-        self.is_the_tests = is_the_tests
+        self.is_judge_side = is_judge_side
         self._values: dict[int, Any] = {}
         self._numbers: dict[int, int] = {}  # by id
         self._noted: dict[int, list[Any] | bytes] = {}
@@ -83,7 +83,7 @@ class SharedValues:
         for number, new in changes:
             old = self._values[number]
             require(type(old) is type(new))
-            if self.is_the_tests and id(old) not in self._originals:
+            if self.is_judge_side and id(old) not in self._originals:
                 self._originals[id(old)] = old, _copy(old)
             _updater(old)(old, new)
         self._noted |= {number: _state(self._values[number]) for number in updated}

@@ -159,7 +159,7 @@ def test_forged_references_give_objects_or_a_wire_error():
     shared = [1]
     value = [OwnError("x"), KeyError(1), OwnError, int, iter([]), random.Random(), shared, shared]
     tree = msgpack.decode(msgpack.encode(Peer().wrap([value])))
-    donors = [*tree[1], *tree[2], ["Moved", -1, b".", []], "subprocess", "Popen", "__del__"]
+    donors = [*tree[1], *tree[2], ["PickledRef", -1, b".", []], "subprocess", "Popen", "__del__"]
     for _ in range(2000):
         with suppress(wire.WireError, DecodeError):
             parcel = msgpack.decode(msgpack.encode(damaged(tree, chance, donors)), type=Parcel)

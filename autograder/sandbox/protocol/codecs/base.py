@@ -16,7 +16,7 @@ class WireError(Exception):
 class Sharing(Protocol):
     """Numbers the changeable values that both sides hold a copy of."""
 
-    is_the_tests: bool
+    is_judge_side: bool
 
     def number_of(self, value: object) -> int | None: ...
     def add(self, value: object) -> None: ...

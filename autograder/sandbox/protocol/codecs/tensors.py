@@ -80,7 +80,7 @@ def _history(tensor: Any, sharing: Sharing | None) -> list[Any]:
         if sharing.number_of(leaf) is not None:
             return True
         room -= leaf.nbytes
-        return room >= 0 and not (sharing.is_the_tests and is_weight(leaf))
+        return room >= 0 and not (sharing.is_judge_side and is_weight(leaf))
 
     return [] if tensor.is_leaf else autograd.history(tensor, may_share)
 

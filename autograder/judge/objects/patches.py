@@ -37,7 +37,7 @@ _originals: dict[tuple[str, str], Any] = {}  # of the attributes that this test 
 _sent: dict[tuple[str, str], Any] = {}
 _seeded: dict[str, bytes | None] = {}  # by library, the state as it was last sent
 _wrapped: set[str] = set()
-_is_across = False
+_is_in_sandbox_call = False
 
 
 def install() -> None:
@@ -61,28 +61,28 @@ def seeded_libraries() -> set[str]:
     return set(_seeded)
 
 
-def is_across() -> bool:
-    return _is_across
+def is_in_sandbox_call() -> bool:
+    return _is_in_sandbox_call
 
 
-def across(handles: Handles, work: Callable[..., T], *args: Any) -> T:
+def call_in_sandbox(handles: Handles, work: Callable[..., T], *args: Any) -> T:
     """Does `work` on the sandbox, with the test's patches in force there and not here, where our
     own code would trip over a false `open` or clock."""
-    global _is_across
-    if _is_across:
+    global _is_in_sandbox_call
+    if _is_in_sandbox_call:
         return work(*args)
     patched = {}
     for (module, name), original in _originals.items():
         if (now := getattr(sys.modules[module], name, original)) is not original:
             patched[module, name] = now
             setattr(sys.modules[module], name, original)
-    _is_across = True
+    _is_in_sandbox_call = True
     try:
         if patched or _sent or _seeded:
             _send(handles, patched)
         return work(*args)
     finally:
-        _is_across = False
+        _is_in_sandbox_call = False
         for (module, name), now in patched.items():
             setattr(sys.modules[module], name, now)
 
@@ -137,13 +137,13 @@ def _on_seed(owner: Any, name: str, library: str) -> None:
     _before(owner, name, lambda *args, **kwargs: _seeded.update({library: None}))
 
 
-def _is_the_tests(frame: FrameType | None) -> bool:
+def _is_test_code(frame: FrameType | None) -> bool:
     caller = str(frame and frame.f_globals.get("__name__"))
     return not (is_library(caller) or caller.startswith(("autograder.", "_pytest", "unittest")))
 
 
 def _on_recursion_limit(*limit: int) -> None:
-    if _is_the_tests(sys._getframe(2)):
+    if _is_test_code(sys._getframe(2)):
         _seeded["sys"] = None
 
 
@@ -155,7 +155,7 @@ def _temporary_folder(real: Callable[[], str]) -> str:
     trial = running.trial
     return (
         str(trial.sandbox.folder)
-        if running.is_grading and trial and _is_the_tests(frame)
+        if running.is_grading and trial and _is_test_code(frame)
         else real()
     )
 
@@ -186,9 +186,9 @@ def _follow_pyplot(pyplot: Any) -> None:
     def follow(name: str, real: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(real)
         def current() -> Any:
-            is_the_tests = sys._getframe(1).f_globals.get("__name__") != pyplot.__name__
+            is_test_code = sys._getframe(1).f_globals.get("__name__") != pyplot.__name__
             trial = running.trial
-            if not (is_the_tests and trial and trial.started) or has_figures():
+            if not (is_test_code and trial and trial.started) or has_figures():
                 return real()
             return trial.handles.service(name, "pyplot", name)
 

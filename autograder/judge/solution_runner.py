@@ -10,7 +10,7 @@ from msgspec import Struct, msgpack
 
 from autograder.judge.handout import read_solution
 from autograder.judge.isolation import ask_parent, in_fork, limit_memory
-from autograder.judge.objects import surroundings
+from autograder.judge.objects import patches
 from autograder.judge.requests import SolutionFault
 from autograder.judge.suites.markers import COLLECTING, HiddenTest
 from autograder.judge.suites.suite import Suite, describe
@@ -19,7 +19,7 @@ from autograder.judge.verdict import CrossingError
 from autograder.notebook.submission import Submission
 from autograder.sandbox.host.launcher import SandboxError
 from autograder.sandbox.protocol.codecs.base import LIBRARIES_MET
-from autograder.sandbox.protocol.messages import Extent, Gap
+from autograder.sandbox.protocol.messages import Extent, FailedStatement
 from autograder.sandbox.protocol.proxies import is_library
 
 
@@ -47,7 +47,7 @@ class _FailingStatements(Struct, tag=True):
     pass
 
 
-class Model:
+class SolutionRunner:
     """Runs the solution, each time in a new fork of the worker, which no submission has touched.
 
     The worker calls `study` once, and passes `answer` to `in_fork`. The other methods are for the
@@ -70,7 +70,7 @@ class Model:
         for module in self.findings.imported:
             with suppress(Exception):  # a library made it up, or a test expected it to fail
                 import_module(module)
-        surroundings.install()
+        patches.install()
         LIBRARIES_MET.update(self.findings.libraries_met)
         return self.findings
 
@@ -107,10 +107,12 @@ class Model:
         again = self._rehearse(self._suite.tests, key, salt).faults if failed else {}
         return {name: fault for name, fault in failed.items() if name in again}
 
-    def shares(self, gap: Gap) -> bool:
+    def also_fails(self, statement: FailedStatement) -> bool:
         """Whether this statement of the handout's fails for the solution too."""
         question = msgpack.encode(_FailingStatements())
-        return bool(gap.provided) and gap.provided in msgpack.decode(ask_parent(question))
+        return bool(statement.provided) and statement.provided in msgpack.decode(
+            ask_parent(question)
+        )
 
     def _rehearse(self, tests: Sequence[HiddenTest], key: str, salt: str) -> Findings:
         request = _Rehearsal(tuple(test.name for test in tests), key, salt)
@@ -122,7 +124,9 @@ class Model:
     @cached_property
     def _failing_statements(self) -> bytes:
         with closing(self._start(self._solution, "", "everything")) as trial:
-            return msgpack.encode([gap.provided for gap in trial.sandbox.loaded.gaps])
+            return msgpack.encode(
+                [statement.provided for statement in trial.sandbox.loaded.failed_statements]
+            )
 
     def _run(self, solution: Submission, request: _Rehearsal) -> Findings:
         limit_memory(self._suite.assignment.limits.memory_mb)
@@ -142,9 +146,9 @@ class Model:
                 found.seconds[COLLECTING.name] = trial.collecting.seconds
                 found.own_seconds[COLLECTING.name] = trial.collecting.own_seconds
                 if raised:
-                    gaps = trial.started.loaded.gaps if trial.started else []
+                    failed = trial.started.loaded.failed_statements if trial.started else []
                     why = "; ".join(
-                        [describe(run.verdict or raised), *(g.reason for g in gaps[:1])]
+                        [describe(run.verdict or raised), *(each.reason for each in failed[:1])]
                     )
                     if (run.verdict or run.last_error or trial.notes) and not run.overran:
                         found.stopped.add(name)

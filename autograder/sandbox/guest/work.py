@@ -13,9 +13,9 @@ from typing import Any
 
 from autograder.notebook.layout import module_name
 from autograder.sandbox.guest.cells import Kernel
-from autograder.sandbox.guest.files.scopes import ModuleScope, NotebookScope, Runner
 from autograder.sandbox.guest.loader import LoadedFile
 from autograder.sandbox.guest.plan import Handout
+from autograder.sandbox.guest.scopes import ModuleScope, NotebookScope, Runner
 from autograder.sandbox.guest.shell import GradingShell
 from autograder.sandbox.protocol.messages import Load, Loaded, Starting
 
@@ -71,7 +71,7 @@ class LoadedWork:
                 if self.home(name) is namespace
             },
             dict(sorted(undefined, key=lambda item: "ImportError" not in item[1])[-100:]),
-            [gap for _, report in reports for gap in report.gaps][:100],
+            [gap for _, report in reports for gap in report.failed_statements][:100],
         )
 
     def home(self, name: str) -> dict[str, Any]:
