@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from autograder.judge.suites.markers import HiddenTest
+from autograder.judge.markers import HiddenTest
 from autograder.notebook.assertions import is_assertion
 from autograder.notebook.statements import Statement, split
 from autograder.notebook.submission import Submission

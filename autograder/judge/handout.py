@@ -18,7 +18,7 @@ from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.protocol.messages import Configure
 
 if TYPE_CHECKING:
-    from autograder.judge.suites.markers import HiddenTest
+    from autograder.judge.markers import HiddenTest
 
 T = TypeVar("T")
 _TEST_CELL = re.compile(

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from autograder.derivation.declaration import Derivation
 from autograder.derivation.marking.mutants import step_mutants
+from autograder.judge.binding.usage import solution_statements
 from autograder.judge.requests import KnownAnswer
 from autograder.judge.suites.suite import Suite
-from autograder.judge.suites.usage import solution_statements
 from autograder.judge.toolkit.hooks import Hook
 
 

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from autograder.course import Limits
 from autograder.judge.cells.findings import CellFindings
 from autograder.judge.handout import configure, read_handout, read_solution
+from autograder.judge.markers import COLLECTING
 from autograder.judge.marking import Judge
 from autograder.judge.requests import SolutionFault
 from autograder.judge.solution_runner import Findings
-from autograder.judge.suites.markers import COLLECTING
 from autograder.judge.suites.suite import Suite
 from autograder.sandbox.host.launcher import Launcher
 

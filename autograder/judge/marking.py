@@ -6,10 +6,12 @@ from functools import partial
 from typing import TYPE_CHECKING, get_args
 
 from autograder.judge.answers import Answers
+from autograder.judge.binding.usage import names_used_by
 from autograder.judge.cells.findings import CellFindings
 from autograder.judge.diagnosis.explain import Marked, explain
 from autograder.judge.diagnosis.investigation import Context
 from autograder.judge.handout import configure, graded_cells, in_notebook_order, read_solution
+from autograder.judge.markers import UNLABELLED, HiddenTest
 from autograder.judge.no_result import no_result
 from autograder.judge.reasons import FailedAssertion
 from autograder.judge.rechecking import flag_edited_arguments
@@ -17,10 +19,9 @@ from autograder.judge.redaction import Redactor
 from autograder.judge.requests import Scope
 from autograder.judge.scoring import score, worth
 from autograder.judge.solution_runner import SolutionRunner
-from autograder.judge.suites.markers import UNLABELLED, HiddenTest
 from autograder.judge.suites.suite import Suite
-from autograder.judge.suites.usage import names_used_by
-from autograder.judge.trial import Run, Trial
+from autograder.judge.trial import Trial
+from autograder.judge.trial_state import Run
 from autograder.judge.verdict import SuiteError, Verdict
 from autograder.judge.written import WrittenAnswer, written_answers
 from autograder.notebook.submission import Submission
@@ -298,7 +299,7 @@ def _grader_fault(trial: Trial, parts: dict[str, PartResult]) -> str:
 
 def _loading_flags(sandbox: Sandbox) -> list[str]:
     """Return flags on marks that may have been lost to how the notebook was loaded."""
-    if not sandbox.loads or sandbox.is_cut_down:
+    if sandbox.load_error or sandbox.is_cut_down:
         return ["the notebook passed the limits on loading, and was not run in full"]
     own = [
         failed

@@ -1,25 +1,20 @@
 """What a student is told when a call returned nothing usable."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
-from typing import TYPE_CHECKING
 
 from autograder.judge.reasons import NoResult
+from autograder.judge.trial_state import TrialState
 from autograder.judge.verdict import Verdict
 from autograder.results import Location
 from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol.messages import Error
 
-if TYPE_CHECKING:
-    from autograder.judge.trial import Trial
 
-
-def no_result(trial: Trial, function: str, got: Outcome) -> Verdict:
+def no_result(trial: TrialState, function: str, got: Outcome) -> Verdict:
     """Return the verdict on a call that returned nothing usable."""
     failure = partial(NoResult, function, got)
-    if not trial.sandbox.loads:
+    if trial.sandbox.load_error:
         return Verdict(f"`{function}` {got.stopped}.", "error")
     if got.stopped and got.stopped.timed_out:
         return Verdict(f"`{function}` was stopped after {trial.seconds:g} s.", "timeout")
@@ -46,10 +41,10 @@ def no_result(trial: Trial, function: str, got: Outcome) -> Verdict:
     return failure(f"`{function}` {text}.", "error", location=location(error))
 
 
-def not_defined(trial: Trial, name: str) -> Verdict:
+def not_defined(trial: TrialState, name: str) -> Verdict:
     """Return the verdict on a name that does not exist, or is still the handout's stub."""
     function = name.partition(".")[0]
-    if not trial.sandbox.loads:
+    if trial.sandbox.load_error:
         return Verdict(
             f"`{name}` could not be loaded: the notebook {trial.sandbox.load_error}.", "error"
         )
@@ -84,7 +79,7 @@ def _definition(name: str) -> re.Pattern[str]:
     return re.compile(rf"^[ \t]*(?:def|class) {re.escape(name)}[(:]", re.MULTILINE)
 
 
-def _in_missing_file(trial: Trial, name: str) -> Verdict | None:
+def _in_missing_file(trial: TrialState, name: str) -> Verdict | None:
     submission = trial.submission
     for file, why in submission.missing.items():
         if any(_definition(name).search(cell.source) for cell in submission.work.get(file, ())):

@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from autograder.judge.suites import running
+from autograder.judge import running
+from autograder.judge.binding import trials
 
 if TYPE_CHECKING:
     import numpy as np
@@ -35,7 +36,7 @@ def pytest_load_initial_conftests(args: list[str]) -> None:
 def expose_course(root: Path) -> None:
     """Lets a suite import this course's `reference`, with or without an __init__.py, and the
     student's modules."""
-    from autograder.judge.suites import imports
+    from autograder.judge.binding import imports
 
     imports.install(root)
     if str(root) not in sys.path:
@@ -54,7 +55,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_unconfigure() -> None:
-    running.close()
+    trials.close()
 
 
 def _suite_of(item: pytest.Item) -> Path | None:
@@ -75,19 +76,15 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object
         or not (suite.parents[2] / "course.yml").is_file()
     ):
         return (yield)
+    from autograder.judge.markers import HiddenTest, hidden_test
     from autograder.judge.objects import patches
-    from autograder.judge.suites.markers import hidden_test
+
+    def tests() -> list[HiddenTest]:
+        return [hidden_test(each) for each in item.session.items if _suite_of(each) == suite]
 
     patches.install()
-    running.test = hidden_test(item)
-    running.tests = lambda: [hidden_test(i) for i in item.session.items if _suite_of(i) == suite]
-    running.resume(suite)
-    try:
+    with trials.plain_test(suite, hidden_test(item), tests):
         return (yield)
-    finally:
-        if running.trial:
-            running.trial.end()
-        running.test = running.trial = None
 
 
 @pytest.hookimpl(wrapper=True)
@@ -98,7 +95,7 @@ def pytest_runtest_call() -> Generator[None, None, None]:
 
 def require_verdicts() -> None:
     """A test cannot pass by catching a verdict, or by forgetting to ask for one."""
-    if (trial := running.trial) and (running.is_grading or running.test):
+    if (trial := running.trial) and (running.is_grading or trials.test):
         from autograder.judge.verdict import SuiteError
 
         if trial.run.verdict:
@@ -114,7 +111,7 @@ def student(request: pytest.FixtureRequest) -> StudentCode:
 
     if not (suite := _suite_of(request.node)):
         pytest.fail("`student` is for tests in tests/hidden/<assignment>/", pytrace=False)
-    return StudentCode(running.trial_for(suite))
+    return StudentCode(trials.trial_for(suite))
 
 
 @pytest.fixture
@@ -123,5 +120,5 @@ def rng(request: pytest.FixtureRequest) -> np.random.Generator:
     import numpy as np
 
     if suite := _suite_of(request.node):
-        return running.trial_for(suite).run.draw()
+        return trials.trial_for(suite).run.draw()
     return np.random.default_rng(0)

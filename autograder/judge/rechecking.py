@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from autograder.judge.suites.markers import HiddenTest
+from autograder.judge.markers import HiddenTest
 from autograder.judge.suites.suite import Suite
-from autograder.judge.trial import Run, Trial
+from autograder.judge.trial import Trial
+from autograder.judge.trial_state import Run
 from autograder.sandbox.host.changes import EDITS_ARGUMENT
 
 

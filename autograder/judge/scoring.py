@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from autograder.judge.suites.markers import HiddenTest
-from autograder.judge.trial import Run
+from autograder.judge.markers import HiddenTest
+from autograder.judge.trial_state import Run
 from autograder.judge.values.compare import identical
 from autograder.judge.verdict import Verdict
 from autograder.judge.written import Referral

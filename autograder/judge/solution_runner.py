@@ -10,11 +10,12 @@ from msgspec import Struct, msgpack
 
 from autograder.judge.handout import read_solution
 from autograder.judge.isolation import ask_parent, in_fork, limit_memory
+from autograder.judge.markers import COLLECTING, HiddenTest
 from autograder.judge.objects import patches
 from autograder.judge.requests import SolutionFault
-from autograder.judge.suites.markers import COLLECTING, HiddenTest
 from autograder.judge.suites.suite import Suite, describe
-from autograder.judge.trial import ANYWHERE, Trial
+from autograder.judge.trial import Trial
+from autograder.judge.trial_state import ANYWHERE
 from autograder.judge.verdict import CrossingError
 from autograder.notebook.submission import Submission
 from autograder.sandbox.host.launcher import SandboxError

@@ -40,11 +40,8 @@ class CallWatcher:
             self.last_called, self._last_result = name, result
             return result
 
-        sandbox.ask = watch
-        try:
+        with sandbox.overriding(ask=watch):
             yield
-        finally:
-            sandbox.ask = ask
 
     def withheld(self) -> list[str]:
         """Return the wanted variables whose present values the sandbox was not given."""

@@ -16,6 +16,7 @@ import numpy as np
 from msgspec import DecodeError, Struct, msgpack
 
 from autograder.files import digest, list_tree, remove_tree
+from autograder.judge import running
 from autograder.judge.cells.alignment import PlannedCell
 from autograder.judge.cells.calls import CallWatcher
 from autograder.judge.cells.guard import Guard
@@ -23,10 +24,9 @@ from autograder.judge.cells.names import read_when_called
 from autograder.judge.cells.namespace import Globals
 from autograder.judge.cells.source import TestCell, statement_at
 from autograder.judge.cells.staging import Staging, cell_file
+from autograder.judge.markers import HiddenTest
 from autograder.judge.objects import patches
 from autograder.judge.redaction import stop_reason
-from autograder.judge.suites import running
-from autograder.judge.suites.markers import HiddenTest
 from autograder.judge.suites.suite import OverBudget, cpu_budget
 from autograder.judge.trial import Trial
 from autograder.notebook.assertions import as_mark, deepest_line, shows_value
@@ -143,7 +143,7 @@ class NotebookRun:
         return is_whole
 
     def _prepare(self) -> None:
-        self._lender = self._trial.sandbox.lender
+        self._generation = self._trial.sandbox.generation
         if self.keeps_files:
             for path in list_tree(self._trial.sandbox.folder).values():
                 os.utime(path, (0, 0), follow_symlinks=False)
@@ -318,14 +318,15 @@ class NotebookRun:
         with suppress(Exception):
             if self._is_running:
                 handles.service("the notebook", "end_cell")
-        self._lender.shared.release()
+        if self._is_running:
+            self._trial.sandbox.lender.shared.release()
         with suppress(Exception):
             patches.clear()
         names.end()
 
     @property
     def _is_running(self) -> bool:
-        return self._trial.sandbox.lender is self._lender
+        return self._trial.sandbox.generation == self._generation
 
 
 def _stop(line: int, reason: str, timed_out: bool) -> Stop:

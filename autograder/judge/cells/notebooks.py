@@ -18,7 +18,8 @@ from autograder.judge.cells.source import SourceNotebook, source_number
 from autograder.judge.cells.staging import Staging, stage
 from autograder.judge.handout import notebook_seconds
 from autograder.judge.objects import patches
-from autograder.judge.trial import ANYWHERE, working_folder
+from autograder.judge.trial import working_folder
+from autograder.judge.trial_state import ANYWHERE
 from autograder.notebook.layout import module_name
 from autograder.notebook.submission import Submission
 from autograder.sandbox.confine.libraries import Libraries

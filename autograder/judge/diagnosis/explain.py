@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from autograder.judge.diagnosis.investigation import Context, Investigation
 from autograder.judge.diagnosis.showing import add_counterexample
 from autograder.judge.diagnosis.variables import explain_variable
-from autograder.judge.suites.markers import HiddenTest
-from autograder.judge.trial import Run, Trial
+from autograder.judge.markers import HiddenTest
+from autograder.judge.trial import Trial
+from autograder.judge.trial_state import Run
 from autograder.judge.verdict import Verdict
 from autograder.results import PartResult
 from autograder.sandbox.host.sandbox import Outcome
@@ -77,7 +78,9 @@ def _to_explain(trial: Trial, marked: Marked) -> list[str]:
         has_calls = any(run.calls for run in runs)
         if has_calls and tested != name and tested in broken and part.status != "timeout":
             part.calls_broken.append(tested)  # the function's own part explains it
-        elif trial.sandbox.loads and not any(r.verdict and r.verdict.forfeits_part for r in runs):
+        elif not trial.sandbox.load_error and not any(
+            r.verdict and r.verdict.forfeits_part for r in runs
+        ):
             found.append(name)
     return found
 

@@ -21,12 +21,13 @@ from autograder.judge.diagnosis.shrinking import Shrinker, fairness, obviousness
 from autograder.judge.diagnosis.tracing import Trace, trace
 from autograder.judge.diagnosis.variables import wrong_variable
 from autograder.judge.difference import pattern
+from autograder.judge.markers import HiddenTest
 from autograder.judge.reasons import FailedAssertion
 from autograder.judge.redaction import Redactor
-from autograder.judge.suites.markers import HiddenTest
 from autograder.judge.suites.suite import OverBudget, Suite, cpu_budget
 from autograder.judge.toolkit.expectation import verdict_on
-from autograder.judge.trial import Run, Trial
+from autograder.judge.trial import Trial
+from autograder.judge.trial_state import Run
 from autograder.judge.values.cases import Case, objects_of
 from autograder.notebook.submission import Submission
 from autograder.results import PartResult

@@ -13,7 +13,7 @@ from autograder.judge.diagnosis.generic_mistakes import (
     ignored_argument,
 )
 from autograder.judge.diagnosis.recognition import Recogniser, alike, failures_first, judge_listed
-from autograder.judge.suites.markers import HiddenTest
+from autograder.judge.markers import HiddenTest
 from autograder.judge.suites.suite import OverBudget, Suite, cpu_budget
 from autograder.judge.toolkit.hooks import Hook
 from autograder.judge.toolkit.listed import STAND_IN

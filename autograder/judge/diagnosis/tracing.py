@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from autograder.judge.diagnosis.snippets import library_name
+from autograder.judge.markers import HiddenTest
 from autograder.judge.objects.recorder import Action, ActionRecorder
-from autograder.judge.suites.markers import HiddenTest
 from autograder.judge.suites.suite import Suite
-from autograder.judge.trial import Run, Trial
+from autograder.judge.trial import Trial
+from autograder.judge.trial_state import Run
 from autograder.judge.values.cases import Case
 from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol import wire
@@ -52,11 +53,12 @@ def trace(
         tracer.printed += output.printed
         show(output)
 
-    trial.handles.recorder, sandbox.show = tracer, show_and_keep
+    trial.handles.recorder = tracer
     try:
-        run, raised = suite.run(test, trial, salt)
+        with sandbox.overriding(show=show_and_keep):
+            run, raised = suite.run(test, trial, salt)
     finally:
-        trial.handles.recorder, sandbox.show = None, show
+        trial.handles.recorder = None
     return Trace(run, tracer.calls, bool(raised))
 
 

@@ -4,19 +4,16 @@ The object is compared with others that the test holds, and then with new ones, 
 made its own and from slightly different arguments. All of it is judged outside the sandbox.
 """
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from autograder.judge.trial_state import TrialState
 from autograder.judge.verdict import Verdict
+from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.proxies import remote_ref
-
-if TYPE_CHECKING:
-    from autograder.judge.trial import Trial
 
 _MAX_MAKERS = 3  # calls that are remembered, for each class
 _MAX_OTHERS = 12  # objects to compare with, of each of the two sorts
@@ -27,8 +24,8 @@ _ALL_EQUAL = "all are equal"
 class EqualityProbe:
     """Lasts for one test, so that the solution and a submission are asked the same."""
 
-    def __init__(self, trial: Trial) -> None:
-        self._trial = trial
+    def __init__(self, trial: TrialState, try_quietly: Callable[..., Outcome]) -> None:
+        self._trial, self._try_quietly = trial, try_quietly
         self._makers: dict[type, list[tuple[Any, bytes]]] = {}
         self._checked: set[type] = set()
 
@@ -66,7 +63,7 @@ class EqualityProbe:
             raise trial.fail(Verdict("Your `==` calls two objects equal although they differ."))
 
     def _differ(self, proxy: Any, other: Any, operation: str) -> bool:
-        got = self._trial.handles.try_quietly(proxy, operation, (other,), {})
+        got = self._try_quietly(proxy, operation, (other,), {})
         if not got.returned or got.value is NotImplemented:
             return type(proxy) is not type(other) or got.value is NotImplemented
         return bool(got.value) != (operation == "__eq__")
@@ -76,7 +73,7 @@ class EqualityProbe:
         calls = [(function, wire.unpack(packed)) for function, packed in makers if packed]
         nearby = ((function, near) for function, call in calls for near in _nearby(call))
         for function, (args, kwargs) in [*calls, *islice(nearby, _MAX_OTHERS)]:
-            got = self._trial.handles.try_quietly(function, "__call__", args, kwargs)
+            got = self._try_quietly(function, "__call__", args, kwargs)
             if got.returned and remote_ref(got.value):
                 yield got.value
 

@@ -5,8 +5,6 @@ whatever passes. So one that carries a value goes to the sandbox only if the sol
 it too. Otherwise it is worked out here, on the object's plain value.
 """
 
-from __future__ import annotations
-
 import sys
 import threading
 import warnings
@@ -15,7 +13,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from itertools import islice
 from types import CodeType, FrameType, FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -24,34 +22,32 @@ from autograder.judge.objects import patches
 from autograder.judge.objects.equality import EqualityProbe
 from autograder.judge.objects.recorder import ActionRecorder
 from autograder.judge.objects.subclasses import subclass
+from autograder.judge.trial_state import TrialState
 from autograder.judge.verdict import Verdict
+from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol import proxies, wire
 from autograder.sandbox.protocol.messages import Output
 from autograder.sandbox.protocol.proxies import remote_ref
 from autograder.sandbox.protocol.wire import NO_VALUE
 
-if TYPE_CHECKING:
-    from autograder.judge.trial import Trial
-    from autograder.sandbox.host.sandbox import Outcome
-
 MAX_LENGTH = 1 << 26  # `list` makes room for as many items as an object claims to have
 
 
 class Handles:
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: TrialState) -> None:
         self._trial = trial
         self._roots: dict[int, str] = {}  # the names that the test asked for, by object
         self._owners: dict[int, str] = {}  # the class from which each method was taken
         self._functions: dict[str, Any] = {}
         self._discerning: set[type] = set()  # classes whose objects differ from something
-        self._lender: object = None
+        self._generation: int | None = None  # of the sandbox, when `_functions` was filled
         self._turn = threading.RLock()  # a test's threads take turns
         self.deleted: set[tuple[str, str]] = set()  # by the test, as `mock.patch` does in passing
         self.recorder: ActionRecorder | None = None  # never while marking
-        self._equality = EqualityProbe(trial)
+        self._equality = EqualityProbe(trial, self.try_quietly)
 
     def begin_test(self) -> None:
-        self._equality = EqualityProbe(self._trial)
+        self._equality = EqualityProbe(self._trial, self.try_quietly)
 
     @contextmanager
     def recording(self) -> Iterator[ActionRecorder]:
@@ -68,8 +64,8 @@ class Handles:
         if name in trial.substitutes:
             return trial.substitutes[name]
         sandbox.start()
-        if self._lender is not sandbox.lender:
-            self._lender = sandbox.lender
+        if self._generation != sandbox.generation:
+            self._generation = sandbox.generation
             self._roots.clear()
             self._functions = {
                 each: sandbox.lender.proxy(_function_proxy_class(), known.number)
@@ -262,11 +258,8 @@ class Handles:
     ) -> Outcome:
         """Does something that the test did not ask for. Errors and output are not passed on."""
         sandbox = self._trial.sandbox
-        shown, sandbox.show = sandbox.show, lambda output: None
-        try:
+        with sandbox.overriding(show=lambda output: None):
             got = sandbox.operate(self.number_of(proxy), operation, args, kwargs)
-        finally:
-            sandbox.show = shown
         if got.stopped:
             raise self._trial.fail(no_result(self._trial, self.name_of(proxy), got))
         return got

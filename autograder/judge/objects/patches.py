@@ -4,25 +4,21 @@
 Random state goes one way only, or student code could choose the test's later inputs.
 """
 
-from __future__ import annotations
-
 import random
 import sys
 import tempfile
 from collections.abc import Callable
 from functools import cache, partial, wraps
 from types import FrameType, ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pytest
 
-from autograder.judge.suites import running
+from autograder.judge import running
+from autograder.judge.trial_state import ServiceCaller
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.proxies import is_library
-
-if TYPE_CHECKING:
-    from autograder.judge.objects.handles import Handles
 
 T = TypeVar("T")
 _STREAMS = {("sys", "stdout"), ("sys", "stderr")}  # what is printed comes back to them anyway
@@ -65,7 +61,7 @@ def is_in_sandbox_call() -> bool:
     return _is_in_sandbox_call
 
 
-def call_in_sandbox(handles: Handles, work: Callable[..., T], *args: Any) -> T:
+def call_in_sandbox(handles: ServiceCaller, work: Callable[..., T], *args: Any) -> T:
     """Does `work` on the sandbox, with the test's patches in force there and not here, where our
     own code would trip over a false `open` or clock."""
     global _is_in_sandbox_call
@@ -87,7 +83,7 @@ def call_in_sandbox(handles: Handles, work: Callable[..., T], *args: Any) -> T:
             setattr(sys.modules[module], name, now)
 
 
-def _send(handles: Handles, patched: dict[tuple[str, str], Any]) -> None:
+def _send(handles: ServiceCaller, patched: dict[tuple[str, str], Any]) -> None:
     for key in _sent.keys() - patched.keys():
         del _sent[key]
         handles.service(key[1], "patch", *key)

@@ -1,20 +1,14 @@
 """What it costs a submission to change a test's object in a way that the solution does not."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from autograder.judge.trial_state import TrialState
 from autograder.judge.verdict import Verdict
 from autograder.sandbox.host.changes import Change
-
-if TYPE_CHECKING:
-    from autograder.judge.trial import Trial
 
 
 class ChangePrecedents:
     """Any of the solution's tests counts, since it may return early in a simple one."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: TrialState) -> None:
         self._trial = trial
 
     def is_usual(self, key: str) -> bool:

@@ -1,17 +1,15 @@
 """A class that a test derives from a student's. It is made in the sandbox, with lent methods."""
 
-from __future__ import annotations
-
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from autograder.judge.trial_state import ServiceCaller
 from autograder.sandbox.protocol.proxies import SPECIALS, ProxyType
 
-if TYPE_CHECKING:
-    from autograder.judge.objects.handles import Handles
 
-
-def subclass(handles: Handles, name: str, bases: tuple[type, ...], body: dict[str, Any]) -> Any:
+def subclass(
+    handles: ServiceCaller, name: str, bases: tuple[type, ...], body: dict[str, Any]
+) -> Any:
     members, kinds = {}, {}
     for key, value in body.items():
         if isinstance(value, FunctionType | staticmethod | classmethod | property):
@@ -30,7 +28,7 @@ def subclass(handles: Handles, name: str, bases: tuple[type, ...], body: dict[st
 
 
 class _Inherited:
-    def __init__(self, handles: Handles, parent: type, name: str) -> None:
+    def __init__(self, handles: ServiceCaller, parent: type, name: str) -> None:
         self._handles, self._parent, self._name = handles, parent, name
 
     def __get__(self, instance: Any, owner: type) -> Any:

@@ -1,1 +1,1 @@
-"""Hidden suites under pytest: finding their tests, and giving them the student's modules."""
+"""Collects a hidden suite with pytest, and runs its tests one at a time."""

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from autograder.judge.trial import Run
+from autograder.judge.trial_state import Run
 
 
 def steady(function: Any, run: Run, workspace: Path) -> None:

@@ -15,20 +15,22 @@ import pytest
 
 from autograder.course import Assignment
 from autograder.errors import AutograderError
-from autograder.judge import plugin
+from autograder.judge import plugin, running
+from autograder.judge.binding import trials
+from autograder.judge.binding.usage import imports_student, uses_mock
 from autograder.judge.handout import graded_cells
-from autograder.judge.objects import patches
-from autograder.judge.suites import direct, hypothesis_tests, running
-from autograder.judge.suites.fresh_start import FreshStart
-from autograder.judge.suites.markers import (
+from autograder.judge.markers import (
     COLLECTING,
     HiddenTest,
     by_place,
     hidden_tests,
 )
-from autograder.judge.suites.usage import imports_student, uses_mock
+from autograder.judge.objects import patches
+from autograder.judge.suites import direct, hypothesis_tests
+from autograder.judge.suites.fresh_start import FreshStart
 from autograder.judge.toolkit.hooks import Hook, Role, find_hooks
-from autograder.judge.trial import Run, Trial
+from autograder.judge.trial import Trial
+from autograder.judge.trial_state import Run
 from autograder.judge.verdict import SuiteError, Verdict
 from autograder.sandbox.host import watchdog
 from autograder.sandbox.host.watchdog import OverBudget as OverBudget
@@ -71,7 +73,7 @@ class Suite:
         self._places: dict[HiddenTest, tuple[str, int]] = {}
         self._items: dict[tuple[str, int], pytest.Item] = {}
         self._plain: set[pytest.Item] = set()
-        self._collected_for: object = None  # the objects of one process
+        self._collected_for: tuple[Trial, int] | None = None  # with its sandbox's generation
         self._unusable: tuple[Run, BaseException | None] | None = None
         self._session: pytest.Session
         self._fresh_start: FreshStart
@@ -154,12 +156,12 @@ class Suite:
         verdict = trial.collecting.verdict
         if verdict and verdict.status == "timeout" and not self._items:
             return False
-        return self._collected_for is not trial.sandbox.lender
+        return self._collected_for != (trial, trial.sandbox.generation)
 
     def _collect_for(self, trial: Trial) -> None:
         """Imports the suite's modules afresh, so that their top level meets this submission."""
         session, hidden = self._session, str(self.assignment.suite.parent)
-        self._collected_for = trial.sandbox.lender
+        self._collected_for = trial, trial.sandbox.generation
         run, self._raised, self._items = trial.begin(COLLECTING), None, {}
         with suppress(Exception):  # of fixtures that were made for another
             session._setupstate.teardown_exact(None)
@@ -211,7 +213,7 @@ class Suite:
             try:
                 self._session = session
                 self._study(session.items)
-                running.close()
+                trials.close()
                 self._fresh_start = FreshStart(
                     self.assignment, beside_the_work=self.imports_student
                 )

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from typing import Any, Self
 
+from autograder.judge.binding import trials
 from autograder.judge.no_result import no_result
 from autograder.judge.reasons import NOT_RIGHT, WrongResult
-from autograder.judge.suites import running
 from autograder.judge.toolkit.listed import STAND_IN, outcome_of, without_precedents
 from autograder.judge.trial import Trial
 from autograder.judge.values import compare
@@ -34,9 +34,9 @@ class Expectation:
     """Pending calls, made and judged by `close_to`, `equal_to`, `satisfies` or `raises`."""
 
     def __init__(self, function: Any, calls: list[Arguments]) -> None:
-        if not running.trial:
+        if not (trial := trials.current()):
             raise SuiteError("expect needs the student's function, as in expect(student.f, x)")
-        self._trial, self._calls = running.trial, calls
+        self._trial, self._calls = trial, calls
         self._function = function  # kept, so that its number stays its own
         self._name, self._target = self._identify()
         self._may_change = False

@@ -1,7 +1,7 @@
 """One submission's code, ready to be called. It is loaded again whenever its process dies."""
 
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,8 @@ from autograder.sandbox.protocol.messages import (
 MAX_RECEIVED = 200 << 20  # bytes of the judge's memory, for the results of one test
 _MEASURED_EVERY = 20 << 20  # bytes received
 _OBJECT_BYTES = 500
+
+Show = Callable[[Output], None]
 
 
 @dataclass(slots=True)
@@ -79,7 +81,12 @@ class Sandbox:
         program: Program | None = None,
         precedents: Precedents | None = None,
         notebook: str = "",
+        *,
+        ask: Ask = _no_handles,
+        show: Show = lambda output: None,
     ) -> None:
+        self.ask, self.show = ask, show
+        self.generation = 0  # goes up whenever the process ends, and its objects with it
         self._precedents, self._notebook = precedents or _AnyChange(), notebook
         self._loader = Loader(launcher, cells, files, graded, extent, program or Program())
         self._process: Process | None = None
@@ -90,15 +97,9 @@ class Sandbox:
         self._measured_at = self._memory_at_start = 0
         self._spent_at_start = 0.0
         self.line = 0  # that the cell which is running has reached
-        self.ask: Ask = _no_handles  # decides what an operation on a handle does
-        self.show: Callable[[Output], None] = lambda output: None
         self.lender = self._new_lender()  # a new one for each process
         self.start()
         self.loaded, self.notes = self._loader.loaded, self._loader.notes
-
-    @property
-    def loads(self) -> bool:
-        return not self._loader.load_error
 
     @property
     def load_error(self) -> str:
@@ -137,6 +138,16 @@ class Sandbox:
     def spent_since_allowed(self) -> float:
         """The same since `allow`, or 0 if the process has ended."""
         return self.spent - self._spent_at_start if self._process and self._is_timing else 0.0
+
+    @contextmanager
+    def overriding(self, *, ask: Ask | None = None, show: Show | None = None) -> Iterator[None]:
+        """Use another `ask` or `show` within the block."""
+        before = self.ask, self.show
+        self.ask, self.show = ask or self.ask, show or self.show
+        try:
+            yield
+        finally:
+            self.ask, self.show = before
 
     def allow(self, seconds: float) -> None:
         """Sets the time that the calls from now on may take together."""
@@ -179,6 +190,7 @@ class Sandbox:
             self._grader_fault = self.grader_fault
             self._process.close()
             self._process = None
+            self.generation += 1
             self.lender.end_test()
             self.lender = self._new_lender()
 
@@ -229,6 +241,7 @@ class Sandbox:
 
     def _reply(self, process: Process, expected: int) -> Reply:
         """Meanwhile student code may use what the test lent it."""
+        generation = self.generation
         while not isinstance(message := process.receive(expected), Reply):
             if isinstance(message, Starting):
                 self.line = message.position[2]
@@ -243,7 +256,7 @@ class Sandbox:
                 reply = self.lender.serve(message)
             except wire.WireError as error:
                 raise process.stop(f"passed the test {error}") from error
-            if process is not self._process:  # it died in a call that the test made in turn
+            if generation != self.generation:  # it died in a call that the test made in turn
                 raise StoppedError("ended the Python process")
             process.check_time()
             process.send(reply)

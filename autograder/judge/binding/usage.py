@@ -11,7 +11,7 @@ from autograder.course import Assignment
 from autograder.errors import AutograderError
 from autograder.files import is_clutter
 from autograder.judge.handout import read_solution
-from autograder.judge.suites.markers import HiddenTest
+from autograder.judge.markers import HiddenTest
 from autograder.notebook.layout import module_name, source_layout
 from autograder.notebook.statements import Statement, split
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from autograder.course import Assignment, Course
 from autograder.errors import AutograderError
-from autograder.judge.suites import running, usage
-from autograder.judge.suites.markers import COLLECTING
+from autograder.judge.binding import trials, usage
+from autograder.judge.markers import COLLECTING
 from autograder.judge.verdict import Verdict
 from autograder.notebook.layout import module_name
 from autograder.notebook.statements import names_used
@@ -38,7 +38,7 @@ class StudentModule(ModuleType):
             raise AttributeError(name)
         if (own := _the_judges_own(assignment, module, given, name)) is not NO_VALUE:
             return own
-        trial = running.trial_for(assignment.suite)
+        trial = trials.trial_for(assignment.suite)
         value = trial.handles.look_up(module, name)
         if value is not NO_VALUE:
             return value
@@ -54,11 +54,11 @@ class StudentModule(ModuleType):
             vars(self)[name] = value
         else:
             assignment, module, _ = vars(self)["__autograder__"]
-            running.trial_for(assignment.suite).handles.assign(module, name, value)
+            trials.trial_for(assignment.suite).handles.assign(module, name, value)
 
     def __delattr__(self, name: str) -> None:
         assignment, module, _ = vars(self)["__autograder__"]
-        running.trial_for(assignment.suite).handles.assign(module, name)
+        trials.trial_for(assignment.suite).handles.assign(module, name)
 
 
 def _lies_in(folders: Sequence[str], name: str) -> bool:
@@ -116,12 +116,12 @@ class _Missing:
 
     def complain(self, *args: Any, **kwargs: Any) -> Any:
         suite, module, name = self._place
-        trial = running.trial_for(suite)
+        trial = trials.trial_for(suite)
         trial.handles.require(module, name)
         raise trial.fail(Verdict(f"`{name}` is not defined when the notebook has run.", "error"))
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or running.trial_for(self._place[0]).run.test is COLLECTING:
+        if name.startswith("_") or trials.trial_for(self._place[0]).run.test is COLLECTING:
             raise AttributeError(name)
         return self.complain()
 
