@@ -103,7 +103,7 @@ def prepare(assignment: Assignment) -> Build:
     warnings = [f"{first}: it does not pass {fault.test}: {fault.reason}" for fault in faults]
 
     def own(name: str) -> dict[str, float]:
-        """The points by grade_id, in one notebook."""
+        """Return one notebook's points, by grade_id."""
         prefix = layout.prefix(name)
         return {p.removeprefix(prefix): n for p, n in points.items() if p.startswith(prefix)}
 
@@ -171,7 +171,7 @@ def _read(assignment: Assignment, name: str, path: Path) -> NotebookNode:
 def _parts(
     assignment: Assignment, layout: Layout
 ) -> tuple[dict[str, float], set[str], list[SolutionFault]]:
-    """Each automatic part's points, the suite's parts, and its tests that the solution fails."""
+    """Return each automatic part's points, the suite's parts, and the tests the solution fails."""
     if not assignment.suite.is_dir() and ((cells := graded_cells(assignment)) or layout.is_adopted):
         return {name: cell.points for name, cell in cells.items()}, set(), []
     with Judges(assignment, confined=False) as judges:  # runs no student code
@@ -226,7 +226,7 @@ def _stated_points(notebook: NotebookNode) -> Iterator[tuple[str, float]]:
 
 
 def _worth(stubs: Mapping[str, NotebookNode], tested: Collection[str]) -> dict[str, float]:
-    """The points of the cells in every notebook."""
+    """Return the points that the stubs' cells state. Raise if two share an untested grade_id."""
     worth: dict[str, float] = {}
     homes: dict[str, str] = {}
     for name, stub in stubs.items():

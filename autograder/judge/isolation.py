@@ -35,7 +35,7 @@ _parent: Channel[bytes] | None = None
 
 
 def limit_memory(student_mb: int) -> None:
-    """A test that is led to build something huge then fails, with MemoryError."""
+    """Cap this process's memory, so that a test led to build something huge gets MemoryError."""
     with suppress(AttributeError, ValueError):  # macOS
         limit = psutil.Process().memory_info().data + (max(_ROOM_MB, 4 * student_mb) << 20)
         resource.setrlimit(

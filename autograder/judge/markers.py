@@ -34,7 +34,7 @@ COLLECTING = HiddenTest("", "the suite's imports")  # runs while a suite's modul
 
 
 def by_place(items: Sequence[pytest.Item]) -> dict[tuple[str, int], pytest.Item]:
-    """By a key that is the same for every submission, although the ids of parameters may not be."""
+    """Key the items by function and position, since parameters' ids may vary by submission."""
     seen: Counter[str] = Counter()
     found = {}
     for item in items:
@@ -44,7 +44,7 @@ def by_place(items: Sequence[pytest.Item]) -> dict[tuple[str, int], pytest.Item]
 
 
 def hidden_tests(items: Sequence[pytest.Item]) -> dict[tuple[str, int], HiddenTest]:
-    """The tests that count. One with no `part` mark is a part of its own, named after it."""
+    """Return the tests that count. One with no `part` mark is a part of its own, named after it."""
     counted = {key: item for key, item in by_place(items).items() if not _is_switched_off(item)}
     tests = {key: hidden_test(item) for key, item in counted.items()}
     taken = {test.part for test in tests.values()}
@@ -72,7 +72,7 @@ def _is_switched_off(item: pytest.Item) -> bool:
 
 
 def _attribute(item: pytest.Item, name: str) -> Any:
-    """As a decorator left it, on the test or on its class."""
+    """Return an attribute that a decorator left on the test or on its class, or None."""
     owners = (getattr(item, "function", None), getattr(item, "cls", None))
     return next((getattr(owner, name) for owner in owners if hasattr(owner, name)), None)
 

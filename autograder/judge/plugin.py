@@ -34,8 +34,7 @@ def pytest_load_initial_conftests(args: list[str]) -> None:
 
 
 def expose_course(root: Path) -> None:
-    """Lets a suite import this course's `reference`, with or without an __init__.py, and the
-    student's modules."""
+    """Let a suite import the student's modules, and `reference` even without an __init__.py."""
     from autograder.judge.binding import imports
 
     imports.install(root)
@@ -58,10 +57,6 @@ def pytest_unconfigure() -> None:
     trials.close()
 
 
-def _suite_of(item: pytest.Item) -> Path | None:
-    return _suite_above(item.path)
-
-
 @cache
 def _suite_above(file: Path) -> Path | None:
     return next((p for p in file.parents if p.match("tests/hidden/*")), None)
@@ -72,7 +67,7 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object
     """Under plain pytest, does what the judge otherwise does around a test."""
     if (
         running.is_grading
-        or not (suite := _suite_of(item))
+        or not (suite := _suite_above(item.path))
         or not (suite.parents[2] / "course.yml").is_file()
     ):
         return (yield)
@@ -80,7 +75,7 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object
     from autograder.judge.objects import patches
 
     def tests() -> list[HiddenTest]:
-        return [hidden_test(each) for each in item.session.items if _suite_of(each) == suite]
+        return [hidden_test(i) for i in item.session.items if _suite_above(i.path) == suite]
 
     patches.install()
     with trials.plain_test(suite, hidden_test(item), tests):
@@ -94,7 +89,7 @@ def pytest_runtest_call() -> Generator[None, None, None]:
 
 
 def require_verdicts() -> None:
-    """A test cannot pass by catching a verdict, or by forgetting to ask for one."""
+    """Raise if the test caught a verdict, or left an `expect` unfinished, so it cannot pass."""
     if (trial := running.trial) and (running.is_grading or trials.test):
         from autograder.judge.verdict import SuiteError
 
@@ -106,19 +101,19 @@ def require_verdicts() -> None:
 
 @pytest.fixture
 def student(request: pytest.FixtureRequest) -> StudentCode:
-    """The student's functions, classes and variables, which stay in the sandbox."""
+    """Give the student's functions, classes and variables, which stay in the sandbox."""
     from autograder.judge.toolkit.student import StudentCode
 
-    if not (suite := _suite_of(request.node)):
+    if not (suite := _suite_above(request.node.path)):
         pytest.fail("`student` is for tests in tests/hidden/<assignment>/", pytrace=False)
     return StudentCode(trials.trial_for(suite))
 
 
 @pytest.fixture
 def rng(request: pytest.FixtureRequest) -> np.random.Generator:
-    """Seeded from the course secret, the submission's code and the test."""
+    """Give a generator seeded from the course secret, the submission's code and the test."""
     import numpy as np
 
-    if suite := _suite_of(request.node):
+    if suite := _suite_above(request.node.path):
         return trials.trial_for(suite).run.draw()
     return np.random.default_rng(0)

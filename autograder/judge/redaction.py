@@ -179,7 +179,7 @@ def redacted_error(error: Error, submission: Submission) -> Error:
     kinds = [name for name in error.types if name in _USUAL_ERRORS or name in spelled]
     return Error(
         kinds[:1] or ["an error"],
-        _REFUSED if "In grading, " in error.message else "",
+        _REFUSED if error.cites_sandbox_rule else "",
         error.function if error.function.isidentifier() else "",
         error.place if source else "",
         source,

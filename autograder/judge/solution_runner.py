@@ -65,7 +65,7 @@ class SolutionRunner:
         return read_solution(self._suite.assignment)
 
     def study(self, key: str) -> Findings:
-        """Tries every test on the inputs that `key` gives, and imports here what that needed."""
+        """Run every test on the inputs that `key` gives, and import here what that needed."""
         request = _Rehearsal(tuple(test.name for test in self._suite.tests), key, "")
         self.findings = msgpack.decode(self.answer(msgpack.encode(request)), type=Findings)
         for module in self.findings.imported:
@@ -76,7 +76,7 @@ class SolutionRunner:
         return self.findings
 
     def warm_up(self, handout: Submission) -> None:
-        """Marks the solution's derivations here, so that no fork has to read their questions."""
+        """Mark the solution's derivations here, so that no fork has to read their questions."""
         tests = [test for test in self._suite.tests if test.name in self.findings.steps]
         if not tests or self._suite.imports_student:
             return
@@ -86,7 +86,7 @@ class SolutionRunner:
                 self._suite.run(test, trial, "")
 
     def answer(self, question: bytes) -> bytes:
-        """Runs the solution as a fork of this process has asked."""
+        """Run the solution as a fork has requested, and return the encoded reply."""
         request = msgpack.decode(question, type=_Rehearsal | _FailingStatements)
         if isinstance(request, _FailingStatements):
             return self._failing_statements
@@ -94,7 +94,7 @@ class SolutionRunner:
         return in_fork(lambda: msgpack.encode(self._run(solution, request)))
 
     def guide(self, trial: Trial, salt: str) -> None:
-        """Tells a submission's trial what the solution does in each test, and how long it takes."""
+        """Tell a submission's trial what the solution does in each test, and how long it takes."""
 
         def on_the_same_inputs() -> Mapping[str, set[str]]:
             return self._rehearse(self._suite.tests, trial.key, salt).precedents
@@ -103,13 +103,13 @@ class SolutionRunner:
         trial.solution_seconds = self.findings.seconds
 
     def faults(self, tests: Sequence[HiddenTest], key: str, salt: str) -> dict[str, SolutionFault]:
-        """Those of the tests that the solution fails too, alone and after the tests before them."""
+        """Return those of `tests` that the solution fails too, alone and in the whole suite."""
         failed = self._rehearse(tests, key, salt).faults if tests else {}
         again = self._rehearse(self._suite.tests, key, salt).faults if failed else {}
         return {name: fault for name, fault in failed.items() if name in again}
 
     def also_fails(self, statement: FailedStatement) -> bool:
-        """Whether this statement of the handout's fails for the solution too."""
+        """Return whether this is a statement of the handout's that fails for the solution too."""
         question = msgpack.encode(_FailingStatements())
         return bool(statement.provided) and statement.provided in msgpack.decode(
             ask_parent(question)

@@ -1,7 +1,7 @@
 """One submission under test: its sandbox, and what has happened in the test that is running."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from functools import cached_property, partial
 from typing import Any
 
@@ -24,7 +24,11 @@ _SOLUTION_PATIENCE = 15  # times the overall limit, since a short test may make 
 
 
 class Trial(TrialState):
-    """One submission and its sandbox. Each test lies between `begin` and `end`."""
+    """One submission under test, with its sandbox and the handles on its objects.
+
+    `Suite.run` brackets each test with `begin` and `end`. Between them, the test reaches student
+    code through `call` or `handles`, and `run` records what happens. `close` ends the sandbox.
+    """
 
     handles: Handles
 
@@ -54,14 +58,13 @@ class Trial(TrialState):
         others = {file: submission.code(file) for file in submission.others}
         program = Program(submission.main, others, list(figures), list(imports))
         self._launch = partial(Sandbox, launcher, submission.code(), files, graded, extent, program)
-        self._rehearsed: set[bytes] | None = None
 
     def _new_sandbox(self) -> Sandbox:
         return self._launch(ChangePrecedents(self), self.module, ask=self.handles.ask, show=show)
 
     @property
     def overall_seconds(self) -> float:
-        """The time that the running test may take, with its own code and the boundary's work."""
+        """Return the limit on the whole running test, with its own code and the boundary's work."""
         if self.is_patient:
             usual = watchdog.overall_seconds(self.seconds / self.launcher.slack)
             return self.seconds + _SOLUTION_PATIENCE * usual
@@ -81,7 +84,7 @@ class Trial(TrialState):
         return self.run
 
     def end(self) -> None:
-        """Undoes the test's set-up, and lets go of results too large to keep for feedback."""
+        """Undo the test's set-up, and drop results that are too large to keep for feedback."""
         if self.started:
             self.run.own_seconds = self.started.spent_since_allowed
         if self.started and self.started.received > _MAX_KEPT:
@@ -94,10 +97,7 @@ class Trial(TrialState):
             self.started.end_test()
 
     def call(self, function: str, packed: list[bytes], target: int | None = None) -> list[Outcome]:
-        """On copies of the arguments. `target` numbers a function with no top-level name."""
-        if self._rehearsed is not None:
-            self._rehearsed.update(packed)
-            return []
+        """Call `function`, or the object numbered `target`, on a copy of each set of arguments."""
         try:
             outcomes = patches.call_in_sandbox(
                 self.handles, self.sandbox.call, function if target is None else target, packed
@@ -110,7 +110,7 @@ class Trial(TrialState):
         return outcomes
 
     def stop_test(self) -> None:
-        """Fails the running test, which has passed its overall limit."""
+        """Close the sandbox and fail the running test, which has passed its overall limit."""
         if self.started:
             self.started.close()
         message = (
@@ -124,15 +124,6 @@ class Trial(TrialState):
             self.flags[f"{self.run.test.part} was stopped by the limit on a whole test"] = None
         self.fail(Verdict(message, "timeout", doubtful=True))
 
-    @contextmanager
-    def rehearsal(self) -> Iterator[set[bytes]]:
-        """Gathers the arguments that tests would send, and calls nothing."""
-        self._rehearsed = set()
-        try:
-            yield self._rehearsed
-        finally:
-            self._rehearsed = None
-
     def close(self) -> None:
         with self.closing:
             if self.started:
@@ -142,7 +133,7 @@ class Trial(TrialState):
 def working_folder(
     submission: Submission, provided: Mapping[str, bytes], data: Iterable[str]
 ) -> dict[str, bytes]:
-    """Nothing of the student's replaces or shadows what was handed out whole."""
+    """Return the sandbox's files. None of the student's replaces or shadows a provided one."""
     work = submission.work.keys() - {""}
     packages = {folder for name in work for folder in _places(name)[:-1]}
     taken = {place for name in (*provided, *data) for place in _places(name)} - packages
@@ -156,6 +147,6 @@ def working_folder(
 
 
 def _places(name: str) -> list[str]:
-    """The folders that lead to a file, and the file."""
+    """Return the path of each folder that leads to a file, and then the file's own."""
     steps = name.split("/")
     return ["/".join(steps[: end + 1]) for end in range(len(steps))]

@@ -50,7 +50,7 @@ class Run:
         return self.rng
 
     def keeps_call(self, is_top_level: bool) -> bool:
-        """Only a part of several tests can earn marks by always giving the same answer."""
+        """Return whether to record a call, which may show that a part always gives one answer."""
         return is_top_level and bool(self.test.function) and len(self.calls) < _MAX_BARE_CALLS
 
 
@@ -81,7 +81,7 @@ class TrialState(ABC):
 
     @property
     def sandbox(self) -> Sandbox:
-        """Started on first use, since a derivation needs none."""
+        """Return the sandbox and note its use. It starts only now, as a derivation needs none."""
         self.run.used_sandbox = True
         if self.started is None:
             self.started = self._new_sandbox()
@@ -91,7 +91,7 @@ class TrialState(ABC):
 
     @property
     def seconds(self) -> float:
-        """The time that student code may take in the running test."""
+        """Return the time that student code may take in the running test."""
         own = self.run.test.seconds
         return own * self.launcher.slack if own else self.launcher.limits.test_seconds
 
@@ -107,23 +107,24 @@ class TrialState(ABC):
             )
 
     def has_precedent(self, operation: str, *, anywhere: bool = False) -> bool:
-        """Whether the solution is known to meet this operation: in the same test, or `anywhere`."""
+        """Record the operation, and return whether the solution meets it here or `anywhere`."""
         self.run.operations.add(operation)
         scope = ANYWHERE if anywhere else self.run.test.name
         return self.precedents is None or operation in self.precedents.get(scope, ())
 
     def permits(self, operation: str, *, anywhere: bool = False) -> bool:
-        """Like `has_precedent`, but it also tries the solution on this submission's inputs."""
+        """Return `has_precedent`, or else whether the solution meets it on this trial's inputs."""
         if self.has_precedent(operation, anywhere=anywhere):
             return True
         scope = ANYWHERE if anywhere else self.run.test.name
         return bool(self.more_precedents and operation in self.more_precedents().get(scope, ()))
 
     def cannot_cross(self, message: str) -> Verdict:
-        """It is the author's fault if it happens to the solution too."""
+        """Fail the test on a value that cannot cross: the author's fault if the solution's too."""
         self.run.cannot_cross = True
         return self.fail(Verdict(message, doubtful=True))
 
     def fail(self, verdict: Verdict) -> Verdict:
+        """Record the verdict unless the test has one already, and return it to be raised."""
         self.run.verdict = self.run.verdict or verdict
         return verdict

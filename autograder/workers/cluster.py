@@ -34,7 +34,7 @@ def judges_for(assignment: Assignment, *, confined: bool, scheduler: str | None)
 
 
 def package_files() -> dict[str, bytes]:
-    """The grader's own code as it lies on disk, without the bundled course."""
+    """Return the grader's own files as they lie on disk, without the bundled course."""
     files = read_tree(Path(autograder.__file__).parent)
     return {name: code for name, code in files.items() if not name.startswith("starter/")}
 
@@ -70,7 +70,7 @@ class ClusterJudges(Judges):
 
     @cached_property
     def _course(self) -> Any:
-        """A task, since the scheduler can redo one when the worker that held it is lost."""
+        """Submit the bundle as a task, which the scheduler can redo if its worker is lost."""
         return self._client.submit(bytes, msgpack.encode(bundle(self._assignment)), pure=False)
 
     def run(self, jobs: Iterable[tuple[Key, Job]]) -> Iterator[tuple[Key, Result]]:

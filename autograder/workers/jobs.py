@@ -48,11 +48,11 @@ class RetryableFailure(Struct, tag=True):
 
 
 class TrySolution(Struct, tag=True):
-    """Before there is a handout. The worker can grade nothing afterwards."""
+    """Asks which tests the solution fails, before there is a handout. No job may follow."""
 
 
 class StudyCells(Struct, tag=True):
-    """Tries the test cells on the solution and the handout, although that was done before."""
+    """Asks to try the test cells on the solution and the handout, even if that was done before."""
 
 
 class Studied(Struct, tag=True):

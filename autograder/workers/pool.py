@@ -77,14 +77,18 @@ class _Worker:
         return self.reply() if isinstance(reply, SuiteOutline) else reply
 
     def close(self) -> None:
-        """Its warm interpreter notices, and clears up."""
+        """Kill the worker. Its warm interpreter notices, and clears up."""
         self._process.kill()
         self._process.wait()
         self.channel.socket.close()
 
 
 class Judges:
-    """Workers are started when there is work for them, and stay warm until the block ends."""
+    """A pool of worker processes that grade one assignment, used as a context manager.
+
+    `grade` takes paths and `run` takes jobs. Workers start when there is work for them, and stay
+    warm until the block ends. A lost worker's job is tried three times, and is then a grader error.
+    """
 
     def __init__(
         self, assignment: Assignment, *, confined: bool = True, workers: int | None = None
@@ -113,11 +117,11 @@ class Judges:
         return self._outline
 
     def parts(self) -> dict[str, float]:
-        """The points for each part of the suite."""
+        """Return the points for each part of the suite."""
         return self.outline().points
 
     def solution_faults(self) -> list[SolutionFault]:
-        """The tests that the solution does not pass. It needs no handout."""
+        """Return the tests that the solution fails. This needs no handout, and uses up a worker."""
         self.outline()
         if not self._workers:
             self._start()
@@ -128,16 +132,11 @@ class Judges:
             return reply.faults
         if isinstance(reply, Refusal):
             raise _error(reply)
-        return [
-            SolutionFault(
-                self._assignment.name,
-                reply.reason if isinstance(reply, RetryableFailure) else _LOST,
-                False,
-            )
-        ]
+        reason = reply.reason if isinstance(reply, RetryableFailure) else _LOST
+        return [SolutionFault(self._assignment.name, reason, False)]
 
     def study_cells(self) -> CellFindings:
-        """How each test cell fares on the solution, and where it is to run."""
+        """Return how each test cell fares on the solution, and where it is to run."""
         self.outline()
         worker = self._workers[0] if self._workers else self._start()
         worker.send(StudyCells())
@@ -150,7 +149,7 @@ class Judges:
         raise AutograderError(f"the test cells could not be tried: {reply.reason}")
 
     def grade(self, submissions: Iterable[tuple[Key, Path]]) -> Iterator[tuple[Key, Result]]:
-        """Results in the order in which they are finished."""
+        """Grade the submissions, and yield each key and result as it is finished."""
         return self.run((key, Job(path=os.fsencode(path.absolute()))) for key, path in submissions)
 
     def run(self, jobs: Iterable[tuple[Key, Job]]) -> Iterator[tuple[Key, Result]]:
@@ -219,7 +218,7 @@ def _error(reply: Refusal) -> AutograderError:
 
 
 def _wait_for_any(workers: list[_Worker]) -> list[_Worker]:
-    """Return those that have replied. `select.select` fails in a process with many descriptors."""
+    """Wait for workers to reply, and return them. `select.select` fails with many descriptors."""
     with selectors.PollSelector() as selector:
         for worker in workers:
             selector.register(worker, selectors.EVENT_READ, worker)

@@ -22,24 +22,13 @@ from autograder.results import Result
 from autograder.sandbox.confine.confinement import die_with_parent
 from autograder.sandbox.host.launcher import Launcher, SandboxError, UnconfinableError
 from autograder.sandbox.protocol.channel import Channel
-from autograder.workers.jobs import (
-    Done,
-    Job,
-    Refusal,
-    RetryableFailure,
-    Setup,
-    SolutionFaults,
-    Studied,
-    StudyCells,
-    SuiteOutline,
-    TrySolution,
-)
+from autograder.workers import jobs
 
 if TYPE_CHECKING:
     from autograder.judge.marking import Judge
     from autograder.judge.suites.suite import Suite
 
-_Request = Setup | Job | TrySolution | StudyCells
+_Request = jobs.Setup | jobs.Job | jobs.TrySolution | jobs.StudyCells
 
 
 def main() -> None:
@@ -54,13 +43,13 @@ def main() -> None:
                 from autograder.judge.suites.suite import Suite
 
                 setup = pool.receive()
-                assert isinstance(setup, Setup)
+                assert isinstance(setup, jobs.Setup)
                 assignment = Course.load(Path(setup.root)).assignment(setup.assignment)
                 Suite.open(assignment, lambda suite: _serve(pool, suite, launcher, setup.confined))
         except AutograderError as error:
-            pool.send(Refusal(str(error), isinstance(error, UnconfinableError)))
+            pool.send(jobs.Refusal(str(error), isinstance(error, UnconfinableError)))
         except SandboxError as error:
-            pool.send(RetryableFailure(str(error)))
+            pool.send(jobs.RetryableFailure(str(error)))
 
 
 def _serve(pool: Channel[_Request], suite: Suite, launcher: Launcher, confined: bool) -> None:
@@ -70,23 +59,23 @@ def _serve(pool: Channel[_Request], suite: Suite, launcher: Launcher, confined: 
 
     assignment = suite.assignment
     functions = {name: tests[0].function for name, tests in suite.parts.items()}
-    pool.send(SuiteOutline(points_of(suite), functions, known_answers(suite)))
+    pool.send(jobs.SuiteOutline(points_of(suite), functions, known_answers(suite)))
     judge = layout = None
     gc.freeze()
     gc.enable()
     while True:
         job = pool.receive()
-        if isinstance(job, TrySolution):
-            pool.send(SolutionFaults(solution_faults(suite, launcher, confined=confined)))
+        if isinstance(job, jobs.TrySolution):
+            pool.send(jobs.SolutionFaults(solution_faults(suite, launcher, confined=confined)))
             continue
         judge = judge or _prepared_judge(suite, launcher, confined)
-        findings = judge.study_cells(afresh=isinstance(job, StudyCells))
-        if not isinstance(job, Job):
-            pool.send(Studied(advised_cells(suite, findings, confined=confined)))
+        findings = judge.study_cells(afresh=isinstance(job, jobs.StudyCells))
+        if not isinstance(job, jobs.Job):
+            pool.send(jobs.Studied(advised_cells(suite, findings, confined=confined)))
             continue
         layout, path = layout or handout_layout(assignment), Path(os.fsdecode(job.path))
         submission = job.submission or read_submission(path, assignment, layout)
-        pool.send(Done(_grade_in_fork(judge, submission, job.scope)))
+        pool.send(jobs.Done(_grade_in_fork(judge, submission, job.scope)))
 
 
 def _prepared_judge(suite: Suite, launcher: Launcher, confined: bool) -> Judge:
@@ -106,7 +95,7 @@ def _prepared_judge(suite: Suite, launcher: Launcher, confined: bool) -> Judge:
 
 
 def _grade_in_fork(judge: Judge, submission: Submission, scope: Scope) -> Result:
-    """What the submission does to the suite's objects, classes or modules ends with the fork."""
+    """Grade in a fork, so that no change to the suite's objects, classes or modules lasts."""
     packed = in_fork(
         lambda: msgpack.encode(judge.grade(submission, scope)), judge.solution_runner.answer
     )

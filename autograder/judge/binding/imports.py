@@ -22,7 +22,7 @@ from autograder.sandbox.protocol.wire import NO_VALUE
 
 
 class StudentModule(ModuleType):
-    """Every name in it is looked up in whichever submission is being judged."""
+    """A module whose names are looked up in whichever submission is being judged."""
 
     def __init__(self, name: str, assignment: Assignment, given: ModuleType | None) -> None:
         super().__init__(name)
@@ -81,7 +81,7 @@ def _public_names(assignment: Assignment, module: str) -> list[str]:
 
 
 def _the_judges_own(assignment: Assignment, module: str, given: Any, name: str) -> Any:
-    """Libraries, and helpers that were handed out whole, are not the student's to replace."""
+    """Return a library or provided helper, which students may not replace, or else NO_VALUE."""
     if given and name in vars(given):
         value = vars(given)[name]
         classes = {
@@ -104,7 +104,7 @@ def _the_judges_own(assignment: Assignment, module: str, given: Any, name: str) 
 
 
 def _is_starred() -> bool:
-    """Whether a module's top level is asking. In a test, `work.np` must be the student's."""
+    """Return whether a module's top level is asking. In a test, `work.np` must be the student's."""
     return sys._getframe(3).f_code.co_name == "<module>"
 
 
@@ -176,7 +176,7 @@ class StudentFinder:
         return spec
 
     def _suite_package(self, name: str) -> ModuleSpec | None:
-        """pytest imports a suite that has an __init__.py under the assignment's own name."""
+        """Find a suite with an __init__.py, which pytest imports under the assignment's name."""
         suite = self._hidden / name
         if not ((suite / "__init__.py").exists() and str(self._hidden) in sys.path):
             return None
@@ -211,7 +211,7 @@ class StudentFinder:
 
 
 def _is_for_students(assignment: Assignment, module: str) -> bool:
-    """Whether they write any of it, or it uses what they write."""
+    """Return whether students write any of the module, or it imports what they write."""
     others = usage.module_names(assignment) - {module}
     uses = (usage.imported(s.node) for s in usage.solution_statements(assignment, module))
     return (

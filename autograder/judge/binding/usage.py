@@ -19,7 +19,7 @@ _MAX_NAMES = 190
 
 
 def module_names(assignment: Assignment) -> set[str]:
-    """The assignment's own name, and those of the notebooks, modules and packages beside it."""
+    """Return the assignment's name, and those of the notebooks, modules and packages beside it."""
     paths = [p for p in assignment.sources.glob("*") if not is_clutter(p.name)]
     names = {p.stem for p in paths if p.suffix in (".py", ".ipynb") or any(p.glob("*.py"))}
     names |= {module_name(file).partition(".")[0] for file in work_files(assignment)}
@@ -37,14 +37,14 @@ def module_names(assignment: Assignment) -> set[str]:
 
 
 def work_files(assignment: Assignment) -> list[str]:
-    """The files that students write, as they are released."""
+    """Return the released names of the files that students write."""
     with suppress(AutograderError):
         return list(source_layout(assignment).work)
     return []
 
 
 def solution_statements(assignment: Assignment, module: str = "") -> list[Statement]:
-    """The top level of one module or notebook of the solution, or of all that students write."""
+    """Return the top-level statements of one module of the solution, or of all its work files."""
     with suppress(AutograderError):
         if files := module and module_files(assignment, module):
             cells = [files[0].read_text("utf-8-sig")]
@@ -57,14 +57,14 @@ def solution_statements(assignment: Assignment, module: str = "") -> list[Statem
 
 
 def module_files(assignment: Assignment, module: str) -> list[Path]:
-    """A module's file, or a package's files with its __init__.py first."""
+    """Return a module's file, or a package's files with its __init__.py first."""
     place = assignment.sources.joinpath(*module.split("."))
     files = [place.with_suffix(".py"), place / "__init__.py", *sorted(place.rglob("*.py"))]
     return [path for path in dict.fromkeys(files) if path.is_file()]
 
 
 def imported(node: ast.AST | None) -> list[str]:
-    """The top-level packages that a statement imports."""
+    """Return the top-level packages that a statement imports."""
     if isinstance(node, ast.ImportFrom):
         return [] if node.level else [str(node.module).partition(".")[0]]
     return [a.name.partition(".")[0] for a in node.names] if isinstance(node, ast.Import) else []
@@ -80,7 +80,7 @@ def uses_mock(assignment: Assignment) -> bool:
 
 
 def names_used_by(assignment: Assignment, tests: Iterable[HiddenTest]) -> list[str]:
-    """What the sandbox must define, however little of a notebook it has time to run."""
+    """Return the names that the sandbox must define, however little it has time to run."""
     modules, nodes = module_names(assignment), _nodes(assignment.suite)
     owners = {"student"} | {
         alias.asname or alias.name

@@ -201,7 +201,7 @@ class _Marker:
     def _flag_sandbox_limits(self, place: str, outcome: CellOutcome) -> None:
         """Add a flag if marks may have been lost to the sandbox, and not to a wrong answer."""
         error, flag = outcome.run.error, ""
-        if error and ("In grading, " in error.message or "ModuleNotFoundError" in error.types):
+        if error and (error.cites_sandbox_rule or "ModuleNotFoundError" in error.types):
             flag = f"{place} needs a package, a file or a right that the sandbox lacks"
         elif outcome.stop and not (outcome.stop.timed_out and outcome.stop.line):
             flag = f"{place} {outcome.stop.reason}"

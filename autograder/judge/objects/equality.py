@@ -22,7 +22,7 @@ _ALL_EQUAL = "all are equal"
 
 
 class EqualityProbe:
-    """Lasts for one test, so that the solution and a submission are asked the same."""
+    """Probes `==` for one test only, so that the solution and a submission are asked the same."""
 
     def __init__(self, trial: TrialState, try_quietly: Callable[..., Outcome]) -> None:
         self._trial, self._try_quietly = trial, try_quietly

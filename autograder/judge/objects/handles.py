@@ -34,6 +34,8 @@ MAX_LENGTH = 1 << 26  # `list` makes room for as many items as an object claims 
 
 
 class Handles:
+    """Looks up a student's objects for tests, and routes each operation on them through `ask`."""
+
     def __init__(self, trial: TrialState) -> None:
         self._trial = trial
         self._roots: dict[int, str] = {}  # the names that the test asked for, by object
@@ -58,7 +60,7 @@ class Handles:
             self.recorder = None
 
     def look_up(self, module: str, name: str) -> Any:
-        """A top-level name's value, or NO_VALUE. The module "" is the notebook."""
+        """Return a top-level name's value, or NO_VALUE. The module "" is the notebook."""
         trial = self._trial
         sandbox = patches.call_in_sandbox(self, lambda: trial.sandbox)
         if name in trial.substitutes:
@@ -96,7 +98,7 @@ class Handles:
         return bool(ref and ref.label and self._roots.get(ref.number) == ref.label)
 
     def name_of(self, proxy: Any) -> str:
-        """As feedback calls it: `fit_ridge`, `Ridge.predict`, or the name of its class."""
+        """Return feedback's name for a handle: `fit_ridge`, `Ridge.predict`, or its class's."""
         ref = remote_ref(proxy)
         assert ref
         if self.is_top_level(proxy) or (ref.label and ref.number not in self._owners):
@@ -144,16 +146,14 @@ class Handles:
             return subclass(self, *args)
         elif operation == "__exit__":  # it must not swallow the test's own failure
             swallows = self._send(proxy, operation, (*args[:2], None), kwargs)
-            return swallows is True and args[1] is not None and self._may_swallow(args[1])
+            key = f"swallows {type(args[1]).__name__}"
+            return swallows is True and args[1] is not None and self._trial.permits(key)
         value = self._send(proxy, operation, args, kwargs)
         if operation == "__len__" and not (type(value) is int and value <= MAX_LENGTH):
             raise self._trial.fail(
                 Verdict(f"A `{_class_name(proxy)}` claims an impossible length.")
             )
         return value
-
-    def _may_swallow(self, error: BaseException) -> bool:
-        return self._trial.permits(f"swallows {type(error).__name__}")
 
     def _call(self, proxy: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         ref = remote_ref(proxy)
@@ -190,9 +190,8 @@ class Handles:
         if (kind := type(proxy)) not in self._discerning:
             name = _class_name(proxy)
             if self.service(name, "equals_anything", proxy) and not self._trial.permits("agrees"):
-                self._trial.flags[f"in {self._trial.run.test.part}, a {name} equals anything"] = (
-                    None
-                )
+                part = self._trial.run.test.part
+                self._trial.flags[f"in {part}, a {name} equals anything"] = None
                 raise self._trial.fail(Verdict(f"A `{name}` claims to be equal to anything."))
             self._discerning.add(kind)
 
@@ -227,7 +226,7 @@ class Handles:
         return found[0] if found else NO_VALUE
 
     def service(self, name: str, method: str, *args: Any) -> Any:
-        """`name` is what feedback blames if it fails."""
+        """Call a method of the sandbox's `Services`. Feedback blames `name` if it fails."""
         try:
             with self._turn:
                 got = patches.call_in_sandbox(self, self._trial.sandbox.service, method, *args)
@@ -265,7 +264,10 @@ class Handles:
         return got
 
     def _follow_changes(self) -> None:
-        """What the solution leaves alone stays the test's, since it may give expected values."""
+        """Make handles of the test's objects whose copies have changed, where the solution's do.
+
+        What the solution leaves alone stays the test's, since it may give expected values.
+        """
         sandbox = self._trial.sandbox
         for number, value in list(sandbox.lender.watched.items()):
             if (
@@ -294,7 +296,7 @@ class Handles:
 
 
 def show(output: Output) -> None:
-    """Into the test's own streams, where `capsys` and `pytest.warns` look."""
+    """Replay the sandbox's output and warnings here, where `capsys` and `pytest.warns` look."""
     if sys.stdout is not sys.__stdout__:
         sys.stdout.write(output.printed)
     if sys.stderr is not sys.__stderr__:
@@ -310,7 +312,7 @@ def _descendants(kind: type[Warning]) -> list[type[Warning]]:
 
 
 def _is_truth_value(value: Any) -> bool:
-    """An array is none, nor is an expression that a symbolic `==` builds."""
+    """Return whether `==` gave a plain answer, and not an array or a symbolic expression."""
     return type(value) in wire.PLAIN or isinstance(value, np.bool_)
 
 

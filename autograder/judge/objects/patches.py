@@ -53,7 +53,7 @@ def begin() -> None:
 
 
 def seeded_libraries() -> set[str]:
-    """Returns those whose global generator has been seeded since `clear`."""
+    """Return the libraries whose global generator has been seeded since `clear`."""
     return set(_seeded)
 
 
@@ -62,8 +62,10 @@ def is_in_sandbox_call() -> bool:
 
 
 def call_in_sandbox(handles: ServiceCaller, work: Callable[..., T], *args: Any) -> T:
-    """Does `work` on the sandbox, with the test's patches in force there and not here, where our
-    own code would trip over a false `open` or clock."""
+    """Call `work`, which uses the sandbox, with the test's patches in force there and not here.
+
+    Here, our own code would trip over a false `open` or clock.
+    """
     global _is_in_sandbox_call
     if _is_in_sandbox_call:
         return work(*args)
@@ -144,7 +146,7 @@ def _on_recursion_limit(*limit: int) -> None:
 
 
 def _temporary_folder(real: Callable[[], str]) -> str:
-    """A test's temporary files lie where student code can use them too."""
+    """Return the sandbox's folder to a test, so that student code can use its temporary files."""
     frame: FrameType | None = sys._getframe(1)
     while frame and frame.f_globals is vars(tempfile):
         frame = frame.f_back
@@ -176,7 +178,7 @@ def _follow_torch(torch: ModuleType) -> None:
 
 
 def _follow_pyplot(pyplot: Any) -> None:
-    """While the test has no figure of its own, `plt.gca()` means the one that the student drew."""
+    """Make `plt.gca()` and its like mean the student's figure while the test has none."""
     has_figures = pyplot.get_fignums
 
     def follow(name: str, real: Callable[..., Any]) -> Callable[..., Any]:

@@ -6,17 +6,15 @@ from autograder.sandbox.host.changes import Change
 
 
 class ChangePrecedents:
-    """Any of the solution's tests counts, since it may return early in a simple one."""
+    """Allows what the solution does in any test, since it may return early in a simple one."""
 
     def __init__(self, trial: TrialState) -> None:
         self._trial = trial
 
     def is_usual(self, key: str) -> bool:
-        """Returns whether the solution is known to do this, which has no consequence."""
         return self._trial.has_precedent(key, anywhere=True)
 
     def accepts(self, change: Change, or_else: str = "") -> bool:
-        """Fails or flags the test, unless the solution makes that change or does `or_else`."""
         trial, keys = self._trial, [change.key, or_else] if or_else else [change.key]
         if any(map(self.is_usual, keys)) or any(trial.permits(k, anywhere=True) for k in keys):
             return True

@@ -20,12 +20,12 @@ class Action:
 
     @cached_property
     def objects(self) -> Sequence[Any]:
-        """The handles in its result."""
+        """Return the handles in the result."""
         return objects_of(self.result)
 
 
 class ActionRecorder:
-    """It keeps every handle alive, so that `id` tells them apart."""
+    """Records operations on handles. It keeps each handle alive, so that `id` tells them apart."""
 
     def __init__(self) -> None:
         self.steps: list[Action] = []
@@ -33,7 +33,7 @@ class ActionRecorder:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """What happens within a step, as in a callback, happens again when it is replayed."""
+        """Record nothing in the block: a step's callbacks happen again when it is replayed."""
         before, self.is_listening = self.is_listening, False
         try:
             yield

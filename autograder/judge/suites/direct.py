@@ -11,7 +11,7 @@ _FIXTURE_HOMES = {plugin.__name__, "_pytest.python"}  # `student`, `rng`, and pl
 
 
 def is_plain(item: pytest.Item) -> bool:
-    """A function with no fixture, marker or conftest.py of the suite's own."""
+    """Return whether a test is a function with no fixture, marker or conftest.py of its own."""
     if type(item) is not pytest.Function or item.cls or item.config.pluginmanager._conftest_plugins:
         return False
     fixtures = item._fixtureinfo.name2fixturedefs
@@ -23,7 +23,7 @@ def is_plain(item: pytest.Item) -> bool:
 
 
 def call(item: pytest.Function, trial: Trial) -> BaseException | None:
-    """Returns what it raised."""
+    """Run a plain test, and return what it raised, if anything."""
     given: dict[str, object] = {"student": StudentCode(trial)}
     if "rng" in item.fixturenames:
         given["rng"] = trial.run.draw()

@@ -18,10 +18,10 @@ from autograder.judge.trial import Trial
 
 
 class FreshStart:
-    """Made in the worker, once the suite is collected. Each test begins with `enter`."""
+    """Isolates each trial. Make it once the suite is collected, and `enter` before each test."""
 
     def __init__(self, assignment: Assignment, *, beside_the_work: bool) -> None:
-        """A suite that was written to run `beside_the_work` opens files by their bare names."""
+        """Note the state to restore. A suite run `beside_the_work` opens files by bare names."""
         places = [assignment.sources, assignment.suite]
         places = places if beside_the_work else [assignment.course.root]
         self._entries = {path.name: path for place in places for path in place.glob("*")}
@@ -38,7 +38,7 @@ class FreshStart:
         self._folders: dict[Trial, Path] = {}
 
     def enter(self, trial: Trial, salt: str) -> None:
-        """Goes to the trial's own folder. For its first test, that and the rest are made new."""
+        """Change to the trial's own folder. On its first test, make that and reset the rest."""
         if trial not in self._folders:
             self._folders[trial] = self._new_folder(trial.launcher.workspace)
             trial.closing.callback(self._leave, trial)
@@ -70,6 +70,6 @@ class FreshStart:
 
 
 def _is_data(path: Path) -> bool:
-    """Whether a test might write to it. A large file is only linked to."""
+    """Return whether to copy a file, as a test might write to it. A large one is only linked to."""
     is_code = path.suffix in (".py", ".ipynb")
     return path.is_file() and not is_code and path.stat().st_size <= BULK_BYTES

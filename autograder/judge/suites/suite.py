@@ -62,7 +62,11 @@ def cpu_budget(seconds: float) -> Iterator[None]:
 
 
 class Suite:
-    """Also the pytest plugin through which it is collected and run."""
+    """An assignment's hidden tests, and the pytest plugin that collects and runs them.
+
+    `open` collects them once and passes the suite to a callback, which then calls `run` for each
+    test of each submission. `parts` groups the tests by the part that they count towards.
+    """
 
     def __init__(self, assignment: Assignment, serve: Callable[["Suite"], None]) -> None:
         self.assignment = assignment
@@ -116,7 +120,7 @@ class Suite:
         return [h for h in self._hooks if h.role == role and target in (None, h.target)]
 
     def run(self, test: HiddenTest, trial: Trial, salt: str) -> tuple[Run, BaseException | None]:
-        """Runs one test, and returns what it raised."""
+        """Run one test on the trial, and return its record and what it raised, if anything."""
         running.trial = trial
         trial.module = self.assignment.name.replace("-", "_")
         self._fresh_start.enter(trial, salt)
@@ -152,7 +156,7 @@ class Suite:
         return run, raised or run.verdict
 
     def _must_collect_for(self, trial: Trial) -> bool:
-        """An import that ran out of time is not tried again for each test."""
+        """Return whether the suite's imports are stale. One that timed out is not tried again."""
         verdict = trial.collecting.verdict
         if verdict and verdict.status == "timeout" and not self._items:
             return False
@@ -188,13 +192,13 @@ class Suite:
 
     @pytest.fixture
     def tmp_path(self) -> Path:
-        """In the sandbox's working folder, where the student's code may read and write too."""
+        """Give a folder in the sandbox's own, where student code may read and write too."""
         assert running.trial
         return Path(tempfile.mkdtemp(prefix="test", dir=running.trial.sandbox.folder))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: Any) -> pytest.TestReport:
-        """Formatting a traceback would take longer than the test."""
+        """Keep the test's exception, and skip the traceback, which takes longer than the test."""
         caught = getattr(item, "_excinfo", None)  # by unittest
         excinfo = caught.pop(0) if caught else call.excinfo
         if excinfo:
@@ -257,7 +261,7 @@ def _is_in(module: ModuleType, folder: str) -> bool:
 
 
 def describe(error: BaseException | None) -> str:
-    """One line for the instructor."""
+    """Describe an error in one line, for the instructor."""
     if error is None:
         return "pytest could not collect it; run pytest on it to see why"
     text = " ".join(str(error).split())[:300]

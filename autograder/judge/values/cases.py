@@ -49,7 +49,7 @@ class Case:
     mismatch: Mismatch | None = field(default=None, kw_only=True)
 
     def arguments(self) -> Arguments:
-        """A fresh copy."""
+        """Return a fresh copy of the arguments as they were sent."""
         arguments: Arguments = wire.unpack(self.packed)
         return arguments
 
@@ -59,7 +59,7 @@ class Case:
 
 
 def objects_of(value: Any) -> Sequence[Any]:
-    """What is no plain data in a value: handles, and the suite's own objects."""
+    """Return what is not plain data within a value: handles, and the suite's own objects."""
     if type(value) in (type(None), bool, int, float, str):
         return ()
     try:

@@ -46,7 +46,7 @@ def kind(value: object) -> str:
 
 
 def close(got: Any, needed: Any, rtol: float, atol: float, notes: set[str]) -> Mismatch | None:
-    """`notes` gathers the ways in which a right answer came in an unexpected form."""
+    """Compare within a tolerance. A right answer in an unexpected form adds to `notes`."""
     scalars = type(got) is float and isinstance(needed, float)  # a usual case, and quick
     if scalars and abs(got - needed) <= atol + rtol * abs(needed) < inf:
         return None
@@ -90,7 +90,7 @@ def close(got: Any, needed: Any, rtol: float, atol: float, notes: set[str]) -> M
 
 
 def within(actual: np.ndarray, expected: np.ndarray, rtol: float, atol: float = 0.0) -> bool:
-    """The tolerance follows the largest entry, since roundoff in a small entry does too."""
+    """Compare arrays. The tolerance follows the largest entry, as roundoff in a small one does."""
     if not expected.size:
         return True
     largest = np.maximum.reduce(abs(expected), None)
@@ -102,7 +102,7 @@ def within(actual: np.ndarray, expected: np.ndarray, rtol: float, atol: float = 
 
 
 def numbers(value: Any) -> np.ndarray | None:
-    """A number, or nested numbers, as an array of floats. Bools are not numbers here."""
+    """Return a number or nested numbers as a float or complex array, or None. Bools don't count."""
     if type(value) is np.ndarray and value.dtype == float:
         return value
     if remote_ref(value) or not isinstance(value, (*_NUMERIC, list, tuple)):
@@ -119,12 +119,12 @@ def numbers(value: Any) -> np.ndarray | None:
 
 
 def amounts(value: Any) -> np.ndarray | None:
-    """As `numbers`, but also those in a table, a sparse matrix, a Fraction or the like."""
+    """Return `numbers` of a value, even of a table, a sparse matrix, a Fraction or the like."""
     return numbers(_as_plain(value))
 
 
 def has_aspects(value: Any) -> bool:
-    """Whether it is a table, a sparse matrix or the like."""
+    """Return whether a value is compared by named aspects, as a table or a sparse matrix is."""
     found = codec_of(type(value))
     return bool(found and found[1].aspects)
 
@@ -138,7 +138,7 @@ def _as_plain(value: Any) -> Any:
 
 
 def _holds_only_numbers(items: list[Any] | tuple[Any, ...]) -> bool:
-    """Asked first, since NumPy would pad every entry to the length of one long string."""
+    """Check the items before NumPy does, which would pad each to the length of one long string."""
     return all(
         _holds_only_numbers(item) if isinstance(item, list | tuple) else isinstance(item, _NUMERIC)
         for item in items
@@ -185,7 +185,7 @@ def equal(got: Any, needed: Any) -> Mismatch | None:
 
 
 def _aspects(got: Any, needed: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:
-    """What is compared of two frames, sparse matrices or the like, by name."""
+    """Return the named aspects of two frames, sparse matrices or the like, or None for others."""
     own, theirs = codec_of(type(got)), codec_of(type(needed))
     if own and theirs and own[1] is theirs[1] and own[1].aspects:
         return own[1].aspects(got), own[1].aspects(needed)
@@ -216,7 +216,7 @@ def _is_reordering(got: Any, needed: Any) -> bool:
 
 
 def _comparable(got: Any, needed: Any) -> tuple[Any, Any]:
-    """A Series or a Fraction counts as an array or a number. A labelled table must be one."""
+    """Turn a Series or a Fraction into an array or a number, unless a labelled table is needed."""
     if has_aspects(needed) or (type(got) is type(needed) and isinstance(needed, Number)):
         return got, needed
     return _as_plain(got), _as_plain(needed)
@@ -233,7 +233,7 @@ def _same(a: Any, b: Any) -> bool:
 def _other_graph(
     got: Any, needed: Any, differs: Callable[[Any, Any], Mismatch | None]
 ) -> Mismatch | None:
-    """Attributes that `needed` lacks are the student's own business."""
+    """Return how two graphs differ, ignoring attributes that `needed` lacks."""
 
     def has(own: dict[Any, Any], wanted: dict[Any, Any]) -> bool:
         return all(key in own and not differs(own[key], wanted[key]) for key in wanted)
@@ -266,7 +266,7 @@ def _other_graph(
 
 
 def identical(a: Any, b: Any) -> bool:
-    """Whether an argument is as it was, whatever the order of its sets, nodes and edges."""
+    """Return whether an argument is as it was, whatever the order of its sets, nodes and edges."""
     if type(a) is not type(b):
         return False
     if remote_ref(a):

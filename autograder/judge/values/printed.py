@@ -21,13 +21,13 @@ _MAX_ENTRIES = 2000  # more cannot have been kept of what was printed
 
 
 def tokens(text: str) -> list[Token]:
-    """The numbers and words of a text."""
+    """Split a text into its numbers and words."""
     found = _TOKEN.findall(_WRAPPER.sub(" ", text))
     return [float(number) if number else word for number, word in found]
 
 
 def spelled(value: Any, text: Callable[[Any], str] = str) -> list[Token]:
-    """The tokens of a value that is printed with all its digits."""
+    """Return the tokens of a value when it is printed with all its digits."""
     if remote_ref(value):
         return []
     if isinstance(value, np.ndarray) and value.dtype.kind not in "Mm":
@@ -42,7 +42,7 @@ def spelled(value: Any, text: Callable[[Any], str] = str) -> list[Token]:
 
 
 def ends_with(printed: str, value: Any, atol: float, *, any_order: bool = False) -> bool:
-    """Whether the last thing printed is `value`, to within `atol` in each number."""
+    """Return whether the last thing printed is `value`, to within `atol` in each number."""
     wanted = spelled(value)
     seen = tokens(printed)[-len(wanted) :] if wanted else []
     if any_order or isinstance(value, set | frozenset | dict):
@@ -55,7 +55,7 @@ def ends_with(printed: str, value: Any, atol: float, *, any_order: bool = False)
 
 
 def prints_answer(case: Case) -> bool:
-    """Whether the call returned None, having printed what it should have returned."""
+    """Return whether the call gave None, having printed what it should have returned."""
     printed = case.got.printed.strip()
     if not (printed and case.got.returned and case.got.value is None) or case.rule.raises:
         return False

@@ -28,10 +28,10 @@ class UnavailableError(Exception):
 
 
 class Confinement:
-    """Prepared once in the warm interpreter, and entered by each of its forks."""
+    """Landlock and seccomp rules, prepared in the warm interpreter for each fork to `enter`."""
 
     def __init__(self, hidden: list[Path], workspace: Path, data: Iterable[str] = ()) -> None:
-        """`data` names files that may be read, wherever they lie."""
+        """Prepare the rules or raise UnavailableError. Files in `data` are readable anywhere."""
         self._data = list(data)
         if sys.platform != "linux":
             raise UnavailableError(
@@ -68,7 +68,7 @@ class Confinement:
         )
 
     def _rehearse(self, scratch: str) -> None:
-        """A kernel may refuse only the last step, and that must not be met in mid-test."""
+        """Confine a throwaway fork, since a kernel may refuse only the last step, in mid-test."""
         if (pid := os.fork()) == 0:
             code = errno.EINVAL
             try:
@@ -91,12 +91,12 @@ class Confinement:
 
 
 def _widest(path: Path, workspace: Path) -> Path:
-    """The highest folder above `path` without the workspace. Fewer rules make a quicker fork."""
+    """Return the top folder above `path` without the workspace. Fewer rules make a quicker fork."""
     return next((p for p in reversed(path.parents) if not workspace.is_relative_to(p)), path)
 
 
 def _drop_capabilities() -> None:
-    """Root keeps one: Python may lie in another user's home, and Landlock still limits reading."""
+    """Drop all but root's right to read, as Python may lie in another home. Landlock limits it."""
     header = struct.pack("Ii", _CAPABILITY_VERSION_3, 0)
     try:
         kept = _CAP_DAC_READ_SEARCH
@@ -111,7 +111,7 @@ def die_with_parent() -> None:
 
 
 def resource_limits(limits: Limits, cpu_seconds: float) -> dict[int, int]:
-    """The rlimits for a fork of this process. Memory counts from what is mapped already."""
+    """Return the rlimits for a fork of this process. Memory counts from what is mapped already."""
     return {
         resource.RLIMIT_AS: psutil.Process().memory_info().vms + (limits.memory_mb << 20),
         resource.RLIMIT_CPU: ceil(cpu_seconds),

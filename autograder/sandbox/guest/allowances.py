@@ -1,4 +1,4 @@
-"""Stand-ins for harmless calls whose system calls cannot be allowed safely.
+"""Replacements for harmless calls whose system calls cannot be allowed safely.
 
 Landlock does not cover a file's mode and times, and a named semaphore lives outside the working
 folder. These are conveniences, not guards: the real calls stay refused.
@@ -25,13 +25,13 @@ def install() -> None:
 
 
 def _open(real: Callable[..., Any], file: Any, *args: Any, **kwargs: Any) -> Any:
-    """scikit-learn reads this list to limit the threads of libraries, which have one each here."""
+    """Open a file, but hide the memory map: scikit-learn reads it to limit threads, one here."""
     is_memory_map = type(file) is str and file == "/proc/self/maps"
     return real(os.devnull if is_memory_map else file, *args, **kwargs)
 
 
 def _only_in_working_folder(real: Callable[..., None]) -> Callable[..., None]:
-    """`shutil.copy` then succeeds, with the copy's mode and times left as they were made."""
+    """Wrap a call to ignore its refusal in the working folder, so that `shutil.copy` succeeds."""
 
     @wraps(real)
     def call(path: Any, *args: Any, **kwargs: Any) -> None:

@@ -27,7 +27,7 @@ class Kernel:
         os.environ["NBGRADER_EXECUTION"] = "autograde"
 
     def run(self, cell: int, source: str, before: int, is_test: bool) -> CellRun:
-        """The statements that start `before` that line. Each is announced, in case it hangs."""
+        """Run the statements that start `before` that line, announcing each in case it hangs."""
         shell, run, value = self._shell, CellRun(), None
 
         def skipped(why: str | BaseException) -> None:

@@ -28,7 +28,7 @@ _TO_TARGET: dict[str, Callable[[str, str], object]] = {"cp": _copy, "mv": shutil
 
 
 def run_file_command(line: str) -> bool:
-    """False, having done nothing, for any other command."""
+    """Do the work of a file command. Return False, having done nothing, for any other."""
     if set(line) & set("|&;<>$`\n") or not (words := shlex.split(line, comments=True)):
         return False
     program, *rest = words

@@ -27,7 +27,7 @@ _CHECK_OR_PLOT = re.compile(
 
 
 def is_check_or_plot(cell: str) -> bool:
-    """A cell that prints its results for a person to check counts too."""
+    """Return whether a cell asserts, plots, or prints its results for a person to check."""
     return bool(_CHECK_OR_PLOT.search(cell))
 
 
@@ -51,12 +51,12 @@ def imported_module(statement: Statement) -> str:
 
 
 def names_in_text(statement: Statement, names: set[str]) -> set[str]:
-    """What it may use through a string, as in `%time f(x)` or `eval("x")`."""
+    """Return the names that a statement may use through a string, as in `%time f(x)` or `eval`."""
     return set(re.findall(r"(?:\\n)*(\w+)", statement.text)) if names & _BY_TEXT else set()
 
 
 def names_set(statement: Statement) -> frozenset[str]:
-    """The global names that it may bind; "*" stands for any."""
+    """Return the global names that a statement may bind; "*" stands for any."""
     if statement.is_definition or statement.is_import:
         return statement.binds
     if _SETS_ANY_NAME.search(statement.text):
@@ -67,6 +67,6 @@ def names_set(statement: Statement) -> frozenset[str]:
 
 
 def makes_objects(statement: Statement) -> bool:
-    """Whether what it binds could later be changed in place. A number or an alias cannot."""
+    """Return whether a statement may bind something mutable. A number or alias does not count."""
     plain = statement.is_definition or statement.is_import
     return not plain and any(bracket in statement.text for bracket in "([{")

@@ -6,12 +6,12 @@ import re
 import socket
 from pathlib import Path
 
-from autograder.sandbox.protocol.messages import Error, clip, place
+from autograder.sandbox.protocol.messages import RULE_PREFIX, Error, clip, place
 
 _CELL_FILE = re.compile(r"<cell (-?\d{1,5})(?: of (.+))?>")
-_FILES = "In grading, code may use only the files in its own folder"
-_OUTSIDE = "In grading, code cannot start other programs or processes, or use the network"
-_LINKS = "In grading, code cannot make links or special files"
+_FILES = f"{RULE_PREFIX}code may use only the files in its own folder"
+_OUTSIDE = f"{RULE_PREFIX}code cannot start other programs or processes, or use the network"
+_LINKS = f"{RULE_PREFIX}code cannot make links or special files"
 
 
 def summary(error: BaseException) -> str:
@@ -19,7 +19,7 @@ def summary(error: BaseException) -> str:
 
 
 def describe(error: BaseException, folder: str) -> Error:
-    """The error, placed at the deepest line that the student wrote."""
+    """Return a record of the error, placed at the deepest line that the student wrote."""
     types = [clip(kind.__name__) for kind in type(error).__mro__[:20]]
     described = Error(types, _message(error, 500))
     frames = error.__traceback__
@@ -49,7 +49,7 @@ def _message(error: BaseException, limit: int) -> str:
 
 
 def _rule_broken(error: BaseException | None) -> str:
-    """Libraries wrap the refusal, so its causes are looked at too."""
+    """Return the sandbox's rule behind an error, or behind its causes, as libraries wrap errors."""
     for _ in range(10):
         if error is None:
             break

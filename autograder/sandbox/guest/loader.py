@@ -50,7 +50,7 @@ class LoadedFile:
     def load(
         self, cells: dict[int, str], wanted: list[str], announce: Callable[[Starting], None]
     ) -> None:
-        """Each step is announced first, so that the judge knows what to leave out if it hangs."""
+        """Run the file, announcing each step so that the judge can leave out one that hangs."""
         request, statements = self._request, []
         for cell, source in cells.items():
             if (self._file, cell, 0) not in request.skip:
@@ -84,7 +84,7 @@ class LoadedFile:
         self._restore_answers()
 
     def _keep_figures(self, cell: int, value: Any) -> None:
-        """Those that Jupyter would show below the cell."""
+        """Keep the figures that Jupyter would show below the cell, if they were asked for."""
         if cell in self.figures and (pyplot := sys.modules.get("matplotlib.pyplot")):
             self.figures[cell] += map(pyplot.figure, pyplot.get_fignums())
             if isinstance(value, pyplot.Figure) and value not in self.figures[cell]:
@@ -142,13 +142,14 @@ class LoadedFile:
         lost = set(_DEFINED.findall(statement.text)[:1] if step.only_defines else ())
         if statement.node is None:
             lost.update(_DEFINED.findall(statement.text))
-        for inner in statement.definitions_within() if noted or needed else ():
-            if not inner.is_definition and inner.binds <= self.namespace.keys():
-                continue
-            try:  # what the block would have defined does not depend on its slow or broken part
-                self._execute(step, inner)
-            except Exception:
-                lost |= inner.binds
+        if noted or needed:
+            for inner in statement.definitions_within():
+                if not inner.is_definition and inner.binds <= self.namespace.keys():
+                    continue
+                try:  # what the block would define does not depend on its slow or broken part
+                    self._execute(step, inner)
+                except Exception:
+                    lost |= inner.binds
         if not step.provided:
             for name in lost:  # as in Jupyter, where the stub that it replaced is gone
                 if _is_the_handouts(self.namespace.get(name)):
@@ -172,7 +173,7 @@ class LoadedFile:
                 self._answers[name] = function
 
     def _restore_answers(self) -> None:
-        """As after `loss = loss(X, y, w)`: the last definition still counts."""
+        """Put back each function whose name was reused, as by `loss = loss(X, y, w)`."""
         for name, function in self._answers.items():
             if not callable(self.namespace.get(name)):
                 self.namespace[name] = function

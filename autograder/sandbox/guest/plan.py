@@ -64,7 +64,7 @@ class Handout:
         ]
 
     def steps(self, notebook: Sequence[tuple[int, Statement]]) -> list[PlannedStatement]:
-        """The handout's set-up comes first, so that a deleted or moved cell does no harm."""
+        """Return steps with the handout's set-up first, so a deleted or moved cell is harmless."""
         present = {statement.text for _, statement in notebook}
         steps = [
             step
@@ -75,7 +75,8 @@ class Handout:
         for cell, statement in notebook:
             if not (known := self._provided.get(statement.text)):
                 steps.append(self._study(cell, statement, provided=False))
-                own |= statement.binds if statement.is_definition else set()
+                if statement.is_definition:
+                    own |= statement.binds
             elif not known.only_defines and known.binds & own:
                 continue
             elif not (known.only_defines and "NotImplementedError" in known.uses):
@@ -136,7 +137,7 @@ class Plan:
         self.steps = [step for step in steps if step in chosen]
 
     def helpers(self) -> set[str]:
-        """The functions that the answers call, and that the notebook defines."""
+        """Return the functions that the answers call, and that the notebook defines."""
         definitions = [step for step in self.needed if step.statement.is_definition]
         defined = {name for step in definitions for name in step.binds}
         return {
@@ -147,7 +148,7 @@ class Plan:
         }
 
     def _with_inputs(self, start: Iterable[PlannedStatement]) -> set[PlannedStatement]:
-        """With the statements that define what these use, or what is graded."""
+        """Return `start` and the statements that define what it uses, or what is graded."""
         chosen = set(start)
         names = self._graded.union(*(step.uses for step in chosen))
         rest = [step for step in self._steps if step not in chosen]
@@ -158,7 +159,7 @@ class Plan:
         return chosen
 
     def _with_influences(self) -> set[PlannedStatement]:
-        """With all that could change an object that the answers use, or reach outside Python."""
+        """Return the needed statements, and all that could change their objects or reach out."""
         steps, chosen = self._steps, self.needed
         objects = {name for s in steps if effects.makes_objects(s.statement) for name in s.binds}
         callables = (s for s in steps if s.only_defines or "lambda" in s.statement.text)

@@ -54,7 +54,7 @@ class ModuleScope(FileScope):
 
 
 class NotebookScope(FileScope):
-    """One of several. It borrows the shell, so that magics meet its own names."""
+    """The scope of one notebook among several. It borrows the shell, so magics meet its names."""
 
     def __init__(self, shell: GradingShell, file: str, module: ModuleType | None = None) -> None:
         if module is None:

@@ -42,7 +42,7 @@ Request = Load | Call | Paste | Operate | Reply
 
 
 class Server(Peer):
-    """Made in the warm interpreter, and run in each fork."""
+    """The sandbox's side of the boundary. The warm interpreter makes it, and forks `run` it."""
 
     def __init__(self, notebook: LoadedWork, tripwire: Tripwire) -> None:
         super().__init__()
@@ -183,7 +183,7 @@ class Server(Peer):
         return reply
 
     def ask(self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Student code uses something that the test lent it."""
+        """Have the judge operate on an object that the test lent, and serve it while waiting."""
         ref = remote_ref(proxy)
         assert ref
         if self.is_unpacking:

@@ -27,7 +27,7 @@ class Services:
         self._settings = ExitStack()  # puts back those that the test has changed
 
     def look_up(self, module: str, name: str) -> tuple[Any, ...]:
-        """The one thing of that name, or nothing. The module "" is all of the student's files."""
+        """Return a name's value in a tuple, or (). The module "" is all of the student's files."""
         names = self._work.names_in(module) if module else self._work.home(name)
         if names is not None:
             return (names[name],) if name in names else ()
@@ -41,7 +41,7 @@ class Services:
         return (getattr(owner, name),) if hasattr(owner, name) else ()
 
     def assign(self, module: str, name: str, *value: Any) -> None:
-        """With no value, deletes it."""
+        """Set a top-level name or, with no value, delete it."""
         work = self._work
         if not module:
             names = self._homes[name] = self._homes.get(name) or work.home(name)
@@ -65,12 +65,12 @@ class Services:
         return msgpack.encode(self._work.kernel.run(cell, source, before, is_test))
 
     def end_cell(self) -> None:
-        """Of a test cell that ran in the judge."""
+        """Close figures and stop sharing values, after a test cell that ran in the judge."""
         close_figures()
         self._end_sharing()
 
     def figures(self, file: str, cell: int) -> list[str]:
-        """What the cell drew, as PNG in base64."""
+        """Return what the cell drew, as PNG in base64."""
         pictures = []
         for figure in self._work.files[file].figures.get(cell, [])[:MAX_PICTURES]:
             if figure.axes:
@@ -80,7 +80,7 @@ class Services:
         return pictures
 
     def patch(self, module: str, name: str, *value: Any) -> None:
-        """A library's attribute, as the test has patched its own. With no value, puts it back."""
+        """Set a library's attribute as the test has set its own or, with no value, put it back."""
         owner = import_module(module)
         original = self._patched.setdefault((module, name), getattr(owner, name, None))
         setattr(owner, name, value[0] if value else original)
@@ -110,7 +110,7 @@ class Services:
         return getattr(import_module("matplotlib.pyplot"), function)()
 
     def plain(self, value: Any) -> tuple[Any, ...]:
-        """The built-in value that an object amounts to, or nothing."""
+        """Return in a tuple the built-in value that an object amounts to, or ()."""
         plain = wire.plain_value(value)
         kind: Any = type(value)
         if (
@@ -124,7 +124,7 @@ class Services:
     def subclass(
         self, name: str, bases: tuple[type, ...], body: dict[str, Any], kinds: dict[str, str]
     ) -> type:
-        """`kinds` says which members are a test's functions, and how each is bound."""
+        """Make a test's subclass. `kinds` says which members are functions, and how each binds."""
         binders: dict[str, Any] = {
             "staticmethod": staticmethod,
             "classmethod": classmethod,
@@ -138,7 +138,7 @@ class Services:
         return dir(kind)
 
     def inherited(self, parent: type, instance: Any, name: str) -> Any:
-        """What `super()` finds in a class whose next ancestor is `parent`."""
+        """Return what `super()` finds in a class whose next ancestor is `parent`."""
         lineage = type(instance).__mro__
         return getattr(super(lineage[lineage.index(parent) - 1], instance), name)
 

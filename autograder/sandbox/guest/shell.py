@@ -30,6 +30,7 @@ from traitlets.config import Config
 from autograder.notebook.cells import notebook_cells
 from autograder.notebook.statements import Statement, split
 from autograder.sandbox.guest.commands import run_file_command
+from autograder.sandbox.protocol.messages import RULE_PREFIX
 
 _TIMEIT_COUNTS = re.compile(r"^((?:-[a-z]\s+(?!\d))*)(?:-[nr] ?\d+\s*)")
 RECURSION_LIMIT = 3000  # what a kernel has once it has completed a name
@@ -43,7 +44,7 @@ def cell_file(cell: int, file: str = "") -> str:
 def compile_statement(
     statement: Statement, file: str, flags: int, annotations: bool
 ) -> tuple[CodeType, int]:
-    """Its code, which gives an expression's value, and the flags that it sets for later ones."""
+    """Return code that gives an expression's value, and the flags that it sets for later code."""
     node, postponed = statement.node, __future__.annotations.compiler_flag
     assert node
     tree = ast.Expression(node.value) if isinstance(node, ast.Expr) else ast.Module([node], [])
@@ -65,7 +66,7 @@ class _NoScreen(DisplayPublisher):
 
 
 class _Memory(dict[str, Any]):
-    """In place of the folder in which `%cd`, `%bookmark` and `%store` keep things."""
+    """Replaces the folder in which `%cd`, `%bookmark` and `%store` keep things."""
 
     def keys(self, pattern: str = "*") -> Any:
         return fnmatch.filter(self, pattern)
@@ -143,7 +144,7 @@ class GradingShell(InteractiveShell):
                 self.showtraceback()
 
     def safe_execfile_ipy(self, fname: Any, *args: Any, **kwargs: Any) -> None:
-        """`%run` on a notebook. IPython reads it with nbformat, which takes seconds to import."""
+        """Run a file for `%run`, without IPython's nbformat, which takes seconds to import."""
         path = Path(fname)
         if path.suffix != ".ipynb":
             self.run_cell(path.read_text())
@@ -159,7 +160,7 @@ class GradingShell(InteractiveShell):
         return super().run_cell_magic(magic_name, _timed_once(magic_name, line), cell)  # type: ignore[no-untyped-call]
 
     def magic(self, line: str) -> Any:
-        """How old exports spell a line magic."""
+        """Run a line magic as old exports spell it."""
         name, _, rest = line.partition(" ")
         return self.run_line_magic(name, rest, 2)
 
@@ -179,7 +180,7 @@ class GradingShell(InteractiveShell):
             self.getoutput(cmd)
 
     def init_completer(self) -> None:
-        """Nobody types here, and it is slow to set up."""
+        """Skip the completer: nobody types here, and it is slow to set up."""
 
     def enable_gui(self, gui: Any = None) -> None:
         pass
@@ -189,7 +190,7 @@ class GradingShell(InteractiveShell):
 
 
 def _timed_once(magic: str, line: str) -> str:
-    """`%timeit` repeats its statement for seconds, and no answer can rely on how often."""
+    """Make `%timeit` run once. It would repeat for seconds, and no answer can rely on how often."""
     if magic != "timeit":
         return line
     while (shorter := _TIMEIT_COUNTS.sub(r"\1", line)) != line:
@@ -204,9 +205,9 @@ def close_figures() -> None:
 
 
 def _remove_cut_off_files() -> None:
-    """A file that ran into the limit would leave no room for those that answers need."""
+    """Delete a file that hit the size limit and raise OSError, so that answers have room."""
     limit = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
     for path in Path(os.environ.get("HOME", ".")).rglob("*"):
         if path.is_file() and path.stat().st_size == limit:
             path.unlink()
-            raise OSError(errno.EFBIG, f"In grading, files may take {limit >> 20} MB in all")
+            raise OSError(errno.EFBIG, f"{RULE_PREFIX}files may take {limit >> 20} MB in all")

@@ -39,7 +39,7 @@ class Tripwire:
         return path.startswith(self._own_files)
 
     def is_students_call(self, frame: FrameType | None) -> bool:
-        """Whether no import and no public library function lies between it and student code."""
+        """Return whether no import or public library function lies between it and student code."""
         while frame and not self.is_student_file(frame.f_code.co_filename):
             name, library = frame.f_code.co_name, str(frame.f_globals.get("__name__"))
             if library.startswith("autograder.") and frame.f_code.co_filename != __file__:
@@ -70,7 +70,8 @@ class Tripwire:
                 try:
                     execute(module)
                     self._arm_attributes(module, name)
-                    self._imported += [module] if self._packages(name) else []
+                    if self._packages(name):
+                        self._imported.append(module)
                 finally:
                     self._importing -= 1
                     if not self._importing:  # a package may inspect its own functions till then
@@ -81,7 +82,7 @@ class Tripwire:
         return spec
 
     def _packages(self, module: str) -> set[str]:
-        """The off-limits names that cover a module."""
+        """Return the off-limits names that cover a module."""
         covering = set()
         while module:
             covering.add(module)
@@ -124,7 +125,7 @@ class Tripwire:
                     setattr(module, attribute, compiled[id(value)])
 
     def _replace_code(self, function: FunctionType) -> "_Watched":
-        """Changing the function itself reaches every alias and wrapper that already exists."""
+        """Watch a function by replacing its code, to reach all existing aliases and wrappers."""
         if function in self._replaced:
             return self._replaced[function]
         code = function.__code__
@@ -143,7 +144,7 @@ class Tripwire:
 
 
 def _members(owner: Any, module: str) -> Iterator[Any]:
-    """The functions of a module, and the methods of the classes that it defines."""
+    """Yield the functions of a module, and the methods of the classes that it defines."""
     for name, value in list(vars(owner).items()):
         if name.startswith("__") and name not in ("__init__", "__call__"):
             continue  # Python calls these unasked: in importing, printing and collecting garbage
@@ -158,7 +159,7 @@ def _members(owner: Any, module: str) -> Iterator[Any]:
 
 @cache
 def _trampoline(free_variables: int) -> CodeType:
-    """Code that hands a call on. It must have as many free variables as the code it replaces."""
+    """Return code that hands a call on, with as many free variables as the code it replaces."""
     cells = "".join(f"cell{number}, " for number in range(free_variables))
     names: dict[str, Any] = {}
     exec(

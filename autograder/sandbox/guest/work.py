@@ -21,7 +21,7 @@ from autograder.sandbox.protocol.messages import Load, Loaded, Starting
 
 
 class LoadedWork:
-    """Made in the warm interpreter, from the handout's code by file. "" is a lone notebook."""
+    """A submission's files, prepared in the warm interpreter. The file "" is a lone notebook."""
 
     def __init__(self, shell: GradingShell, handout: Mapping[str, list[str]]) -> None:
         self._shell = shell
@@ -71,11 +71,11 @@ class LoadedWork:
                 if self.home(name) is namespace
             },
             dict(sorted(undefined, key=lambda item: "ImportError" not in item[1])[-100:]),
-            [gap for _, report in reports for gap in report.failed_statements][:100],
+            [each for _, report in reports for each in report.failed_statements][:100],
         )
 
     def home(self, name: str) -> dict[str, Any]:
-        """The namespace with that name: where the handout asks for it, or where it is defined."""
+        """Return the namespace for a name: where the handout asks for it, or where it is made."""
         holders = [file for file, each in self.files.items() if name in each.namespace]
         if not holders:
             return self.namespace
@@ -87,7 +87,7 @@ class LoadedWork:
         return self.files[max(holders, key=claim)].namespace
 
     def names_in(self, module: str) -> dict[str, Any] | None:
-        """The namespace of a notebook, or of a module that could not be imported by its name."""
+        """Return the namespace of a notebook, or of a module that its name cannot import."""
         files = [file for file in self.files if module_name(file) == module]
         if not files or self._modules.get(module) in files:
             return None
@@ -111,7 +111,7 @@ class LoadedWork:
         return loaded
 
     def _load_modules(self) -> None:
-        """Each runs when it is first imported, be that by another."""
+        """Run the student's modules, each when it is first imported, be that by another."""
         own = [file for file in self._code if file.endswith(".py")]
         for file in own:  # a package's __init__.py must not lose all of it for one bad name
             for init in (f"{p}/__init__.py" for p in PurePosixPath(file).parents[:-1]):

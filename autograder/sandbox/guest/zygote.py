@@ -27,25 +27,17 @@ from autograder.sandbox.guest.server import Request, Server
 from autograder.sandbox.guest.shell import GradingShell
 from autograder.sandbox.guest.tripwire import Tripwire
 from autograder.sandbox.guest.work import LoadedWork
-from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol import messages, wire
 from autograder.sandbox.protocol.channel import Channel
-from autograder.sandbox.protocol.messages import (
-    Call,
-    Configure,
-    Configured,
-    Fork,
-    Load,
-    Parcel,
-    Ready,
-    Reap,
-)
 
 _REQUESTS: msgpack.Decoder[Request] = msgpack.Decoder(Request)
 
 
 def main() -> None:
     """Serves the judge on standard input until it goes away, then leaves nothing behind."""
-    control = Channel(socket.socket(fileno=0), msgpack.Decoder(Configure | Fork | Reap))
+    control = Channel(
+        socket.socket(fileno=0), msgpack.Decoder(messages.Configure | messages.Fork | messages.Reap)
+    )
     workspace = Path.cwd()
     warnings.simplefilter("ignore")
     try:
@@ -56,20 +48,22 @@ def main() -> None:
     os._exit(0)
 
 
-def _serve(control: Channel[Configure | Fork | Reap], workspace: Path) -> None:
+def _serve(
+    control: Channel[messages.Configure | messages.Fork | messages.Reap], workspace: Path
+) -> None:
     settings = control.receive()
-    assert isinstance(settings, Configure)
+    assert isinstance(settings, messages.Configure)
     try:
         zygote = _Zygote(settings, workspace)
     except confinement.UnavailableError as error:
-        control.send(Configured(str(error)))
+        control.send(messages.Configured(str(error)))
         return
-    control.send(Configured())
+    control.send(messages.Configured())
     Dispatcher(zygote).serve(control)
 
 
 def _rehearse(shell: GradingShell) -> None:
-    """Whatever Python and NumPy set up on first use is then set up once, not in every fork."""
+    """Run a sample, so that what Python and NumPy set up on first use is not redone in forks."""
     namespace, streams = dict(shell.user_ns), (sys.stdout, sys.stderr)
     code = (
         "import numpy as np\ndef f(A, k): return np.linalg.solve(A.T @ A, np.eye(k)).mean(0) ** 2"
@@ -80,8 +74,10 @@ def _rehearse(shell: GradingShell) -> None:
         server = Server(notebook, Tripwire([], ""))
         server.channel = Channel(ours, _REQUESTS)
         for _ in range(10):  # Python rewrites code that has run this often, which would copy it
-            server.answer(Load({1: code}, ["f"], {}, "notebook"))
-            server.answer(Call("f", [Parcel(wire.pack(((np.eye(2), 2), {})))] * 3))
+            server.answer(messages.Load({1: code}, ["f"], {}, "notebook"))
+            server.answer(
+                messages.Call("f", [messages.Parcel(wire.pack(((np.eye(2), 2), {})))] * 3)
+            )
     shell.user_ns.clear()
     shell.user_ns.update(namespace)
     shell.execution_count = 1
@@ -89,7 +85,7 @@ def _rehearse(shell: GradingShell) -> None:
 
 
 class _Zygote:
-    def __init__(self, settings: Configure, workspace: Path) -> None:
+    def __init__(self, settings: messages.Configure, workspace: Path) -> None:
         self._settings = settings
         self._confinement = None
         if settings.confined:
@@ -129,9 +125,9 @@ class _Zygote:
             try:
                 self._isolate(folder, connection.fileno())
             except OSError as error:
-                channel.send(Ready(str(error)))
+                channel.send(messages.Ready(str(error)))
             else:
-                channel.send(Ready())
+                channel.send(messages.Ready())
                 self._server.run(channel, folder)
         finally:
             os._exit(1)

@@ -56,7 +56,7 @@ class ChangeWatcher:
     def perform(
         self, target: Any, operation: str, args: Sequence[Any], keywords: Sequence[tuple[str, Any]]
     ) -> Any:
-        """Applies the operation, and returns its result."""
+        """Apply the operation and return its result, reporting its effects to the precedents."""
         do = partial(peer.perform, target, operation, args, keywords)
         if operation in ("__setattr__", "__delattr__"):
             self._check_assignment(target, args[0])
@@ -87,7 +87,7 @@ class ChangeWatcher:
                     )
 
     def _check_assignment(self, target: Any, name: str) -> None:
-        """A new attribute is harmless, and so is one of an object that was made for the student."""
+        """Refuse an unprecedented assignment, unless the attribute is new or the student's own."""
         is_method = callable(getattr(target if isinstance(target, type) else type(target), name, 0))
         if not is_method and (id(target) in self._own or (id(target), name) in self._added):
             return
@@ -137,7 +137,7 @@ class ChangeWatcher:
         self._holders |= dict.fromkeys(numbers, holder)
 
     def check_edit(self, number: int, old: Any, new: Any) -> None:
-        """Is told of each change to a value that the test's side has shared."""
+        """Report to the precedents an edit of a value that the test's side has shared."""
         if tensors.is_weight(old):  # an optimiser and a loop by hand reach it in different ways
             if tensors.differ(old, new):
                 self._precedents.accepts(Change("edits weights", "Parameter"))
@@ -235,7 +235,7 @@ def _snapshot(root: Any) -> _State:
 
 
 def _items(container: Any) -> list[Any]:
-    """Through the built-in class, since a test's own `__iter__` may count its calls."""
+    """List items through the built-in class, since a test's own `__iter__` may count its calls."""
     kind: Any = next(each for each in _CONTAINERS if issubclass(type(container), each))
     items = list(islice(kind.__iter__(container), _MAX_ITEMS))
     return items + list(islice(dict.values(container), _MAX_ITEMS)) if kind is dict else items

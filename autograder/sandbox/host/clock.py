@@ -30,7 +30,7 @@ class Clock:
         return self._cpu + self._slept
 
     def look(self, waited: float, has_answered: Callable[[], bool]) -> None:
-        """The judge has `waited` since the last look, and still wants something of the process.
+        """Charge any sleep in the `waited` seconds for which the judge has wanted an answer.
 
         Asking `has_answered` last matters: a process that has done its part sleeps for our sake.
         """

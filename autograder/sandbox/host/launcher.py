@@ -64,10 +64,10 @@ def start_python(
 
 
 class Launcher:
-    """Starts warming up at once. `configure` must be called before `fork`."""
+    """Starts a warm interpreter at once, and has it fork sandboxes. Call `configure` first."""
 
     def __init__(self, slack: int = 1) -> None:
-        """`slack` multiplies every limit, so as to measure what the solution needs."""
+        """Start warming up. `slack` multiplies every limit, to measure what the solution needs."""
         self.slack = slack
         self._peaks = memoryview(mmap.mmap(-1, 8 * len(_SLACKENED))).cast("d")  # forks share it
         try:

@@ -25,19 +25,10 @@ from typing import Any
 from autograder.sandbox.host.callers import as_called_by
 from autograder.sandbox.host.changes import ChangeWatcher, Precedents
 from autograder.sandbox.host.copying import Pickled, is_library_module, pickled
-from autograder.sandbox.protocol import proxies, wire
+from autograder.sandbox.protocol import messages, proxies, wire
 from autograder.sandbox.protocol.codecs import tensors
 from autograder.sandbox.protocol.codecs.autograd import in_grad_mode
 from autograder.sandbox.protocol.codecs.base import LIBRARIES_MET
-from autograder.sandbox.protocol.messages import (
-    Error,
-    Operate,
-    Parcel,
-    PickledRef,
-    ReceiverRef,
-    Reference,
-    Reply,
-)
 from autograder.sandbox.protocol.peer import Peer
 from autograder.sandbox.protocol.proxies import RemoteRef, is_library, remote_ref
 
@@ -57,7 +48,7 @@ class Lender(Peer):
     is_judge_side = True
 
     def __init__(self, ask: Ask, precedents: Precedents, notebook: str) -> None:
-        """`notebook` is the name by which tests import the student's notebook."""
+        """Start with nothing lent. Tests import the student's notebook by the name `notebook`."""
         super().__init__()
         self._ask, self._notebook = ask, notebook
         self._watcher = ChangeWatcher(precedents)
@@ -76,8 +67,8 @@ class Lender(Peer):
             raise wire.WireError("malformed data")
         return self._ask(proxy, operation, args, kwargs)
 
-    def serve(self, request: Operate) -> Reply:
-        """Raises WireError if the request is forged."""
+    def serve(self, request: messages.Operate) -> messages.Reply:
+        """Apply student code's operation to a lent object. Raise WireError if it is forged."""
         arguments = self.unwrap(request.arguments)
         box: list[Any] = []
         failure = holder = None
@@ -96,14 +87,15 @@ class Lender(Peer):
                 holder = self._watcher.holder(target, operation, args, box)
         except Exception as error:
             box[:] = [error]
-            failure = Error([type(error).__name__], "")
+            failure = messages.Error([type(error).__name__], "")
         args = keywords = arguments = None
         count = self.shared.count
         try:
-            reply = Reply(self.wrap(box), failure)
+            reply = messages.Reply(self.wrap(box), failure)
         except wire.WireError as error:
-            return Reply(
-                self.wrap([TypeError(f"the test cannot hand over {error}")]), Error([""], "")
+            return messages.Reply(
+                self.wrap([TypeError(f"the test cannot hand over {error}")]),
+                messages.Error([""], ""),
             )
         if holder:
             self._watcher.hold(range(count, self.shared.count), holder)
@@ -115,7 +107,7 @@ class Lender(Peer):
                 self._watcher.check_edit(number, old, new)
         super()._receive_changes(changes)
 
-    def _shared_parcel(self, value: Any) -> Parcel:
+    def _shared_parcel(self, value: Any) -> messages.Parcel:
         count = self.shared.count
         data = wire.pack(value, sharing=self.shared)
         try:
@@ -130,7 +122,7 @@ class Lender(Peer):
         self._sent.update(range(count, self.shared.count))
         return parcel
 
-    def copied_parcel(self, data: bytes) -> Parcel:
+    def copied_parcel(self, data: bytes) -> messages.Parcel:
         """Returns the parcel for a call on copies, in which nothing is shared."""
         try:
             weights = self._weights_in(wire.objects_in(data))
@@ -141,7 +133,7 @@ class Lender(Peer):
 
     def _parcel_with(
         self, data: bytes, weights: list[Any], packed: bytes, identity: Callable[[Any], object]
-    ) -> Parcel:
+    ) -> messages.Parcel:
         self._weights = {id(each): (place, identity(each)) for place, each in enumerate(weights)}
         parcel = self.parcel(data)
         parcel.weights = packed
@@ -161,7 +153,7 @@ class Lender(Peer):
             self._pickles[id(value)] = pickled([value, *_companions(value)], _stays)
         return self._pickles[id(value)]
 
-    def refer(self, value: Any) -> Reference:
+    def refer(self, value: Any) -> messages.Reference:
         if _is_referred_to(value):
             return super().refer(value)
         if not _is_sent_as_pickle(value):
@@ -174,14 +166,14 @@ class Lender(Peer):
             return "", wire.pack(())
         return super()._error_details(error)
 
-    def _pickled_ref(self, value: Any) -> Reference:
+    def _pickled_ref(self, value: Any) -> messages.Reference:
         LIBRARIES_MET.update(filter(is_library, [_home(value)]))
         objects = [value, *_companions(value)]
         data, apart = self._pickled(value)
         state = data, [self._weights.get(id(each), (0, id(each)))[1] for each in apart]
         _, sent, number = self._copies.get(id(value), (None, None, 0))
         if sent == state:  # as with a random generator, the sandbox's copy goes on
-            return ReceiverRef(number)
+            return messages.ReceiverRef(number)
         first, self._lowest = self._lowest - 1, self._lowest - len(objects)
         if len(objects) > 1:  # axes are passed to be drawn on
             for offset, each in enumerate(objects):
@@ -190,7 +182,7 @@ class Lender(Peer):
             self.watched[first] = value
         self._copies[id(value)] = value, state, first
         places = self._weights
-        return PickledRef(
+        return messages.PickledRef(
             first, data, [places[id(e)][0] if id(e) in places else self.refer(e) for e in apart]
         )
 
@@ -205,15 +197,18 @@ class Lender(Peer):
             self._proxies[number] = value
             self._became_handles.append((value, kind))
 
-    def resolve(self, reference: Reference) -> Any:
-        if isinstance(reference, PickledRef):
+    def resolve(self, reference: messages.Reference) -> Any:
+        if isinstance(reference, messages.PickledRef):
             raise wire.WireError("malformed data")
-        if isinstance(reference, ReceiverRef) and _is_only_described(self.given(reference.number)):
+        if isinstance(reference, messages.ReceiverRef) and _is_only_described(
+            self.given(reference.number)
+        ):
             kind = self.given(reference.number)
             return kind if proxies.is_harmless(kind) else object
-        for value, _, number in self._copies.values() if reference.number < 0 else ():
-            if number == reference.number:
-                return value
+        if reference.number < 0:
+            for value, _, number in self._copies.values():
+                if number == reference.number:
+                    return value
         return super().resolve(reference)
 
     def end_test(self) -> None:
@@ -237,11 +232,11 @@ def _is_sent_as_pickle(value: Any) -> bool:
     if _is_referred_to(value) or tensors.is_trainable(value):
         return False
     is_closed = issubclass(type(value), _LEADS_ELSEWHERE) and not is_library_module(value)
-    return not is_closed and _is_portable(value)
+    return not is_closed and (is_library(_home(value)) or isinstance(value, BuiltinFunctionType))
 
 
 def _stays(value: Any) -> bool:
-    """A test's function inside a library's object, such as a pipeline, is lent as usual."""
+    """Return whether something within a pickled object, such as a pipeline's function, is lent."""
     if remote_ref(value):
         return True
     is_function = type(value) is FunctionType and not is_library(value.__module__)
@@ -260,10 +255,6 @@ def _home(value: Any) -> str:
     )
 
 
-def _is_portable(value: Any) -> bool:
-    return is_library(_home(value)) or isinstance(value, BuiltinFunctionType)
-
-
 def _is_lent(value: Any) -> bool:
     if isinstance(value, BuiltinFunctionType):  # a method, such as calls.append
         return not isinstance(value.__self__, ModuleType | type(None))
@@ -279,7 +270,7 @@ def _is_lent(value: Any) -> bool:
 
 
 def _companions(value: Any) -> list[Any]:
-    """The figure and axes that go with a plot's part, since the test may hold those too."""
+    """Return the figure and axes that go with a plot's part, since the test may hold those too."""
     artist = getattr(sys.modules.get("matplotlib.artist"), "Artist", ())
     if not isinstance(value, artist) or value.figure is None:
         return []
@@ -287,7 +278,7 @@ def _companions(value: Any) -> list[Any]:
 
 
 def _is_only_described(value: Any) -> bool:
-    """A library's class is named when an instance is lent. Calling `FileIO` would open any file."""
+    """Return whether it is a library's class, which is never lent: `FileIO` would open any file."""
     return isinstance(value, type) and (is_library(_home(value)) or _home(value) == _MOCKS)
 
 
@@ -308,7 +299,7 @@ def _check(target: Any, operation: str, args: tuple[Any, ...]) -> None:
 
 
 def _is_readable(target: Any, name: str) -> bool:
-    """A library's `__init__` could open any file. The suite's own is a method like its others."""
+    """Return whether a dunder may be read. A library's `__init__` could open any file."""
     if name != "__init__":
         return name in _READABLE
     method: Any = getattr(type(target), name)

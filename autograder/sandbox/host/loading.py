@@ -6,27 +6,19 @@ from collections.abc import Mapping
 from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.host.process import Process, StoppedError
 from autograder.sandbox.host.refunds import ImportAllowance
+from autograder.sandbox.protocol import messages
 from autograder.sandbox.protocol.codecs.base import LIBRARIES_MET
-from autograder.sandbox.protocol.messages import (
-    Extent,
-    Load,
-    Loaded,
-    Position,
-    Program,
-    Starting,
-    place,
-)
 
 MAX_STATEMENTS = 50_000
 MAX_LEFT_OUT = 30  # at one extent
 _HURRIED_SECONDS = 0.25
 # What is tried once an extent has used its time, and that time as a multiple of `load_seconds`.
-_NEXT: dict[Extent, Extent] = {
+_NEXT: dict[messages.Extent, messages.Extent] = {
     "notebook": "influences",
     "influences": "answers",
     "answers": "definitions",
 }
-_SHARE: dict[Extent, int] = {"everything": 10, "influences": 2, "answers": 2}
+_SHARE: dict[messages.Extent, int] = {"everything": 10, "influences": 2, "answers": 2}
 
 # Slow imports that the warm interpreter takes over, once, when a student's code suggests them.
 _PRELOADS = {
@@ -57,7 +49,7 @@ def likely_imports(sources: list[str]) -> list[str]:
 
 
 class Loader:
-    """A statement that stops the process is left out of the next attempt, and of later loads."""
+    """Loads a submission. A statement that stops the process is left out of every later load."""
 
     def __init__(
         self,
@@ -65,8 +57,8 @@ class Loader:
         cells: dict[int, str],
         files: Mapping[str, bytes],
         graded: list[str],
-        extent: Extent,
-        program: Program,
+        extent: messages.Extent,
+        program: messages.Program,
     ) -> None:
         self._program = program
         self._launcher, self._cells, self._files, self._graded = launcher, cells, files, graded
@@ -74,14 +66,15 @@ class Loader:
         own = ["\n".join(line for line in lines if line not in launcher.provided_lines)]
         own += [data.decode(errors="replace") for n, data in files.items() if n.endswith(".py")]
         own += [source for other in program.others.values() for source in other.values()]
-        own += ["matplotlib"] * bool(program.figures)
+        if program.figures:
+            own.append("matplotlib")
         self._preload = likely_imports(own) + program.imports
         self._extent = extent
-        self._left_out: dict[Position, str] = {}
+        self._left_out: dict[messages.Position, str] = {}
         self.load_error = ""  # why it cannot be loaded
         self.grader_fault = ""
         self._imports = ImportAllowance()
-        self.loaded = Loaded([], {}, {})
+        self.loaded = messages.Loaded([], {}, {})
 
     @property
     def is_cut_down(self) -> bool:
@@ -89,7 +82,9 @@ class Loader:
 
     @property
     def notes(self) -> list[str]:
-        notes = [f"Skipped {place(where)}: {why}." for where, why in self._left_out.items()]
+        notes = [
+            f"Skipped {messages.place(where)}: {why}." for where, why in self._left_out.items()
+        ]
         if self.load_error:
             return [*notes, f"The notebook could not be loaded: it {self.load_error}."]
         if self.is_cut_down:
@@ -128,23 +123,26 @@ class Loader:
         try:
             process.allow(allowed)
             process.send(
-                Load(self._cells, self._graded, self._left_out, self._extent, self._program)
+                messages.Load(
+                    self._cells, self._graded, self._left_out, self._extent, self._program
+                )
             )
             for _ in range(MAX_STATEMENTS):
                 message = process.receive()
                 spent = process.spent
                 longest = max(longest, 0 if is_patient else spent - started)
-                if isinstance(message, Loaded):
+                if isinstance(message, messages.Loaded):
                     self._launcher.record({"load_seconds": spent, "statement_seconds": longest})
                     self.loaded = message
                     return process
-                if not isinstance(message, Starting):
+                if not isinstance(message, messages.Starting):
                     break
                 if spent > budget:
                     position = None  # it is no fault of any one statement
                     raise process.stop("ran out of time", timed_out=True)
                 position, started, is_patient = message.position, spent, message.patient
-                process.allow(allowed := max(brief, limits.load_seconds * message.patient))
+                allowed = max(brief, limits.load_seconds) if is_patient else brief
+                process.allow(allowed)
             raise process.garbled()
         except StoppedError as stopped:
             if position:

@@ -17,20 +17,8 @@ from autograder.sandbox.host import scratch, watchdog
 from autograder.sandbox.host.clock import TICK, Clock
 from autograder.sandbox.host.launcher import Launcher, SandboxError, unavailable
 from autograder.sandbox.host.refunds import ImportAllowance, Refunds
-from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol import messages, wire
 from autograder.sandbox.protocol.channel import Channel, ChannelError, frame
-from autograder.sandbox.protocol.messages import (
-    OUT_OF_MEMORY,
-    Call,
-    Load,
-    Loaded,
-    Operate,
-    Paste,
-    Ready,
-    Reply,
-    Starting,
-    Uncharged,
-)
 
 MAX_THREADS = 64
 _LINGER = 0.0001
@@ -38,8 +26,10 @@ _NAP = 0.0005
 # A process that takes this long, plus so many times its allowance, is being starved.
 _WALL_SECONDS, _WALL_FACTOR = 10, 50
 _MAX_MESSAGE = 2 * (wire.MAX_TREE_BYTES + wire.MAX_ARRAY_BYTES) + (1 << 24)
-_Incoming = Ready | Starting | Loaded | Reply | Operate
-_MESSAGES: msgpack.Decoder[_Incoming | Uncharged] = msgpack.Decoder(_Incoming | Uncharged)
+_Incoming = messages.Ready | messages.Starting | messages.Loaded | messages.Reply | messages.Operate
+_MESSAGES: msgpack.Decoder[_Incoming | messages.Uncharged] = msgpack.Decoder(
+    _Incoming | messages.Uncharged
+)
 
 
 class StoppedError(Exception):
@@ -82,13 +72,13 @@ class Process:
             ready = self.receive()
         except StoppedError as error:
             raise SandboxError(f"a new sandbox {error}") from error
-        if isinstance(ready, Ready) and ready.problem:
+        if isinstance(ready, messages.Ready) and ready.problem:
             self.close()
             raise unavailable(ready.problem)
 
     @property
     def spent(self) -> float:
-        """The seconds that student code has used in this process."""
+        """Return the seconds that student code has used in this process."""
         if self._exit_code is not None:
             return self._spent_in_all
         return self._clock.spent() - self._refunds.total
@@ -101,7 +91,7 @@ class Process:
         self._cpu_at_look = self._clock.spent()
 
     def _record_usage(self) -> None:
-        """For `build`, which measures what the solution needs."""
+        """Report peak memory and disk use to the launcher, from which `build` advises on limits."""
         written = max(self._peak_written, *self._written())
         memory = self._peak_memory() - self._memory_at_start
         self._launcher.record({"memory_mb": memory / 2**20, "scratch_mb": written / 2**20})
@@ -116,7 +106,10 @@ class Process:
         if self.spent > self._deadline:
             raise self.stop("ran out of time", timed_out=True)
 
-    def send(self, request: Load | Call | Paste | Operate | Reply) -> None:
+    def send(
+        self,
+        request: messages.Load | messages.Call | messages.Paste | messages.Operate | messages.Reply,
+    ) -> None:
         watchdog.follow_sandbox(self.pid)
         unsent = memoryview(frame(request))
         while unsent:
@@ -141,25 +134,25 @@ class Process:
             self._busy_until = start + 50 * min(taken, TICK)
 
     def receive(self, expected: int = 1) -> _Incoming:
-        """The next of `expected` messages. Many are left to pile up: waking for each is slow."""
+        """Return the next of `expected` messages. Many may pile up: waking for each is slow."""
         if expected > 8 and not self._channel.has_data():
             sleep(_NAP)
             self._waited += _NAP
         try:
-            while isinstance(message := self._channel.receive(self._wait), Uncharged):
+            while isinstance(message := self._channel.receive(self._wait), messages.Uncharged):
                 self._refunds.record(message.work, message.seconds)
                 self._check_time_so_far()
         except EOFError:
             raise self._ended() from None
         except ChannelError:
             raise self.garbled() from None
-        if isinstance(message, Reply | Operate):
+        if isinstance(message, messages.Reply | messages.Operate):
             self._refunds.record("boundary", message.overhead)
         return message
 
     @property
     def grader_fault(self) -> str:
-        """What went wrong around the process, through no fault of the code in it."""
+        """Return what went wrong around the process, through no fault of the code in it."""
         if self._was_killed:
             return "the system killed the student's process, perhaps for want of memory"
         if self._was_short_of_disk or self._is_short_of_disk():
@@ -206,7 +199,7 @@ class Process:
             raise self.stop(f"filled its working folder (the limit is {megabytes} MB)")
 
     def _check_time_so_far(self) -> None:
-        """The process has not yet reported how much of its latest time was not the student's."""
+        """Stop the process if it is late even after the most that it could yet be refunded."""
         if self.spent > self._deadline + self._refunds.pending:
             raise self.stop("ran out of time", timed_out=True)
 
@@ -227,7 +220,7 @@ class Process:
             was_dying = not psutil.Process(self.pid).memory_info().vms
         code = self.close()
         self._was_killed = was_dying and code == -signal.SIGKILL
-        if code == OUT_OF_MEMORY:
+        if code == messages.OUT_OF_MEMORY:
             megabytes = self._launcher.limits.memory_mb
             return StoppedError(f"ran out of memory (the limit is {megabytes} MB)")
         if code >= 0 or code == -signal.SIGKILL:

@@ -22,7 +22,7 @@ class ImportAllowance:
 
 
 class Refunds:
-    """The account of one process."""
+    """The time that one process has reported as not its student's, within the ceilings."""
 
     def __init__(self, imports: ImportAllowance) -> None:
         self._imports = imports
@@ -32,12 +32,12 @@ class Refunds:
 
     @property
     def total(self) -> float:
-        """The seconds to take off the process's clock."""
+        """Return the seconds to take off the process's clock."""
         return self._granted + min(self._claimed, self._ceiling())
 
     @property
     def pending(self) -> float:
-        """The most that the process's next report could add."""
+        """Return the most that the process's next report could add."""
         importing = self._imports.seconds if "import" in self._begun else 0
         return importing + (_MAX_PACKING_SECONDS if "boundary" in self._begun else _START_SECONDS)
 

@@ -61,7 +61,7 @@ def _no_handles(*operation: Any) -> Any:
 
 
 class _AnyChange:
-    """For a sandbox that runs no test."""
+    """Precedents that accept every change, for a sandbox that runs no test."""
 
     def is_usual(self, key: str) -> bool:
         return True
@@ -71,6 +71,13 @@ class _AnyChange:
 
 
 class Sandbox:
+    """A submission's code in a process of its own, loaded at once and again if that ends.
+
+    `allow` sets a time budget. `call` then runs a function on copies, and `operate` acts on one
+    object; both report failure in an `Outcome`. `ask` decides what an operation on a handle does,
+    and `show` receives output. To notice a restart, compare `generation` with an earlier value.
+    """
+
     def __init__(
         self,
         launcher: Launcher,
@@ -107,7 +114,7 @@ class Sandbox:
 
     @property
     def functions(self) -> dict[str, Function]:
-        """The graded names in the process that is running now."""
+        """Return the graded names in the process that is running now."""
         return self._loader.loaded.functions if self._process else {}
 
     def start(self) -> None:
@@ -121,7 +128,7 @@ class Sandbox:
 
     @property
     def grader_fault(self) -> str:
-        """What went wrong on the grader's side, so that a lost mark cannot be trusted."""
+        """Return what went wrong on the grader's side, if a lost mark cannot be trusted."""
         running = self._process.grader_fault if self._process else ""
         return self._grader_fault or self._loader.grader_fault or running
 
@@ -131,12 +138,12 @@ class Sandbox:
 
     @property
     def spent(self) -> float:
-        """The seconds that student code has used in the running process."""
+        """Return the seconds that student code has used in the running process."""
         return self._process.spent if self._process else 0.0
 
     @property
     def spent_since_allowed(self) -> float:
-        """The same since `allow`, or 0 if the process has ended."""
+        """Return the seconds used since `allow`, or 0 if the process has ended."""
         return self.spent - self._spent_at_start if self._process and self._is_timing else 0.0
 
     @contextmanager
@@ -155,20 +162,20 @@ class Sandbox:
         self._measured_at = self._memory_at_start = 0
 
     def call(self, function: str | int, arguments: list[bytes]) -> list[Outcome]:
-        """An outcome for each call, up to the first that stops the process."""
+        """Call a function on each set of arguments, up to the first call that stops the process."""
         parcels = list(map(self.lender.copied_parcel, arguments))
         self._has_operated |= any(parcel.references for parcel in parcels)
         return self._exchange(Call(function, parcels, grad_mode()), len(arguments))
 
     def paste(self, source: str) -> Outcome:
-        """What the student would see on running `source` below their answers."""
+        """Run `source` as a new last cell, and return what the student would see."""
         (outcome,) = self._exchange(Paste(source), 1)
         return outcome
 
     def operate(
         self, target: int, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Outcome:
-        """As Python would: both sides see later changes to what is passed and returned."""
+        """Apply a special method to an object. Both sides see later changes to what crosses."""
         parcel = self.lender.wrap([(args, tuple(kwargs.items()))])
         self._has_operated = True
         (outcome,) = self._exchange(Operate(target, operation, parcel, mode=grad_mode()), 1)
@@ -240,7 +247,7 @@ class Sandbox:
             outcomes.append(outcome)
 
     def _reply(self, process: Process, expected: int) -> Reply:
-        """Meanwhile student code may use what the test lent it."""
+        """Wait for the reply, meanwhile serving student code's use of what the test lent it."""
         generation = self.generation
         while not isinstance(message := process.receive(expected), Reply):
             if isinstance(message, Starting):

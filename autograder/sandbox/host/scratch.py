@@ -12,7 +12,7 @@ MAX_ENTRIES = 5000
 
 
 def create(workspace: Path, files: Mapping[str, bytes], data: Mapping[str, str]) -> Path:
-    """`data` is linked to, and confinement keeps it from being written."""
+    """Make a working folder with `files` and links to `data`, which confinement keeps read-only."""
     folder = Path(tempfile.mkdtemp(prefix="scratch", dir=workspace))
     write_tree(folder, files)
     for name, path in data.items():
@@ -22,7 +22,7 @@ def create(workspace: Path, files: Mapping[str, bytes], data: Mapping[str, str])
 
 
 def size(folder: Path) -> float:
-    """Returns its bytes, or infinity if it is too deep, too full or too private to be measured."""
+    """Return a folder's bytes, or infinity if it is too deep, full or private to be measured."""
     pending, entries, total = [str(folder)], 0, 0
     while pending:
         try:
@@ -42,6 +42,6 @@ def size(folder: Path) -> float:
 
 
 def lacks_room(folder: Path, size: int) -> bool:
-    """Whether its disk could refuse what a student is allowed to write."""
+    """Return whether the folder's disk could refuse the `size` bytes that a student may write."""
     disk = os.statvfs(folder)
     return disk.f_bavail * disk.f_frsize < size or (disk.f_files > 0 and disk.f_favail < 100)

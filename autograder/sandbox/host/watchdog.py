@@ -34,10 +34,10 @@ class _SharedState(ctypes.Structure):
 
 
 class Watchdog:
-    """Made before a fork. The fork calls `enter`, and its parent `look` at short intervals."""
+    """Times a fork from outside. The fork calls `enter`, and its parent `look` again and again."""
 
     def __init__(self, hung: Collection[int] = ()) -> None:
-        """`hung` are the sections in which an earlier fork was killed. They end at once."""
+        """Set up before forking. Sections in `hung` killed an earlier fork, and now end at once."""
         self.state = _SharedState.from_buffer(mmap.mmap(-1, ctypes.sizeof(_SharedState)))
         self.hung = hung
         self.sections: Counter[str] = Counter()
@@ -90,7 +90,6 @@ def overall_seconds(seconds: float) -> float:
 
 
 def is_limited() -> bool:
-    """Returns whether a `time_limit` is in force."""
     return bool(_watchdog.state.deadline)
 
 
@@ -131,7 +130,7 @@ def time_limit(seconds: float, name: str = "") -> Iterator[None]:
 
 @contextmanager
 def paused() -> Iterator[None]:
-    """The block is neither timed nor interrupted. It must have limits of its own."""
+    """Neither time nor interrupt the block, which must have limits of its own."""
     _watchdog.state.pauses += 1
     try:
         yield

@@ -31,7 +31,7 @@ class Channel(Generic[Incoming]):
         self.socket.sendall(frame(message))
 
     def ask_for_process(self, request: Any) -> tuple[int, socket.socket]:
-        """Returns what the other side gives `send_process`, or raises EOFError."""
+        """Send a request, and return the pid and socket from `send_process`, or raise EOFError."""
         self.send(request)
         pid, descriptors, _, _ = socket.recv_fds(self.socket, 8, 1)
         if not descriptors:
@@ -43,11 +43,11 @@ class Channel(Generic[Incoming]):
         socket.send_fds(self.socket, [pid.to_bytes(8)], [connection.fileno()])
 
     def has_data(self) -> bool:
-        """Whether part of a message has been read already, which polling would not show."""
+        """Return whether part of a message has been read already, which polling would not show."""
         return bool(self._buffer)
 
     def receive(self, wait: Callable[[], None] = lambda: None) -> Incoming:
-        """The next message, or EOFError. `wait` is called before each read, and may raise."""
+        """Return the next message, or raise EOFError. `wait` precedes each read, and may raise."""
         buffer = self._buffer
         if len(buffer) < _HEADER:
             self._fill(_HEADER, wait)

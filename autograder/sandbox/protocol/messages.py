@@ -15,6 +15,7 @@ TEXT_LIMIT = 2000
 MAX_PRINTED = 1 << 20
 MAX_OBJECTS = 200_000  # in one message
 ROOT = 0  # the number of the sandbox's `Services`
+RULE_PREFIX = "In grading, "  # begins each of the sandbox's rules, where an error quotes one
 UNSHOWN_PLOTS = "plots are not shown in grading"
 Text = Annotated[str, Meta(max_length=TEXT_LIMIT + 100)]
 Duration = Annotated[float, Meta(ge=0, le=1e6)]  # seconds
@@ -37,10 +38,12 @@ class Numbered(Struct, tag=True, array_like=True):
 
 
 class ReceiverRef(Numbered):
-    """One of the receiver's own, coming back."""
+    """An object that belongs to the message's receiver, coming back."""
 
 
 class SenderRef(Numbered):
+    """An object that stays with the message's sender. The receiver makes a proxy for it."""
+
     kind: int
     hash: int | None
 
@@ -215,6 +218,10 @@ class Error(Struct, array_like=True):
     place: Text = ""
     source: Text = ""
 
+    @property
+    def cites_sandbox_rule(self) -> bool:
+        return RULE_PREFIX in self.message
+
 
 class CellRun(Struct, array_like=True):
     """How a cell ended that ran as in Jupyter: at its first error, or at its end."""
@@ -227,7 +234,7 @@ class CellRun(Struct, array_like=True):
 
 
 class Reply(Message):
-    """To an `Operate` from either side, and to each call of a `Call`."""
+    """The answer to an `Operate` from either side, or to one call of a `Call`."""
 
     value: Parcel | None = None  # after an error in an `Operate`, the exception
     error: Error | None = None
@@ -239,7 +246,7 @@ class Reply(Message):
 
 
 def clip(text: str, limit: int = TEXT_LIMIT) -> str:
-    """Text that fits in a message, marked if it was cut."""
+    """Cut text to fit in a message, and mark it if it was cut."""
     kept = text[:limit].encode(errors="replace").decode()
     return kept + " … [cut]" if len(text) > limit else kept
 

@@ -54,6 +54,13 @@ def perform(
 
 
 class Peer:
+    """One side's table of the objects that it has given out, and of its proxies for the other's.
+
+    `wrap` turns a value into a `Parcel`, with references for what cannot be copied, and the other
+    side's `unwrap` turns those into proxies. A proxy's operations go to `ask`, which the judge's
+    `Lender` and the sandbox's `Server` each define.
+    """
+
     is_judge_side = False
 
     def __init__(self) -> None:
@@ -89,7 +96,7 @@ class Peer:
         return list(self._proxies.values())
 
     def wrap(self, box: list[Any]) -> Parcel:
-        """Takes the value out of `box`, so as to see what else on this side still refers to it."""
+        """Pack the value in `box`, and take it out to see what else here still refers to it."""
         count = self.shared.count
         try:
             changes = self.shared.changes()
@@ -123,7 +130,7 @@ class Peer:
         return value
 
     def read(self, parcel: Parcel) -> Any:
-        """A copy, with nothing shared."""
+        """Unpack a parcel as a copy, with nothing shared."""
         data = self.contents(parcel)
         self.is_unpacking = True
         try:
@@ -132,7 +139,7 @@ class Peer:
             self.is_unpacking = False
 
     def parcel(self, data: bytes) -> Parcel:
-        """Packed data with references for its objects."""
+        """Make a parcel of packed data, with references for the objects in it."""
         parcel = Parcel(data)
         if type(data) is wire.Packed:
             parcel = Parcel(bytes(data), [self.refer(value) for value in data.objects])

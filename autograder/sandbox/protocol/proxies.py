@@ -1,6 +1,6 @@
-"""Stand-ins for the objects and classes on the other side of the boundary.
+"""Proxies for the objects and classes on the other side of the boundary.
 
-Each class there has a mirror here, with the same special methods, and a proxy is an instance of it.
+Each class there has a proxy class here, with the same special methods, whose instances are proxies.
 So `isinstance`, `except` and `callable` work as usual, and everything else is passed to the owner.
 """
 
@@ -41,7 +41,7 @@ _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 class Owner(Protocol):
-    """The way to the side where the objects are."""
+    """The peer to which a proxy sends its operations."""
 
     def ask(
         self, proxy: Any, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -51,6 +51,8 @@ class Owner(Protocol):
 
 @dataclass(slots=True)
 class RemoteRef:
+    """Where a proxy's object lives: the peer that reaches it, and its number there."""
+
     owner: Owner
     number: int
     hash: int | None = None
@@ -59,7 +61,7 @@ class RemoteRef:
 
 
 def remote_ref(value: object) -> RemoteRef | None:
-    """None unless `value` is a proxy or a mirror."""
+    """Return the reference of a proxy or a proxy class, or None for any other value."""
     kind = type(value)
     if kind is ProxyType:
         ref: RemoteRef | None = type.__getattribute__(value, "__dict__").get("_remote_ref")
@@ -116,7 +118,7 @@ class Proxy:
             ref.owner.release(ref.number)
 
     def __init_subclass__(cls) -> None:
-        """A library's own must not run for a proxy class."""
+        """Do nothing, so that a library's own hook never runs for a proxy class."""
 
     __delattr__ = _delete
     __eq__, __ne__, __repr__ = map(_forward, ("__eq__", "__ne__", "__repr__"))
@@ -136,7 +138,7 @@ class ProxyType(type):
         pass
 
     def mro(cls) -> list[type]:
-        """With the ancestors' mirrors, and those of its libraries' classes that are loaded here."""
+        """Add the ancestors' proxy classes, and those library classes that are loaded here."""
         itself, proxy, *built_in = type.mro(cls)
         ancestors, libraries = type.__dict__["__dict__"].__get__(cls)["_lineage"]
         return [itself, *ancestors, proxy, *libraries, *built_in]
@@ -160,7 +162,7 @@ class ProxyType(type):
 
 
 def new_proxy_class(info: ClassInfo, ancestors: Sequence[type], ref: RemoteRef | None) -> type:
-    """`ancestors` are mirrors, in the order of the owner's MRO."""
+    """Build the proxy class for `info`. `ancestors` are proxy classes, in the owner's MRO."""
     real = _library_class(info.module, info.name)
     known = [real, *(type.__getattribute__(ancestor, "_real") for ancestor in ancestors)]
     classes = list(dict.fromkeys(c for each in known if each for c in each.__mro__[:-1]))
@@ -194,7 +196,7 @@ def new_proxy_class(info: ClassInfo, ancestors: Sequence[type], ref: RemoteRef |
 
 
 def _shadows(libraries: Sequence[type]) -> dict[str, Any]:
-    """No code of a library may run here on an object whose attributes the other side chooses."""
+    """Override libraries' special methods, which must not run on attributes that a peer chooses."""
     names = {n for c in libraries for n, v in vars(c).items() if n.startswith("__") and callable(v)}
     return {
         name: _forward(name) if name in SPECIALS else lambda *args, **kwargs: NotImplemented
@@ -207,7 +209,7 @@ def _no_attribute(self: object, name: str) -> None:
 
 
 def as_value(made: type) -> type:
-    """The class to hand out for a proxy class: the real one only if calling that is harmless."""
+    """Return the real class behind a proxy class if calling it is harmless, or else the proxy."""
     real: type | None = type.__getattribute__(made, "_real")
     return real if real and is_harmless(real) else made
 
@@ -237,7 +239,7 @@ def describe_class(kind: type, number: int, ancestors: list[int]) -> ClassInfo:
 
 
 def is_library(module: object) -> bool:
-    """Whether a module that is loaded here, by this name, is Python's own or an installed one."""
+    """Return whether this names a loaded module that is Python's own or an installed one."""
     loaded = sys.modules.get(module) if isinstance(module, str) else None
     if loaded is None or str(module).partition(".")[0] in _OUR_MACHINERY:
         return False
@@ -248,7 +250,7 @@ def is_library(module: object) -> bool:
 
 
 def _library_class(module: str, name: str) -> type | None:
-    """Nothing is imported for it."""
+    """Return a library's class by name, or None. Nothing is imported for it."""
     names = vars(sys.modules[module]) if is_library(module) else {}
     if module == "builtins":
         names = names | _UNNAMED

@@ -27,7 +27,7 @@ class SharedValues:
     """One side's table of the values that both hold. They are numbered in the order of sending."""
 
     def __init__(self, *, is_judge_side: bool) -> None:
-        """The test's side undoes the other's changes in the end."""
+        """Start an empty table. On the judge's side, `end` undoes the other side's changes."""
         self.is_judge_side = is_judge_side
         self._values: dict[int, Any] = {}
         self._numbers: dict[int, int] = {}  # by id
@@ -50,7 +50,7 @@ class SharedValues:
         self.count += 1
 
     def forget_since(self, count: int) -> None:
-        """After a message that could not be sent."""
+        """Drop the values numbered from `count` on, after a message that could not be sent."""
         self.drop(range(count, self.count))
         self.count = count
 
@@ -101,7 +101,7 @@ class SharedValues:
         return dropped
 
     def _too_costly(self) -> set[int]:
-        """Past the budget, values that have changed are kept first, and then small ones."""
+        """Return the values to drop once past the budget. Changed ones stay first, then small."""
         if self._spent <= _BUDGET:
             return set()
         ranked = sorted(self._costs, key=lambda n: (n not in self._changed, self._costs[n]))
@@ -120,7 +120,7 @@ class SharedValues:
         self.release()
 
     def release(self) -> None:
-        """Each side keeps its copies as they are now."""
+        """Stop sharing every value, and leave this side's copies as they are now."""
         for table in (self._values, self._numbers, self._noted, self._originals, self._changed):
             table.clear()
         self._spent = 0
@@ -141,7 +141,7 @@ def _is_held(value: object) -> bool:
 
 
 def _state(value: Any) -> list[Any] | bytes:
-    """The objects that a container holds, and the bytes of anything else."""
+    """Return the objects that a container holds, or the bytes of anything else."""
     if type(value) is np.ndarray and value.dtype.kind in "biufc":  # the usual case
         return value.tobytes() + str(value.shape).encode()
     if isinstance(value, dict):

@@ -52,7 +52,7 @@ _BY_TYPE: dict[type, tuple[str, Codec] | None] = {}
 
 
 def register(names: str, codec: Codec) -> None:
-    """Each name is a package and an exact class in it, such as `pandas.Series`."""
+    """Use the codec for each name, which is a package and an exact class, as `pandas.Series`."""
     _BY_NAME.update(dict.fromkeys(names.split(), codec))
 
 
@@ -61,9 +61,9 @@ def codec_named(name: str) -> Codec:
 
 
 def codec_of(kind: type) -> tuple[str, Codec] | None:
-    """A subclass has none, since it would lose its type."""
+    """Return a class's name and codec, or None. A subclass has none, as it would lose its type."""
     if type(kind) is not type and str(type(kind).__module__).startswith("autograder."):
-        return None  # a mirror, which equals the class that it stands for
+        return None  # a proxy class, which equals the class that it stands for
     if kind in _BY_TYPE:
         return _BY_TYPE[kind]
     package = str(kind.__module__).partition(".")[0].lstrip("_")
@@ -92,7 +92,7 @@ def pairs(items: Sequence[Any]) -> dict[Any, Any]:
 
 
 def refill(old: Any, new: Any) -> None:
-    """`update` for the built-in containers and their like."""
+    """Make a built-in container, or its like, hold what `new` holds, in place."""
     old.clear()
     if isinstance(old, dict):
         for key, value in new.items():

@@ -18,7 +18,7 @@ def _parts(graph: Any) -> list[Any]:
         edges = list(graph.edges(data=True))
     attributes = (list(graph._node.values()), [edge[2] for edge in edges])
     return [
-        graph.is_directed() + 2 * graph.is_multigraph(),
+        (2 if graph.is_multigraph() else 0) + (1 if graph.is_directed() else 0),
         list(position),
         array("I", [position[end] for edge in edges for end in edge[:2]]).tobytes(),
         [key for _, _, key in graph.edges(keys=True)] if graph.is_multigraph() else None,
