@@ -38,9 +38,8 @@ def limit_memory(student_mb: int) -> None:
     """Cap this process's memory, so that a test led to build something huge gets MemoryError."""
     with suppress(AttributeError, ValueError):  # macOS
         limit = psutil.Process().memory_info().data + (max(_ROOM_MB, 4 * student_mb) << 20)
-        resource.setrlimit(
-            resource.RLIMIT_DATA, (limit, resource.getrlimit(resource.RLIMIT_DATA)[1])
-        )
+        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
 
 
 def in_fork(work: Callable[[], bytes], answer: Callable[[bytes], bytes] | None = None) -> bytes:

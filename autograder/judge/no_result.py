@@ -44,10 +44,8 @@ def no_result(trial: TrialState, function: str, got: Outcome) -> Verdict:
 def not_defined(trial: TrialState, name: str) -> Verdict:
     """Return the verdict on a name that does not exist, or is still the handout's stub."""
     function = name.partition(".")[0]
-    if trial.sandbox.load_error:
-        return Verdict(
-            f"`{name}` could not be loaded: the notebook {trial.sandbox.load_error}.", "error"
-        )
+    if load_error := trial.sandbox.load_error:
+        return Verdict(f"`{name}` could not be loaded: the notebook {load_error}.", "error")
     if absent := _in_missing_file(trial, function):
         return absent
     if why := trial.sandbox.loaded.undefined.get(function):

@@ -110,10 +110,8 @@ class SolutionRunner:
 
     def also_fails(self, statement: FailedStatement) -> bool:
         """Return whether this is a statement of the handout's that fails for the solution too."""
-        question = msgpack.encode(_FailingStatements())
-        return bool(statement.provided) and statement.provided in msgpack.decode(
-            ask_parent(question)
-        )
+        question, text = msgpack.encode(_FailingStatements()), statement.provided
+        return bool(text) and text in msgpack.decode(ask_parent(question))
 
     def _rehearse(self, tests: Sequence[HiddenTest], key: str, salt: str) -> Findings:
         request = _Rehearsal(tuple(test.name for test in tests), key, salt)
@@ -125,9 +123,8 @@ class SolutionRunner:
     @cached_property
     def _failing_statements(self) -> bytes:
         with closing(self._start(self._solution, "", "everything")) as trial:
-            return msgpack.encode(
-                [statement.provided for statement in trial.sandbox.loaded.failed_statements]
-            )
+            failed = trial.sandbox.loaded.failed_statements
+            return msgpack.encode([statement.provided for statement in failed])
 
     def _run(self, solution: Submission, request: _Rehearsal) -> Findings:
         limit_memory(self._suite.assignment.limits.memory_mb)
@@ -148,13 +145,11 @@ class SolutionRunner:
                 found.own_seconds[COLLECTING.name] = trial.collecting.own_seconds
                 if raised:
                     failed = trial.started.loaded.failed_statements if trial.started else []
-                    why = "; ".join(
-                        [describe(run.verdict or raised), *(each.reason for each in failed[:1])]
-                    )
+                    reasons = [describe(run.verdict or raised), *(s.reason for s in failed[:1])]
                     if (run.verdict or run.last_error or trial.notes) and not run.overran:
                         found.stopped.add(name)
                     crossing = run.cannot_cross or isinstance(raised, CrossingError)
-                    found.faults[name] = SolutionFault(name, why, crossing)
+                    found.faults[name] = SolutionFault(name, "; ".join(reasons), crossing)
                 else:
                     found.passed.add(name)
         found.precedents[ANYWHERE] = set().union(*found.precedents.values())

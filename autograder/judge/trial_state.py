@@ -44,9 +44,8 @@ class Run:
 
     def draw(self) -> np.random.Generator:
         if self.rng is None:
-            self.rng = np.random.default_rng(
-                int.from_bytes(hashlib.sha256(self.seed.encode()).digest())
-            )
+            digest = hashlib.sha256(self.seed.encode()).digest()
+            self.rng = np.random.default_rng(int.from_bytes(digest))
         return self.rng
 
     def keeps_call(self, is_top_level: bool) -> bool:

@@ -96,7 +96,6 @@ def _prepared_judge(suite: Suite, launcher: Launcher, confined: bool) -> Judge:
 
 def _grade_in_fork(judge: Judge, submission: Submission, scope: Scope) -> Result:
     """Grade in a fork, so that no change to the suite's objects, classes or modules lasts."""
-    packed = in_fork(
-        lambda: msgpack.encode(judge.grade(submission, scope)), judge.solution_runner.answer
-    )
+    answer = judge.solution_runner.answer
+    packed = in_fork(lambda: msgpack.encode(judge.grade(submission, scope)), answer)
     return msgpack.decode(packed, type=Result)

@@ -84,11 +84,8 @@ def _the_judges_own(assignment: Assignment, module: str, given: Any, name: str) 
     """Return a library or provided helper, which students may not replace, or else NO_VALUE."""
     if given and name in vars(given):
         value = vars(given)[name]
-        classes = {
-            n
-            for n, v in vars(given).items()
-            if getattr(v, "__module__", "") == module and isinstance(v, type)
-        }
+        own = {n: v for n, v in vars(given).items() if getattr(v, "__module__", "") == module}
+        classes = {n for n, v in own.items() if isinstance(v, type)}
         if isinstance(value, FunctionType) and classes.isdisjoint(names_used(value.__code__)):
             return value
         if not callable(value) and type(value).__name__ not in classes:

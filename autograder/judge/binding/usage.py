@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -106,12 +106,10 @@ def names_used_by(assignment: Assignment, tests: Iterable[HiddenTest]) -> list[s
 @cache
 def _nodes(suite: Path) -> list[ast.AST]:
     kinds = (ast.Import, ast.ImportFrom, ast.Attribute, ast.Call)
-    return [node for tree in _trees(suite) for node in ast.walk(tree) if isinstance(node, kinds)]
-
-
-def _trees(suite: Path) -> Iterator[ast.AST]:
+    nodes: list[ast.AST] = []
     for path in sorted([*suite.rglob("*.py"), *suite.parent.glob("conftest.py")]):
         source = path.read_bytes()
         if b"student" in source or path.name != "answers.py":
             with suppress(SyntaxError, ValueError):  # pytest says what is wrong with it
-                yield ast.parse(source)
+                nodes += [node for node in ast.walk(ast.parse(source)) if isinstance(node, kinds)]
+    return nodes

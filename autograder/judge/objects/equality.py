@@ -35,9 +35,8 @@ class EqualityProbe:
         if len(makers) < _MAX_MAKERS:
             with suppress(wire.WireError):
                 packed = wire.pack((args, kwargs))
-                is_safe = len(packed) < _MAX_PACKED and all(
-                    map(remote_ref, wire.objects_in(packed))
-                )
+                is_small = len(packed) < _MAX_PACKED
+                is_safe = is_small and all(map(remote_ref, wire.objects_in(packed)))
                 makers.append((function, packed if is_safe else b""))
 
     def check(self, proxy: Any, other: Any, operation: str) -> None:

@@ -150,9 +150,8 @@ class Handles:
             return swallows is True and args[1] is not None and self._trial.permits(key)
         value = self._send(proxy, operation, args, kwargs)
         if operation == "__len__" and not (type(value) is int and value <= MAX_LENGTH):
-            raise self._trial.fail(
-                Verdict(f"A `{_class_name(proxy)}` claims an impossible length.")
-            )
+            message = f"A `{_class_name(proxy)}` claims an impossible length."
+            raise self._trial.fail(Verdict(message))
         return value
 
     def _call(self, proxy: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -151,11 +151,9 @@ def _temporary_folder(real: Callable[[], str]) -> str:
     while frame and frame.f_globals is vars(tempfile):
         frame = frame.f_back
     trial = running.trial
-    return (
-        str(trial.sandbox.folder)
-        if running.is_grading and trial and _is_test_code(frame)
-        else real()
-    )
+    if running.is_grading and trial and _is_test_code(frame):
+        return str(trial.sandbox.folder)
+    return real()
 
 
 @cache

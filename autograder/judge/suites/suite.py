@@ -19,12 +19,7 @@ from autograder.judge import plugin, running
 from autograder.judge.binding import trials
 from autograder.judge.binding.usage import imports_student, uses_mock
 from autograder.judge.handout import graded_cells
-from autograder.judge.markers import (
-    COLLECTING,
-    HiddenTest,
-    by_place,
-    hidden_tests,
-)
+from autograder.judge.markers import COLLECTING, HiddenTest, by_place, hidden_tests
 from autograder.judge.objects import patches
 from autograder.judge.suites import direct, hypothesis_tests
 from autograder.judge.suites.fresh_start import FreshStart
@@ -265,8 +260,6 @@ def describe(error: BaseException | None) -> str:
     if error is None:
         return "pytest could not collect it; run pytest on it to see why"
     text = " ".join(str(error).split())[:300]
-    return (
-        text
-        if isinstance(error, SuiteError | Verdict)
-        else f"{type(error).__name__}: {text}".rstrip(": ")
-    )
+    if isinstance(error, SuiteError | Verdict):
+        return text
+    return f"{type(error).__name__}: {text}".rstrip(": ")

@@ -147,12 +147,9 @@ def _holds_only_numbers(items: list[Any] | tuple[Any, ...]) -> bool:
 
 def equal(got: Any, needed: Any) -> Mismatch | None:
     if remote_ref(got):
-        is_same = remote_ref(needed) and got == needed
-        return (
-            None
-            if is_same
-            else Mismatch("type", f"returned {kind(got)} where {kind(needed)} was needed")
-        )
+        if remote_ref(needed) and got == needed:
+            return None
+        return Mismatch("type", f"returned {kind(got)} where {kind(needed)} was needed")
     if aspects := _aspects(got, needed):
         return _other_aspect(got, aspects, equal)
     got, needed = map(_plain, _comparable(got, needed))
@@ -204,9 +201,8 @@ def _other_aspect(
             fault = f"the wrong {name}"
             if not are_values and _is_reordering(own.get(name), value):
                 fault = f"its {name} in the wrong order"
-            return Mismatch(
-                "values" if are_values else "shape", f"returned {kind(got)} with {fault}"
-            )
+            stage: Stage = "values" if are_values else "shape"
+            return Mismatch(stage, f"returned {kind(got)} with {fault}")
     return None
 
 

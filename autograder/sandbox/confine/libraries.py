@@ -33,7 +33,7 @@ class Libraries:
         self._above_hidden = {parent for path in self._hidden for parent in path.parents}
 
     def readable(self) -> list[Path]:
-        """Landlock only allows, so a folder that holds a hidden path is allowed entry by entry."""
+        """List the paths to allow. Landlock cannot deny, so hidden ones' siblings go one by one."""
         return [path for root in self.roots for path in self._around_hidden(root)]
 
     def _around_hidden(self, path: Path) -> Iterator[Path]:

@@ -30,14 +30,13 @@ from autograder.sandbox.guest.work import LoadedWork
 from autograder.sandbox.protocol import messages, wire
 from autograder.sandbox.protocol.channel import Channel
 
+_Control = messages.Configure | messages.Fork | messages.Reap
 _REQUESTS: msgpack.Decoder[Request] = msgpack.Decoder(Request)
 
 
 def main() -> None:
     """Serves the judge on standard input until it goes away, then leaves nothing behind."""
-    control = Channel(
-        socket.socket(fileno=0), msgpack.Decoder(messages.Configure | messages.Fork | messages.Reap)
-    )
+    control = Channel(socket.socket(fileno=0), msgpack.Decoder(_Control))
     workspace = Path.cwd()
     warnings.simplefilter("ignore")
     try:
@@ -48,9 +47,7 @@ def main() -> None:
     os._exit(0)
 
 
-def _serve(
-    control: Channel[messages.Configure | messages.Fork | messages.Reap], workspace: Path
-) -> None:
+def _serve(control: Channel[_Control], workspace: Path) -> None:
     settings = control.receive()
     assert isinstance(settings, messages.Configure)
     try:

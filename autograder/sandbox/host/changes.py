@@ -109,11 +109,8 @@ class ChangeWatcher:
         is_constructed = isinstance(target, type) and operation == "__call__"
         if is_constructed or getrefcount(box[0]) <= _UNREFERENCED:
             items = box[0] if type(box[0]) in (list, tuple) else ()
-            new = [
-                i
-                for i in range(min(len(items), _MAX_ITEMS))
-                if getrefcount(items[i]) <= _UNREFERENCED
-            ]
+            positions = range(min(len(items), _MAX_ITEMS))
+            new = [i for i in positions if getrefcount(items[i]) <= _UNREFERENCED]
             self._adopt([box[0], *(items[i] for i in new)], owner)
         if type(box[0]) in wire.PLAIN or not _is_defined_by_suite(owner):
             return None

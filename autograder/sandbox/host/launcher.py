@@ -39,6 +39,10 @@ class SandboxError(Exception):
     """The sandbox itself failed. No student is to blame."""
 
 
+class UnconfinableError(AutograderError):
+    """This machine cannot confine student code."""
+
+
 def start_python(
     module: str, environment: Mapping[str, str], *, cwd: Path | str
 ) -> tuple["subprocess.Popen[bytes]", socket.socket]:
@@ -135,12 +139,6 @@ class Launcher:
         remove_tree(self.workspace)
 
 
-class UnconfinableError(AutograderError):
-    pass
-
-
 def unavailable(problem: str) -> AutograderError:
-    return UnconfinableError(
-        f"student code cannot be confined on this machine: {problem}. "
-        "--no-sandbox grades without confinement"
-    )
+    message = f"student code cannot be confined on this machine: {problem}. "
+    return UnconfinableError(message + "--no-sandbox grades without confinement")

@@ -191,9 +191,8 @@ class Lender(Peer):
         with suppress(TypeError):  # one written in C stays as it is, and the sandbox has a copy
             made = proxies.new_proxy_class(proxies.describe_class(kind, 0, []), [], None)
             object.__setattr__(value, "__class__", made)
-            object.__getattribute__(value, "__dict__")["_remote_ref"] = RemoteRef(
-                self, number, hash=id(value) >> 4
-            )
+            ref = RemoteRef(self, number, hash=id(value) >> 4)
+            object.__getattribute__(value, "__dict__")["_remote_ref"] = ref
             self._proxies[number] = value
             self._became_handles.append((value, kind))
 
@@ -250,9 +249,8 @@ def _is_changeable(value: Any) -> bool:
 
 
 def _home(value: Any) -> str:
-    return str(
-        getattr(value if isinstance(value, (type, *_FUNCTIONS)) else type(value), "__module__", "")
-    )
+    owner = value if isinstance(value, (type, *_FUNCTIONS)) else type(value)
+    return str(getattr(owner, "__module__", ""))
 
 
 def _is_lent(value: Any) -> bool:

@@ -120,13 +120,10 @@ class Loader:
         brief = _HURRIED_SECONDS if self.is_cut_down else limits.statement_seconds
         position, allowed = None, limits.load_seconds
         started, is_patient, longest = 0.0, True, 0.0
+        load = messages.Load(self._cells, self._graded, self._left_out, self._extent, self._program)
         try:
             process.allow(allowed)
-            process.send(
-                messages.Load(
-                    self._cells, self._graded, self._left_out, self._extent, self._program
-                )
-            )
+            process.send(load)
             for _ in range(MAX_STATEMENTS):
                 message = process.receive()
                 spent = process.spent

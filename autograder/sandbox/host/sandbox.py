@@ -224,9 +224,8 @@ class Sandbox:
             self.close()
             if is_limited or not isinstance(error, watchdog.OverBudget):
                 raise
-            outcomes[replies - 1 :] = [
-                Outcome(stopped=StoppedError("ran out of time", timed_out=True))
-            ]
+            late = StoppedError("ran out of time", timed_out=True)
+            outcomes[replies - 1 :] = [Outcome(stopped=late)]
         return outcomes
 
     def _converse(

@@ -254,6 +254,5 @@ def clip(text: str, limit: int = TEXT_LIMIT) -> str:
 def place(position: Position) -> str:
     file, cell, line = position
     words = [f"{word} {number}" for word, number in (("cell", cell), ("line", line)) if number > 0]
-    return ", ".join(filter(None, [file, *words])) or (
-        "the handout's set-up" if cell else "the file"
-    )
+    fallback = "the handout's set-up" if cell else "the file"
+    return ", ".join(filter(None, [file, *words])) or fallback

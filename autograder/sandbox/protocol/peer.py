@@ -154,10 +154,8 @@ class Peer:
             return parcel.data
         try:
             for info in parcel.classes:
-                require(
-                    len(self._proxy_classes) < MAX_CLASSES
-                    and info.number not in self._proxy_classes
-                )
+                require(len(self._proxy_classes) < MAX_CLASSES)
+                require(info.number not in self._proxy_classes)
                 ancestors = [self._proxy_classes[number] for number in info.ancestors]
                 ref = RemoteRef(self, info.number)
                 self._proxy_classes[info.number] = proxies.new_proxy_class(info, ancestors, ref)

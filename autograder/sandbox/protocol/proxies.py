@@ -63,14 +63,12 @@ class RemoteRef:
 def remote_ref(value: object) -> RemoteRef | None:
     """Return the reference of a proxy or a proxy class, or None for any other value."""
     kind = type(value)
+    ref: RemoteRef | None = None
     if kind is ProxyType:
-        ref: RemoteRef | None = type.__getattribute__(value, "__dict__").get("_remote_ref")
-        return ref
-    return (
-        object.__getattribute__(value, "__dict__").get("_remote_ref")
-        if type(kind) is ProxyType
-        else None
-    )
+        ref = type.__getattribute__(value, "__dict__").get("_remote_ref")
+    elif type(kind) is ProxyType:
+        ref = object.__getattribute__(value, "__dict__").get("_remote_ref")
+    return ref
 
 
 def _forward(operation: str) -> Callable[..., Any]:

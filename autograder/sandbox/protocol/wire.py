@@ -64,8 +64,11 @@ class Opaque:
 
 
 def pack(value: object, *, lenient: Leniency = False, sharing: Sharing | None = None) -> bytes:
-    """If `lenient`, NumPy's scalars become Python's and, unless it is "scalars", whatever else
-    amounts to a built-in container or number becomes one."""
+    """Encode a value for the other side, or raise WireError.
+
+    If `lenient`, NumPy's scalars become Python's and, unless it is "scalars", whatever else amounts
+    to a built-in container or number becomes one.
+    """
     packer = _Packer(lenient, sharing)
     try:
         tree = msgpack.encode(packer.flatten(value, MAX_DEPTH))
@@ -98,7 +101,7 @@ def objects_in(data: bytes) -> Sequence[Any]:
 
 
 def footprint(data: bytes) -> int:
-    """About the memory that unpacking takes."""
+    """Estimate the bytes of memory that unpacking `data` takes."""
     return len(data) + 40 * min(int.from_bytes(data[:4]), len(data))
 
 
@@ -111,7 +114,7 @@ def is_changeable(value: object) -> bool:
 
 
 def plain_value(value: Any) -> Any:
-    """The built-in value that an object of some other class amounts to, or NO_VALUE."""
+    """Return the built-in value that an object of some other class amounts to, or NO_VALUE."""
     if isinstance(value, np.generic):
         return value.item() if value.dtype.kind not in "Mm" else NO_VALUE
     if isinstance(value, str | UserString):

@@ -22,7 +22,7 @@ _SCALARS = """bool bool_ int8 int16 int32 int64 longlong uint8 uint16 uint32 uin
 
 
 def is_raw(dtype: np.dtype) -> bool:
-    """Whether an array's bytes are all there is to it."""
+    """Return whether an array of this dtype is nothing more than its bytes."""
     return bool(_DTYPE.fullmatch(dtype.str)) and dtype.itemsize > 0
 
 
@@ -32,7 +32,7 @@ def raw_dtype(name: str) -> np.dtype:
 
 
 def array(value: Any, kinds: str = "") -> np.ndarray:
-    """The part itself, once it is known to be an array: anything else could be costly to read."""
+    """Return the value if it is an array, or raise: anything else could be costly to read."""
     require(type(value) is np.ndarray and (not kinds or value.dtype.kind in kinds))
     return np.asarray(value)
 
@@ -44,7 +44,7 @@ def overwrite(old: np.ndarray, new: np.ndarray) -> None:
 
 
 def _parts(whole: np.ndarray) -> list[Any]:
-    """Of an array of objects or of records."""
+    """Split an array of objects or of records into simpler values."""
     if whole.dtype.names:
         return [whole.dtype.names, *(whole[name] for name in whole.dtype.names)]
     if whole.dtype.kind != "O":
@@ -55,10 +55,8 @@ def _parts(whole: np.ndarray) -> list[Any]:
 def _build(names: tuple[str, ...] | None, *parts: Any) -> np.ndarray:
     if names is None:
         shape, *items = parts
-        require(
-            all(type(n) is int and n >= 0 for n in shape)
-            and prod(n or 1 for n in shape) <= len(items) + 2**16
-        )
+        require(all(type(n) is int and n >= 0 for n in shape))
+        require(prod(n or 1 for n in shape) <= len(items) + 2**16)
         return np.fromiter(items, object, len(items)).reshape(shape)
     columns = [array(part) for part in parts]
     shape = min((column.shape for column in columns), key=len)
@@ -91,7 +89,7 @@ def _side_limit(name: str) -> int:
 
 
 def _sparse(name: str, shape: tuple[int, int], rows: Any, columns: Any, data: Any) -> Any:
-    """Through the one format whose constructor checks every index: compiled code trusts them."""
+    """Build a sparse matrix through COO, which alone checks the indices that C code trusts."""
     import scipy.sparse
 
     require(name in _SPARSE and len(shape) == 2 and max(shape) <= _side_limit(name))

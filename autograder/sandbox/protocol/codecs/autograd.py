@@ -123,7 +123,7 @@ def _link() -> Any:
 
 @cache
 def _anchor() -> Any:
-    """A node that only `backward` reaches, since nobody can ask `autograd.grad` for its leaf."""
+    """Return a node that only `backward` reaches, as nobody can ask `grad` for its leaf."""
 
     def forward(node: Any, leaf: Any, values: Any, accumulate: Any) -> Any:
         node.set_materialize_grads(False)

@@ -28,7 +28,7 @@ def _pd() -> Any:
 
 
 def _column(values: Any) -> Any:
-    """An array, or a tuple that starts with the kind of column. `values` is a series or index."""
+    """Encode a series or index as an array, or as a tuple that starts with its kind."""
     pd, dtype, held = _pd(), values.dtype, values.array
     if isinstance(dtype, np.dtype):
         whole = np.asarray(values)
@@ -51,7 +51,7 @@ def _column(values: Any) -> Any:
 
 
 def _packed_texts(texts: np.ndarray) -> np.ndarray:
-    """Among the arrays, where there is room for a long column."""
+    """Pack texts as an array, since a message has room for a long column only among its arrays."""
     try:
         return np.frombuffer(msgpack.encode(texts.tolist()), np.uint8)
     except TypeError:  # subclasses of str
@@ -120,7 +120,7 @@ def _frame_parts(frame: Any) -> list[Any]:
 
 
 def _frame_snapshot(frame: Any) -> list[Any]:
-    """Text is told apart by its addresses, which cannot be reused while the iterator lives."""
+    """Sum up a frame, with text by its addresses, which the iterator keeps from being reused."""
     parts: list[Any] = [frame.index, frame.columns]
     for _, column in frame.items():
         if getattr(column.dtype, "storage", None) == "python":
@@ -140,14 +140,12 @@ def _frame(index: Any, names: Any, *columns: Any) -> Any:
 
 
 def _cells(values: Any) -> Any:
-    """As a suite compares them: numbers as one array, whatever their dtype."""
+    """Return a column as a suite compares it: numbers as one array, whatever their dtype."""
     pd = _pd()
     if pd.api.types.is_numeric_dtype(values.dtype) and not pd.api.types.is_bool_dtype(values.dtype):
-        return (
-            values.to_numpy()
-            if isinstance(values.dtype, np.dtype)
-            else values.to_numpy(float, na_value=np.nan)
-        )
+        if isinstance(values.dtype, np.dtype):
+            return values.to_numpy()
+        return values.to_numpy(float, na_value=np.nan)
     return [None if missing else item for item, missing in zip(values, values.isna(), strict=True)]
 
 
@@ -220,7 +218,7 @@ def _frame_source(frame: Any, source: Source) -> str:
 
 
 def _take(table: Any, axis: int, kept: list[int]) -> Any:
-    """Rows only: a function finds its columns by name."""
+    """Return the `kept` rows. Columns all stay, since a function finds them by name."""
     if axis:
         return table
     is_numbered = not _option("index", table.index, repr)
@@ -243,12 +241,7 @@ def _scalar_source(value: Any, source: Source) -> str:
 
 
 def _scalar(parts: Any, build: Any) -> Codec:
-    return Codec(
-        parts=parts,
-        build=build,
-        source=_scalar_source,
-        imports=_IMPORT,
-    )
+    return Codec(parts=parts, build=build, source=_scalar_source, imports=_IMPORT)
 
 
 def _timestamp(moment: Any, zone: Any) -> Any:

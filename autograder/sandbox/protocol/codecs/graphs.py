@@ -10,7 +10,7 @@ _KINDS = ("Graph", "DiGraph", "MultiGraph", "MultiDiGraph")
 
 
 def _parts(graph: Any) -> list[Any]:
-    """Edges are pairs of positions in the node list; attributes travel only if present."""
+    """Split a graph into nodes, edges as pairs of their positions, and any attributes."""
     position = {node: index for index, node in enumerate(graph)}
     if graph.is_directed() and not graph.is_multigraph():  # quicker than its edge view
         edges = [(a, *end) for a, ends in graph.adjacency() for end in ends.items()]

@@ -33,7 +33,7 @@ def _items(mapping: Any) -> list[Any]:
 
 
 def _take(whole: Any, axis: int, kept: list[int]) -> Any:
-    """A copy keeps what else the container holds, such as a default or a greatest length."""
+    """Return the `kept` items in a copy, which keeps the container's default or greatest length."""
     is_mapping, part = isinstance(whole, dict), whole.copy()
     items = list(whole.items() if is_mapping else whole)
     refill(part, (dict if is_mapping else list)(items[at] for at in kept))

@@ -70,7 +70,7 @@ def _parts(tensor: Any) -> list[Any]:
 
 
 def _history(tensor: Any, sharing: Sharing | None) -> list[Any]:
-    """A test's own weights may give its expected values, so they go only if it passes them."""
+    """Return a tensor's history. A test's weights go only if passed, as they may give answers."""
     room = _MAX_SOURCE_BYTES
 
     def may_share(leaf: Any) -> bool:
@@ -102,7 +102,7 @@ def _build(
 
 
 def _update(old: Any, new: Any) -> None:
-    """Through `data`, so that a graph that has saved the tensor can still be used."""
+    """Update a tensor in place, through `data`, so that a graph that has saved it still works."""
     torch = _torch()
     if not new.is_leaf:  # it took part in a computation in place
         with torch.enable_grad():
@@ -125,7 +125,7 @@ def _copy(tensor: Any) -> Any:
 
 
 def _is_held(tensor: Any) -> bool:
-    """By a graph, or by a view such as `weight.data`. One user of the storage is our question."""
+    """Return whether a graph or a view holds the tensor. Asking adds one user of its storage."""
     users = _torch()._C._storage_Use_Count(tensor.untyped_storage()._cdata)
     return bool(tensor._use_count() > 1 or users > 2)
 
