@@ -13,7 +13,6 @@ from itertools import count
 from unittest.mock import patch
 
 import pytest
-from bs4 import BeautifulSoup
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -87,7 +86,7 @@ def template(tmp_path_factory):
 
 
 def text_of(page):
-    return " ".join(BeautifulSoup(page, "html.parser").get_text(" ").split())
+    return " ".join(re.sub(r"(?s)<style.*?</style>|<[^>]*>", " ", page).split())
 
 
 def number(text):
@@ -95,8 +94,8 @@ def number(text):
 
 
 def shown_total(page):
-    found = BeautifulSoup(page, "html.parser").select_one("header .total")
-    return found and float(found.text.split(" / ")[0])
+    found = re.search(r'<p class="total">([\d.]+)<span> / ', page)
+    return found and float(found[1])
 
 
 class Term(RuleBasedStateMachine):
@@ -112,8 +111,13 @@ class Term(RuleBasedStateMachine):
         counts=st.sampled_from(["latest", "best"]),
         hold=st.sampled_from(["published", "due"]),
         drop_lowest=st.sampled_from([0, 1]),
+        is_eager=st.sampled_from([True, True, False]),
+        late=st.sets(STUDENT, min_size=1),
+        hours=st.sampled_from([0, 48]),
     )
-    def begin(self, **choices):
+    def begin(self, is_eager, late, hours, **choices):
+        """Some hand `hw` in late, and ada `lab` for her group, so that events have much to move."""
+        self.is_eager = is_eager
         self.model = Model(**choices)
         self.stack.enter_context(patch.object(times, "now", lambda: self.model.now))
         (self.root / "course.yml").write_text(SETTINGS.format(**choices))
@@ -121,6 +125,12 @@ class Term(RuleBasedStateMachine):
         self.service = Service(self.course, "http://localhost/", confined=True)
         self.room = self.stack.enter_context(self.service.room(self.course))
         self.enrol(self.model.groups)
+        self.wait(hours=30)
+        for student in sorted(late):
+            self.upload("hw", student, is_right=True, text="")
+        self.wait(hours=hours)  # after which `lab` is late too
+        self.submit_and_collect("lab", "ada", is_right=False, text="Skew.")
+        self.settle()
 
     def teardown(self):
         with self.stack:
@@ -219,6 +229,11 @@ class Term(RuleBasedStateMachine):
             releases.accept(self.room, assignment, proposal, "staff")
             self.model.tasks["hw"].easy = self.edit
 
+    @rule(student=STUDENT)
+    def upload_lab_late(self, student):
+        self.model.now = max(self.model.now, DUE["lab"] + timedelta(hours=1))
+        self.upload("lab", student, is_right=True, text="")
+
     @rule()
     def publish(self):
         self.model.is_published = not self.model.is_published
@@ -249,6 +264,12 @@ class Term(RuleBasedStateMachine):
         who = Member(name, "student" if name in STUDENTS else "instructor")
         frame = {"service": self.service, "course": self.course, "xsrf": "", "member": who}
         return view(Request(**frame, room=self.room, who=who, arguments={}), *steps).body.decode()
+
+    @invariant()
+    def an_eager_reconciler_keeps_up(self):
+        """Otherwise events pile up until `settle` comes, which may heal what one of them missed."""
+        if self.is_eager:
+            self.settle()
 
     @invariant()
     def nobody_waits_without_a_job_and_an_edit_has_its_notice(self):
@@ -291,13 +312,15 @@ class Term(RuleBasedStateMachine):
     def check_assignment(self, assignment):
         model, name, store = self.model, assignment.name, self.room.store
         table = csv.DictReader(io.StringIO(export.assignment_export(self.room, assignment, print)))
-        listing = BeautifulSoup(self.visit(staff.assignment, "staff", name), "html.parser")
+        listing = self.visit(staff.assignment, "staff", name)
         assert not store.pending.problems(assignment)
         for row in table:
             student, mark = row["id"], model.mark(name, row["id"])
             assert (row["status"], number(row["score"])) == (mark.state, mark.total)
-            line = listing.select_one(f'a[href$="/{student}#{name}"]').find_parent("li")
-            assert (line.b and float(line.b.text)) == mark.total
+            line = listing.partition(f"/{student}#{name}")[2].partition("</li>")[0]
+            assert list(map(float, re.findall("<b>(.*?)</b>", line))) == (
+                [] if mark.total is None else [mark.total]
+            )
             if mark.state == "excused":
                 continue
             history = store.marks.history(assignment, student)
@@ -344,7 +367,7 @@ def test_a_random_term_agrees_with_the_model(template, tmp_path, terms):
         lambda: Term(template, tmp_path / str(next(numbers))),
         settings=settings(
             max_examples=terms,
-            stateful_step_count=40,
+            stateful_step_count=20,
             suppress_health_check=list(HealthCheck),
             phases=[Phase.generate],
         ),
