@@ -135,7 +135,7 @@ def _sum(work: StudentWork, rules: Rules, attempt: Attempt, marks: Marks, adjust
         out_of=round(sum(mark.max_score for mark in marks.values()), 6),
         earned=earned,
         penalty=penalty,
-        penalty_rule=rules.penalty_rule(attempt, earned, at_stake) if penalty else "",
+        penalty_rule=rules.explain_penalty(attempt, earned, at_stake) if penalty else "",
         adjustment=adjustment,
         reason=work.overrides.reason if adjustment else "",
     )

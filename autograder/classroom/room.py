@@ -115,6 +115,7 @@ class Classroom:
         return {name: {who: found[name][who] for who in sorted(students[name])} for name in found}
 
     def everyone(self, course: Course) -> set[str]:
+        """Return all who are among the `students` of any assignment, on the roster or not."""
         return {student for each in course.assignments for student in self.students(each)}
 
     def totals(self, course: Course, only: Collection[str] | None = None) -> Iterator[CourseTotal]:

@@ -11,6 +11,7 @@ from autograder.cli.authoring import print_findings
 from autograder.cli.common import (
     account,
     no_sandbox_option,
+    open_classroom,
     open_judge_cache,
     plain,
     progress_bar,
@@ -94,7 +95,6 @@ def _print_taken(taken: AdoptionOutcome, assignment: Assignment) -> None:
 
 def _compare(adoption: Adoption, assignments: list[Assignment], *, confined: bool) -> None:
     from autograder.adapters.adoption import history
-    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.classroom.grading import GradeOptions, grade
 
     def shown(mark: float | None) -> str:

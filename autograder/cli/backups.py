@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from autograder.cli.common import find_course
+from autograder.cli.common import find_course, output_option
 from autograder.errors import AutograderError
 from autograder.words import count
 
@@ -16,14 +16,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="The .tar.gz to write.",
-)
+@output_option("The .tar.gz to write.", required=True)
 def backup(output: Path) -> None:
     """Save the gradebook, attempts, releases and keys in one file. `serve` may go on running."""
     course = find_course()

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,6 +14,7 @@ from autograder.errors import AutograderError
 
 if TYPE_CHECKING:
     from autograder.classroom.judge_cache import JudgeCache
+    from autograder.classroom.room import Classroom
     from autograder.course import Assignment, Course
     from autograder.store.records import Change
 
@@ -22,6 +23,17 @@ no_sandbox_option = click.option(
     is_flag=True,
     help="Run student code without confinement, where the system offers none.",
 )
+
+
+def output_option(help: str, *, required: bool = False) -> Callable[[Any], Any]:
+    kind = click.Path(dir_okay=False, path_type=Path)
+    return click.option("-o", "--output", type=kind, metavar="FILE", help=help, required=required)
+
+
+def open_classroom(course: Course) -> AbstractContextManager[Classroom]:
+    from autograder.adapters.nbgrader import mirror
+
+    return mirror.open_classroom(course)
 
 
 def find_course() -> Course:

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from autograder.cli.common import account, describe_change, find_assignment, plain, say
+from autograder.cli.common import (
+    account,
+    describe_change,
+    find_assignment,
+    open_classroom,
+    plain,
+    say,
+)
 
 if TYPE_CHECKING:
     from autograder.classroom.room import Classroom
@@ -90,7 +97,6 @@ def publish(name: str, undo: bool) -> None:
     """Let students see the marks and feedback that course.yml holds back."""
     assignment = find_assignment(name)
 
-    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.classroom import actions
     from autograder.classroom.reconcile import catch_up
 
@@ -103,7 +109,6 @@ def publish(name: str, undo: bool) -> None:
 @contextmanager
 def _deciding(assignment: Assignment, student: str) -> Iterator[Classroom]:
     """Open the course for a decision about a student, and then print each mark that it moved."""
-    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.classroom.reconcile import catch_up
 
     course = assignment.course
@@ -130,7 +135,7 @@ def rename(old: str, new: str) -> None:
     """Move an assignment's attempts and marks to the name that course.yml now gives it."""
     assignment = find_assignment(new)
 
-    from autograder.adapters.nbgrader.mirror import open_classroom, rename_assignment
+    from autograder.adapters.nbgrader.mirror import rename_assignment
 
     with open_classroom(assignment.course) as room:
         rename_assignment(room, old, assignment)

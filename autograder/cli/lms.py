@@ -13,6 +13,8 @@ from autograder.cli.common import (
     account,
     find_assignment,
     find_course,
+    open_classroom,
+    output_option,
     plain,
     save,
     say,
@@ -56,7 +58,6 @@ def roster(
     import msgspec
 
     from autograder.adapters.lms.roster import students_in
-    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.classroom.reconcile import catch_up
 
     if not file and (replace or id_column or encoding or groups_for):
@@ -151,13 +152,7 @@ def _print_roster(shown: list[Student], total: int) -> None:
 
 @click.command()
 @click.argument("name", required=False)
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Write to FILE instead of printing.",
-)
+@output_option("Write to FILE instead of printing.")
 @click.option("--sheet", type=_FILE, help="Fill in this gradebook sheet from Canvas or Moodle.")
 @click.option("--column", metavar="TITLE", help="The sheet's column for NAME, or a new one.")
 @click.option(
@@ -204,7 +199,6 @@ def export(
 
     from autograder.adapters.lms import export, gradebooks
     from autograder.adapters.lms.sheets import csv_bytes
-    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.classroom.notices import unlisted_notices
 
     course = find_course()

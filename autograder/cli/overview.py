@@ -13,6 +13,8 @@ from autograder.cli.common import (
     describe_change,
     find_assignment,
     find_course,
+    open_classroom,
+    output_option,
     plain,
     save,
     warn,
@@ -48,7 +50,6 @@ def status(name: str | None, student: str | None) -> None:
     course = find_course()
     assignments = [course.assignment(name)] if name else course.assignments
 
-    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.classroom.notices import unlisted_notices
 
     with open_classroom(course) as room:
@@ -152,18 +153,11 @@ def _print_student(room: Classroom, assignment: Assignment, student: str) -> Non
 
 @click.command()
 @click.argument("name")
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Write to FILE instead of state/NAME-report.html.",
-)
+@output_option("Write to FILE instead of state/NAME-report.html.")
 def report(name: str, output: Path | None) -> None:
     """Write a page on how the class did, and what to teach again."""
     assignment = find_assignment(name)
 
-    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.classroom.pages import report_page
 
     with open_classroom(assignment.course) as room:

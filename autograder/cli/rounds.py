@@ -15,6 +15,7 @@ from autograder.cli.common import (
     describe_change,
     find_assignment,
     no_sandbox_option,
+    open_classroom,
     open_judge_cache,
     plain,
     progress_bar,
@@ -48,7 +49,6 @@ def release(name: str, skip_audit: bool, no_sandbox: bool) -> None:
     """Build and audit an assignment, then put it in the exchange."""
     assignment = find_assignment(name)
 
-    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.adapters.nbgrader.release import release
     from autograder.authoring.readiness import GapsError, build_for_release, require_no_gap
     from autograder.classroom.reconcile import catch_up
@@ -99,7 +99,6 @@ def collect(name: str, download: Path | None, worksheet: Path | None, undo: bool
     assignment = find_assignment(name)
 
     from autograder.adapters.nbgrader.collect import Collection, collect
-    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.classroom.filing import file_attempts, withdraw
     from autograder.classroom.reconcile import catch_up
 
@@ -167,7 +166,6 @@ def grade(
         raise click.UsageError("--watch does not go with --student, --dry-run or --force")
     assignment = find_assignment(name)
 
-    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.classroom import grading
 
     options = grading.GradeOptions(
@@ -273,7 +271,6 @@ def return_(
     assignment = find_assignment(name)
     publish = archive is None and not draft
 
-    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.classroom.returning import return_pages
 
     with open_classroom(assignment.course) as room, progress_bar("Returning") as show:

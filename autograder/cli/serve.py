@@ -8,7 +8,15 @@ from urllib.parse import urlsplit
 
 import click
 
-from autograder.cli.common import find_course, no_sandbox_option, plain, save, say
+from autograder.cli.common import (
+    find_course,
+    no_sandbox_option,
+    open_classroom,
+    output_option,
+    plain,
+    save,
+    say,
+)
 from autograder.errors import AutograderError
 
 _PORT = 8700
@@ -81,13 +89,7 @@ def serve(port: int | None, host: str | None, url: str | None, no_sandbox: bool)
 @click.option("--assistant", "assistants", multiple=True, metavar="NAME", help="Add an assistant.")
 @click.option("--revoke", "revoked", multiple=True, metavar="ID", help="Stop this person's link.")
 @_url_option
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Write to FILE instead of printing.",
-)
+@output_option("Write to FILE instead of printing.")
 def links(
     assistants: tuple[str, ...], revoked: tuple[str, ...], url: str | None, output: Path | None
 ) -> None:
@@ -98,7 +100,6 @@ def links(
     course = find_course()
 
     from autograder.adapters.lms.sheets import csv_bytes
-    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.web import access
 
     last = course.state / "web-address"

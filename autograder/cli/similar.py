@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from autograder.cli.common import find_assignment, plain, save, say, warn
+from autograder.cli.common import (
+    find_assignment,
+    open_classroom,
+    output_option,
+    plain,
+    save,
+    say,
+    warn,
+)
 from autograder.words import count
 
 if TYPE_CHECKING:
@@ -19,13 +27,7 @@ _ROWS = 20
 @click.command()
 @click.argument("name")
 @click.option("--json", "as_json", is_flag=True, help="Print the pairs and their evidence as JSON.")
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Write the page to FILE instead of state/NAME-similar.html.",
-)
+@output_option("Write the page to FILE instead of state/NAME-similar.html.")
 @click.option(
     "--common-above",
     type=click.IntRange(2, 100),
@@ -41,7 +43,6 @@ def similar(name: str, as_json: bool, output: Path | None, common_above: int | N
 
     import msgspec
 
-    from autograder.adapters.nbgrader.mirror import open_classroom
     from autograder.classroom.copies import compare_class
     from autograder.similarity.page import similar_page
 

@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
-from sqlalchemy import Connection
 
 from autograder.course import Assignment
 from autograder.store import schema
+from autograder.store.database import Records
 
 _ANSWER = schema.answer.c
 
@@ -30,11 +30,8 @@ class Question(NamedTuple):
     sections: list[str] | None = None  # if only theirs are meant
 
 
-class Answers:
+class Answers(Records):
     """The table that the markers' queue is drawn from: a row for each part of each student."""
-
-    def __init__(self, db: Connection) -> None:
-        self._db = db
 
     def find(self, question: Question, **keys: str) -> list[Answer]:
         """Return the answers to a question, ordered by attempt id, which gives nobody away."""

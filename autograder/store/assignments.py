@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Table
+from sqlalchemy import Table
 
 from autograder.course import Assignment
 from autograder.files import replace_file
 from autograder.store import schema
-from autograder.store.database import row, select
+from autograder.store.database import Records, row, select
 from autograder.store.paths import release_folder
 from autograder.store.records import ExchangeListing, Part, Publication, Release
 from autograder.store.transactions import writing
@@ -17,10 +17,7 @@ from autograder.store.transactions import writing
 _NOTE = "state/release.json"
 
 
-class Assignments:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-
+class Assignments(Records):
     def parts(self, assignment: Assignment) -> dict[str, Part]:
         """Return the parts as last released, in order; none before that."""
         parts: dict[str, Part] = self._read(schema.parts, assignment, dict[str, Part]) or {}

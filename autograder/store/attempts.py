@@ -5,20 +5,16 @@ from collections.abc import Collection, Sequence
 
 import msgspec
 import sqlalchemy as sql
-from sqlalchemy import Connection
 
 from autograder.course import Assignment
 from autograder.store import schema
-from autograder.store.database import read_records, row, select
+from autograder.store.database import Records, read_records, row, select
 from autograder.store.losses import describe_loss
 from autograder.store.records import Attempt, Graded
 from autograder.store.transactions import writing
 
 
-class Attempts:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-
+class Attempts(Records):
     def submitters(self, assignment: Assignment) -> set[str]:
         """Return everyone for whom work was handed in, by themselves or by a partner."""
         own = select(self._db, schema.attempt, "student", assignment=assignment.name)

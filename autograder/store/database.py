@@ -37,6 +37,13 @@ def gradebook_file(course: Course) -> Path | None:
     return course.root / url.removeprefix("sqlite:///") if url.startswith("sqlite:///") else None
 
 
+class Records:
+    """The base of each class that reads and writes one kind of record."""
+
+    def __init__(self, db: Connection) -> None:
+        self._db = db
+
+
 class LostGradebookError(AutograderError):
     """The gradebook is missing, empty or damaged, although work has been stored."""
 

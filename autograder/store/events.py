@@ -1,21 +1,17 @@
 """The log of what people did, other than giving marks."""
 
 import msgspec
-from sqlalchemy import Connection
 
 from autograder import times
 from autograder.course import Assignment
 from autograder.store import schema
-from autograder.store.database import row, select
+from autograder.store.database import Records, row, select
 from autograder.store.records import Event
 from autograder.store.transactions import writing
 
 
-class Events:
+class Events(Records):
     """An event for the student "" concerns the whole class."""
-
-    def __init__(self, db: Connection) -> None:
-        self._db = db
 
     def log(self, assignment: Assignment, student: str, by: str, what: str) -> None:
         event = Event(times.now(), by, what)

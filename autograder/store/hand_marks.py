@@ -5,13 +5,12 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection
 
 from autograder import times
 from autograder.course import Assignment
 from autograder.errors import RefusalError
 from autograder.store import schema
-from autograder.store.database import row, select
+from autograder.store.database import Records, row, select
 from autograder.store.records import HandMark
 from autograder.store.transactions import writing
 
@@ -31,10 +30,7 @@ class ConflictError(RefusalError):
         super().__init__(f"{present.marker} has changed this mark meanwhile", 409)
 
 
-class HandMarks:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-
+class HandMarks(Records):
     def latest(
         self, assignment: Assignment, students: Collection[str]
     ) -> dict[str, dict[str, HandMark]]:

@@ -3,10 +3,9 @@
 from typing import Literal
 
 import msgspec
-from sqlalchemy import Connection
 
 from autograder.store import schema
-from autograder.store.database import select
+from autograder.store.database import Records, select
 from autograder.store.transactions import writing
 
 Role = Literal["student", "assistant", "instructor"]
@@ -22,10 +21,7 @@ class Member(msgspec.Struct, frozen=True):
         return self.role != "student"
 
 
-class Identities:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-
+class Identities(Records):
     def find(self, provider: str, subject: str) -> Member | None:
         keys = {"provider": provider, "subject": subject}
         record = select(self._db, schema.identity, "record", **keys).scalar()

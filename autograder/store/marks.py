@@ -4,22 +4,18 @@ from collections.abc import Collection, Mapping, Sequence
 
 import msgspec
 import sqlalchemy as sql
-from sqlalchemy import Connection
 
 from autograder.course import Assignment
 from autograder.store import schema
 from autograder.store.answers import Answer
-from autograder.store.database import read_records, row, select
+from autograder.store.database import Records, read_records, row, select
 from autograder.store.records import Change, Graded, RecordedMarks, Summary
 from autograder.store.schema import upsert
 
 _SUMMARY = msgspec.json.Decoder(Summary)
 
 
-class Marks:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-
+class Marks(Records):
     def results(
         self, assignment: Assignment, students: Collection[str]
     ) -> dict[str, dict[str, Graded]]:

@@ -4,19 +4,15 @@ from collections.abc import Collection
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection
 
 from autograder.course import Assignment
 from autograder.store import schema
-from autograder.store.database import read_records, row, select
+from autograder.store.database import Records, read_records, row, select
 from autograder.store.records import Overrides, require_student_id
 from autograder.store.transactions import writing
 
 
-class OverrideTable:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-
+class OverrideTable(Records):
     def for_students(
         self, assignment: Assignment, students: Collection[str]
     ) -> dict[str, Overrides]:

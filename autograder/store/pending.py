@@ -10,12 +10,11 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
-from sqlalchemy import Connection
 
 from autograder import times
 from autograder.course import Assignment
 from autograder.store import schema
-from autograder.store.database import select
+from autograder.store.database import Records, select
 from autograder.store.locks import LeaseHolder
 from autograder.store.transactions import writing
 
@@ -59,10 +58,7 @@ def retry_time(failures: int) -> float:
     return times.now().timestamp() + min(seconds, _LONGEST_RETRY_SECONDS)
 
 
-class Pending:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-
+class Pending(Records):
     def add(
         self, assignment: Assignment, students: Collection[str], *, is_returning: bool = False
     ) -> None:

@@ -212,7 +212,7 @@ class RecordedMarks(Struct, frozen=True, kw_only=True):
     answers: dict[str, str]  # a digest of each written answer
     scores: dict[str, float]
     penalty: float
-    lateness: str
+    late_policy: str = field(name="lateness")  # a digest
     due: datetime | None
     adjustment: float = 0.0
     days_late: int = 0

@@ -3,11 +3,10 @@
 from datetime import datetime
 
 import msgspec
-from sqlalchemy import Connection
 
 from autograder.course import Assignment
 from autograder.store import schema
-from autograder.store.database import row, select
+from autograder.store.database import Records, row, select
 
 
 class RegradeRequest(msgspec.Struct, frozen=True, kw_only=True):
@@ -23,11 +22,8 @@ class RegradeRequest(msgspec.Struct, frozen=True, kw_only=True):
     answered: datetime | None = None
 
 
-class RegradeRequests:
+class RegradeRequests(Records):
     """The table of regrade requests. Whoever saves one holds a transaction."""
-
-    def __init__(self, db: Connection) -> None:
-        self._db = db
 
     def find(self, **keys: object) -> list[RegradeRequest]:
         """Return the requests with this id, assignment or student, oldest first."""

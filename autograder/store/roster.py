@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 
 import msgspec
 import sqlalchemy as sql
-from sqlalchemy import Connection
 
 from autograder import times
 from autograder.store import schema
+from autograder.store.database import Records
 from autograder.store.records import Student, require_student_id
 from autograder.store.schema import enrolment, upsert
 from autograder.store.transactions import writing
@@ -20,11 +20,8 @@ _AMONG = {q: q.where(schema.student.c.id.in_(sql.bindparam("ids"))) for q in (_K
 _ANYONE = sql.select(sql.exists().where(enrolment.c.is_enrolled))
 
 
-class Roster:
+class Roster(Records):
     """The table of students. Those who only submitted are known, but are not enrolled."""
-
-    def __init__(self, db: Connection) -> None:
-        self._db = db
 
     def students(self, among: Collection[str] | None = None) -> list[Student]:
         """Return the enrolled students in the order of their ids."""

@@ -5,12 +5,11 @@ from typing import Annotated
 import msgspec
 import sqlalchemy as sql
 from msgspec import Meta, Struct
-from sqlalchemy import Connection
 
 from autograder import times
 from autograder.course import Assignment
 from autograder.store import schema
-from autograder.store.database import row
+from autograder.store.database import Records, row
 
 CLAIM_SECONDS = 600
 
@@ -29,11 +28,8 @@ class Rubric(Struct, frozen=True):
     out_of: float | None = None  # the part's points when it was saved
 
 
-class Rubrics:
+class Rubrics(Records):
     """The tables of rubrics and of markers' claims. Whoever writes holds a transaction."""
-
-    def __init__(self, db: Connection) -> None:
-        self._db = db
 
     def get(self, assignment: Assignment, part: str) -> Rubric:
         query = sql.select(schema.rubric.c.record).filter_by(assignment=assignment.name, part=part)

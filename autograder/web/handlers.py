@@ -179,15 +179,8 @@ class BaseHandler(web.RequestHandler):
                 with refusing_if_full(), self.service.room(context.course) as room:
                     who = context.member = self._member(room, context, session, route)
                     body = http.body if isinstance(http.body, bytes) else b""
-                    return work(
-                        Request(
-                            **vars(context),
-                            room=room,
-                            who=who,
-                            arguments=http.arguments,
-                            body=body,
-                        )
-                    )
+                    own = {"room": room, "who": who, "arguments": http.arguments, "body": body}
+                    return work(Request(**vars(context) | own))
             except DiskFullError:
                 return self.refusal(context, 507, _DISK_FULL)
             except RefusalError as error:
@@ -212,6 +205,7 @@ class BaseHandler(web.RequestHandler):
     def _member(
         self, room: Classroom, context: PageContext, session: access.Session | None, route: Route
     ) -> Member:
+        """Return who the session belongs to, or refuse if nobody, or if the route is not for them."""
         if session and access.has_ended(room.store, session):
             session = None
         member = context.member = (

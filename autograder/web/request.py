@@ -53,6 +53,8 @@ ROUTES: list[Route] = []
 
 
 def route(method: str, path: str, roles: frozenset[Role]) -> Callable[[View], View]:
+    """List a view for these roles. tests/web/test_routes.py must then be told of it too."""
+
     def listed(view: View) -> View:
         ROUTES.append(Route(method, path, roles, view))
         return view

@@ -41,7 +41,7 @@ def marks_to_record(work: StudentWork) -> RecordedMarks | None:
         },
         scores={name: mark.score for name, mark in marks.items()},
         penalty=standing.penalty,
-        lateness=digest(rules.late, rules.counts, rules.clock == "arrived"),
+        late_policy=digest(rules.late, rules.counts, rules.clock == "arrived"),
         due=standing.due,
         adjustment=standing.adjustment,
         days_late=standing.days_late,
@@ -172,7 +172,7 @@ def _why_lateness(before: RecordedMarks, now: RecordedMarks) -> Iterator[str]:
     is_old = before.format < _FORMAT
     if before.due != now.due:
         yield "the due date moved"
-    elif before.lateness != now.lateness:
+    elif before.late_policy != now.late_policy:
         yield "the late policy changed"
     elif is_old and now.days_late < before.days_late:
         yield "a corrected rule: a due minute lasts to its end"

@@ -64,6 +64,7 @@ class Rules:
         )
 
     def spending(self, late_days: int) -> "Rules":
+        """Return these rules for a student who spends so many late days on the assignment."""
         return self if late_days == self.late_days else replace(self, late_days=late_days)
 
     def for_section(self, assignment: Assignment, section: str) -> "Rules":
@@ -97,6 +98,7 @@ class Rules:
         return days
 
     def days_charged(self, attempt: Attempt) -> int:
+        """Count the days late that the student's late days do not cover."""
         return max(self.days_late(attempt) - self.late_days, 0)
 
     def is_cut_off(self, attempt: Attempt) -> bool:
@@ -104,13 +106,14 @@ class Rules:
         return cutoff is not None and self.days_charged(attempt) > cutoff
 
     def penalty(self, attempt: Attempt, score: float, max_score: float) -> float:
+        """Return the points taken off `score` for lateness: never more, and all after the cut-off."""
         score = max(score, 0.0)
         if self.is_cut_off(attempt):
             return score
         share = self.days_charged(attempt) * self.late.percent_per_day / 100
         return round(min(score, share * max_score), 6)
 
-    def penalty_rule(self, attempt: Attempt, score: float, max_score: float) -> str:
+    def explain_penalty(self, attempt: Attempt, score: float, max_score: float) -> str:
         """Tell the student how their late penalty comes about."""
         if self.is_cut_off(attempt):
             return f"work that is more than {count(self.late.cutoff_days or 0, 'day')} late earns 0"

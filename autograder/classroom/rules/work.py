@@ -158,7 +158,9 @@ class StudentWork:
         )
 
     def at_stake(self, marks: Marks) -> float:
-        """Return the points of which a late penalty is a share, also if `marks` lacks a part."""
+        """Return the assignment's points, withheld parts included: a late penalty is a share of
+        them.
+        """
         return sum((self.points | {name: mark.max_score for name, mark in marks.items()}).values())
 
     def _worth(self, option: tuple[Rules, Attempt], marks_of: Mapping[str, Marks]) -> float:

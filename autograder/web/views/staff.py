@@ -35,6 +35,7 @@ _REPORTS = {"report": "Class report", "similar": "Similar pairs"}
 
 
 def _state(request: Request, assignment: Assignment, found: dict[str, Summary]) -> dict[str, Any]:
+    """Return what the staff's lists show of one assignment: its holds, counts and notices."""
     room, rules = request.room, Rules.for_assignment(assignment)
     dropped = room.store.roster.dropped()
     counted = [summary for student, summary in found.items() if student not in dropped]
@@ -59,6 +60,7 @@ def _state(request: Request, assignment: Assignment, found: dict[str, Summary]) 
 
 
 def _page_of(request: Request, students: Sequence[Student]) -> dict[str, Any]:
+    """Return one page of those students who fit the request's search."""
     words = request.text("search").casefold().split()
     if words:
         students = [
