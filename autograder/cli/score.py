@@ -32,7 +32,7 @@ def score(
 
     from autograder import times
     from autograder.classroom.rules.deadlines import Rules
-    from autograder.classroom.rules.disclosure import withheld_parts
+    from autograder.classroom.rules.disclosure import short_hold, withheld_parts
     from autograder.workers.pool import Judges
 
     assignment = find_assignment(name)
@@ -53,6 +53,8 @@ def score(
 
         feedback.mkdir(parents=True, exist_ok=True)
         for result, withheld, page in zip(shown, held, _page_names(paths), strict=True):
+            if short_hold(rules, False, now):
+                withheld |= {name for name, part in result.parts.items() if part.is_short}
             html = feedback_page(result.without(withheld), assignment=name, withheld=len(withheld))
             (feedback / page).write_text(html, encoding="utf-8")
             click.echo(plain(f"{result.submission}: feedback in {feedback / page}"), err=True)

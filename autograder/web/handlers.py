@@ -179,8 +179,8 @@ class BaseHandler(web.RequestHandler):
                 with refusing_if_full(), self.service.room(context.course) as room:
                     who = context.member = self._member(room, context, session, route)
                     body = http.body if isinstance(http.body, bytes) else b""
-                    own = {"room": room, "who": who, "arguments": http.arguments, "body": body}
-                    return work(Request(**vars(context) | own))
+                    known = vars(context) | {"arguments": http.arguments}
+                    return work(Request(**known, room=room, who=who, body=body))
             except DiskFullError:
                 return self.refusal(context, 507, _DISK_FULL)
             except RefusalError as error:
@@ -205,7 +205,7 @@ class BaseHandler(web.RequestHandler):
     def _member(
         self, room: Classroom, context: PageContext, session: access.Session | None, route: Route
     ) -> Member:
-        """Return who the session belongs to, or refuse if nobody, or if the route is not for them."""
+        """Return whose session it is. Refuse a stranger, or a role that the route is not for."""
         if session and access.has_ended(room.store, session):
             session = None
         member = context.member = (

@@ -54,6 +54,8 @@ def test_a_short_question_shows_only_that_it_is_answered_until_it_is_due(quiz):
     assert quiz.marks() == {"ada": 2, "bob": 1}
     assert text(quiz, "ada") == text(quiz, "bob")
     assert re.search(r"1 / 1.*Answered: first.*Not answered yet: second", text(quiz, "ada"))
+    quiz.run("score", "work", "students/bob/work", "--feedback", "pages")
+    assert "1<span> / 1" in (quiz.root / "pages/work.html").read_text()
     for clock, total in (("2099-01-01 12:10:59", "1 / 1"), ("2099-01-01 12:11:01", "2 / 3")):
         with at(clock):
             quiz.run("collect", "work")  # which brings all that is due up to date

@@ -106,7 +106,7 @@ class Rules:
         return cutoff is not None and self.days_charged(attempt) > cutoff
 
     def penalty(self, attempt: Attempt, score: float, max_score: float) -> float:
-        """Return the points taken off `score` for lateness: never more, and all after the cut-off."""
+        """Return the points taken off for lateness: at most `score`, and that after the cut-off."""
         score = max(score, 0.0)
         if self.is_cut_off(attempt):
             return score
