@@ -42,6 +42,7 @@ class Decision(NamedTuple):
     outcome: Literal["right", "wrong", "person"]
     finding: StepFinding | None = None
     reason: str = ""  # in place of the finding's own
+    rests_on_text: bool = False  # the reason lies in text that is in no chain
 
 
 def decide(findings: Sequence[StepFinding], words: str, target: Target) -> Decision:
@@ -133,11 +134,15 @@ def _is_second_answer(answer: StepFinding, other: StepFinding, words: str, targe
     if answer.is_sure and _is_part(other.sides[-1], answer.claimed[0], target):
         return False
     is_aside = other.chain.aside and _EXPLAINING.search(other.chain.lead) and not answer.chain.aside
-    is_near_miss = other.slip and other.slip.name not in (None, "missing_term", "shapes")
-    if (is_aside or other.chain.is_mention) and not is_near_miss:
+    if (is_aside or other.chain.is_mention) and not is_near_miss(other):
         return False
     are_both_named = other.sides[0].label and answer.sides[0].label
     return bool(are_both_named) or not _is_excused(other, words, target)
+
+
+def is_near_miss(finding: StepFinding) -> bool:
+    """Return whether a chain ends on a formula that is one slip away from the target."""
+    return finding.slip is not None and finding.slip.name not in (None, "missing_term", "shapes")
 
 
 def _is_part(part: Side, whole: Side, target: Target) -> bool:

@@ -30,7 +30,7 @@ def answer_group_key(
     answer = decision.finding
     stated = [each for each in findings if each is answer or not each.chain.is_mention]
     sides = [side for finding in stated for side in finding.sides]
-    if not answer or PICTURE.search(words) or any(map(_is_unread, sides)):
+    if not answer or decision.rests_on_text or PICTURE.search(words) or any(map(_is_unread, sides)):
         return ""
     try:
         if decision.outcome == "right":

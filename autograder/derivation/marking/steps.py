@@ -12,6 +12,7 @@ from autograder.derivation.marking.display import as_typed, with_readings
 from autograder.derivation.marking.examiner import Examiner
 from autograder.derivation.marking.findings import UNCONFIRMED, StepFinding
 from autograder.derivation.marking.group_key import answer_group_key
+from autograder.derivation.marking.hedges import hedged
 from autograder.derivation.marking.restatements import printed_formulas, restates
 from autograder.derivation.marking.target import Target
 from autograder.derivation.reading.chain import Chain, read_chains
@@ -74,7 +75,7 @@ class _Answer:
         others = set(map(normalise_tag, derivation.steps)) - {normalise_tag(tag)}
         self._chains, start, end = _own_chains(chains, normalise_tag(tag), others)
         self._is_misplaced = all(chain.tag and chain.tag.text in others for chain in self._chains)
-        self._words = visible_text(self.cell[start:end])
+        self._words = " " * start + visible_text(self.cell[start:end])  # at the cell's offsets
 
     def judge(self, *targets: Target) -> tuple[list[StepFinding], Decision]:
         examiner = Examiner(self._notation, [*targets, self.true_target])
@@ -90,6 +91,8 @@ class _Answer:
             decision = Decision("person", decision.finding, "has the tag of another step")
         if decision.outcome == "right" and restates(findings, self._printed, self.true_target):
             decision = Decision("person", decision.finding, "seems only to restate the question")
+        if decision.outcome == "right" and decision.finding:
+            decision = hedged(decision.finding, findings, self._words, examiner) or decision
         return findings, decision
 
     def display(self, findings: Sequence[StepFinding], decision: Decision) -> Working:
@@ -102,7 +105,7 @@ class _Answer:
             return None, True
         try:
             answer = _Answer(self._derivation, tag, self._cells, self._macros)
-            _, (outcome, finding, _) = answer.judge()
+            _, (outcome, finding, *_) = answer.judge()
         except Unreadable:
             return None, False
         goal = answer.true_target.goal
@@ -147,6 +150,9 @@ def _mark(answer: _Answer) -> StepMark:
                     "its marks. It carries that slip with it."
                 )
                 return StepMark("follows", answer.display(*followed), message)
+            if followed[1].rests_on_text:  # it follows, but it is hedged
+                message = _referral_message(answer.cell, followed[1])
+                return StepMark("person", answer.display(*followed), message)
         unclear = next((tag for tag, (_, is_clear) in earlier.items() if not is_clear), None)
         has_formula = decision.finding and decision.finding.offered
         if unclear and decision.outcome == "wrong" and has_formula:

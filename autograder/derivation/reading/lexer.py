@@ -28,11 +28,12 @@ _JOINING = "so|or|and|for|let|then|thus|hence|since|where|with|gives|therefore"
 _WORD = r"(?:[A-Za-z][a-z]{2,}|(?i:so|we|is|it|by|to|of|in|as|be|or|if|at|an|my|on))(?![A-Za-z])"
 _PIECE = r"""
     (?P<skip> \s+ | %[^\n]* | [\u200b-\u200d\u2061\u2062\ufeff] | <br\s*/?>
-            | \b(?:np|numpy|linalg)\. | \barg(?=\s*\\) )
+            | \b(?:np|numpy|linalg)\. )
   | (?P<row> \\\\ \*? (?: \[ \s*-?[\d.]+\s*[a-z]{2}\s* \] )? )
   | (?P<gap> (?: (?: \\[ ;:] | ~ ) \s*+ ){2,} )
   | (?P<words> (?<![A-Za-z^_]) (?: WORDS ) (?![A-Za-z]) )
-  | (?P<bare> (?<![A-Za-z]) NAME | (?<![A-Za-z]{2}) (?: log | ln | exp ) (?![a-z]{2}) )
+  | (?P<bare> (?<![A-Za-z]) NAME | \barg(?=\s*\\)
+           | (?<![A-Za-z]{2}) (?: log | ln | exp ) (?![a-z]{2}) )
   | (?P<raised> [⁰¹²³⁴-⁹⁺⁻⁽⁾ⁱⁿᵀᵈᵗ]+ | (?<=[\w)\]}])⊤ ) | (?P<lowered> [₀-₉ᵢⱼₖₙ]+ )
   | \\mid\s*\\mid\b | \\dot= | \.T\b | \.dot\b | [^\W\d_][\u0302-\u0304]
   | \\[A-Za-z]+ | \\. | <=> | := | =: | =+> | == | != | -> | \*\* | \.\.\. | ."""

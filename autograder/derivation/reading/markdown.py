@@ -67,6 +67,16 @@ def passages(cell: str) -> list[Passage]:
     return kept
 
 
+def unread_passages(cell: str) -> list[Passage]:
+    """Return the prose of a cell, and the code in which `passages` finds no mathematics."""
+    read = [each.start for each in passages(cell) if each.kind != "prose"]
+    return [
+        each
+        for each in _passages(cell, 0, len(cell))
+        if each.kind in ("prose", "code") and not any(each.start <= at < each.end for at in read)
+    ]
+
+
 def _passages(cell: str, start: int, end: int) -> Iterator[Passage]:
     for match in _MARKUP.finditer(cell, start, end):
         yield from _lines(cell, start, match.start())
@@ -83,8 +93,10 @@ def _lines(cell: str, start: int, end: int) -> Iterator[Passage]:
 
 
 def visible_text(cell: str) -> str:
-    """Return the cell without comments, HTML tags and what is struck out. Pictures stay."""
-    return _MARKUP.sub(lambda m: " " if m["hidden"] and not PICTURE.match(m[0]) else m[0], cell)
+    """Replace comments, HTML tags and what is struck out by as many spaces. Pictures stay."""
+    return _MARKUP.sub(
+        lambda m: " " * len(m[0]) if m["hidden"] and not PICTURE.match(m[0]) else m[0], cell
+    )
 
 
 def normalise_tag(text: str) -> str:

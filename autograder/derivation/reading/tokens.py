@@ -165,6 +165,8 @@ class _Tokenizer:
         name = lexeme.text
         if name in vocabulary.IGNORED:
             return []
+        if name == "\\arg":
+            return self.after_arg(lexeme)
         if name in vocabulary.SIZES:
             self.skip(".")
             if self.peek() in ("<", ">"):
@@ -187,6 +189,14 @@ class _Tokenizer:
             self.argument(lexeme)
             return [self.since(lexeme).like("STRUCK")]
         return self.construction(lexeme)
+
+    def after_arg(self, arg: Token) -> list[Token]:
+        """Read the min or max that follows "arg", widened so that a quotation holds both."""
+        while self.peek() in vocabulary.IGNORED:
+            self.take()
+        if self.peek() in ("", "}"):
+            return []
+        return _stretched(self.nested(arg, None), self.since(arg))
 
     def construction(self, lexeme: Token) -> list[Token]:
         match lexeme.text[1:]:
@@ -265,7 +275,7 @@ class _Tokenizer:
         if token := vocabulary.WORDS.get(word.replace(" ", "").lower()):
             return [lexeme.like(*token)]
         if word == "arg":
-            return []
+            return self.after_arg(lexeme)
         is_joining = word in ("is", "to", "of", "be")
         if is_joining or vocabulary.THEN.match(word) or vocabulary.ASIDE.match(word):
             return [lexeme.like("PROSE", word)]

@@ -98,7 +98,7 @@ SIZES = _commands("left right middle") | {
 }
 IGNORED = {"~", "\\ ", "\\\n", "\\", "$"} | _commands(
     ", ; : ! > space thinspace enspace medspace thickspace negthinspace displaystyle textstyle "
-    "scriptstyle limits nolimits nonumber notag rm bf it sf cal small large Large arg "
+    "scriptstyle limits nolimits nonumber notag rm bf it sf cal small large Large "
     "square blacksquare checkmark qed Box strut mathstrut LARGE huge Huge normalsize hline"
 )
 IGNORED_WITH_ARGUMENT = _commands(
