@@ -179,7 +179,7 @@ class BaseHandler(web.RequestHandler):
                 with refusing_if_full(), self.service.room(context.course) as room:
                     who = context.member = self._member(room, context, session, route)
                     body = http.body if isinstance(http.body, bytes) else b""
-                    known = vars(context) | {"arguments": http.arguments}
+                    known: dict[str, Any] = vars(context) | {"arguments": http.arguments}
                     return work(Request(**known, room=room, who=who, body=body))
             except DiskFullError:
                 return self.refusal(context, 507, _DISK_FULL)
