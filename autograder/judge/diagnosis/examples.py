@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from autograder.judge.diagnosis.blame import Failure
+from autograder.judge.diagnosis.fixed_data import TRIVIAL, FixedData
 from autograder.judge.diagnosis.recognition import alike
 from autograder.judge.diagnosis.snippets import SnippetBuilder, UnwritableError, history
 from autograder.judge.diagnosis.tracing import Trace, TracedCall
@@ -23,7 +24,6 @@ _MAX_HISTORY = 300
 _SECONDS = 1.0
 _HANG_SECONDS = 0.1  # spent on seeing that a call which was stopped is slow on its own
 _SETTINGS = (type(None), bool, int, float, str)
-_TRIVIAL = (-1, 0, 1, 2)
 
 
 @dataclass
@@ -41,7 +41,11 @@ class Example:
 
 
 def examples_of(
-    failures: Sequence[Failure], solution: Trial, drawn: Trace, hidden: Sequence[Trace]
+    failures: Sequence[Failure],
+    solution: Trial,
+    drawn: Trace,
+    hidden: Sequence[Trace],
+    fixed: FixedData,
 ) -> list[Example]:
     """Return the failures that may be shown.
 
@@ -52,19 +56,24 @@ def examples_of(
     for failure in failures:
         last = failure.right
         needed = last.case.needed if last.case else failure.case.needed
-        if failure.problem or objects_of(needed):
+        if failure.problem or objects_of(needed) or fixed.is_in_call(last):
             continue
         case = replace(failure.case, needed=needed)
         if last.is_plain:
             if last.packed not in marked:
                 found.append(Example(last.name, case))
         elif not any(example.builder for example in found):
-            found += _with_history(case, last, solution, drawn, hidden)
+            found += _with_history(case, last, solution, drawn, hidden, fixed)
     return found
 
 
 def _with_history(
-    case: Case, last: TracedCall, solution: Trial, drawn: Trace, hidden: Sequence[Trace]
+    case: Case,
+    last: TracedCall,
+    solution: Trial,
+    drawn: Trace,
+    hidden: Sequence[Trace],
+    fixed: FixedData,
 ) -> list[Example]:
     """Write the call after the steps that it depends on, and after all earlier steps.
 
@@ -78,6 +87,8 @@ def _with_history(
     for before in dict.fromkeys([tuple(history(steps, last)), tuple(steps[:-1])]):
         telling = [last, *(s for s in steps if s in before and (s.case or _carries_data(s)))]
         if any(_is_marked(step, steps, each.steps) for step in telling for each in hidden):
+            break
+        if any(fixed.is_in_arguments(step) for step in steps if step in before):
             break
         solution.sandbox.allow(_SECONDS)
         try:
@@ -114,7 +125,7 @@ def is_disguised(shrunk: Case, hidden: Case) -> bool:
 
     def size(case: Case) -> int:
         tokens = spelled(case.arguments(), repr)
-        return sum(len(str(each).removesuffix(".0")) for each in tokens if each not in _TRIVIAL)
+        return sum(len(str(each).removesuffix(".0")) for each in tokens if each not in TRIVIAL)
 
     return shrunk.packed != hidden.packed and 2 * size(shrunk) <= size(hidden)
 

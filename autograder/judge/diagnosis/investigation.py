@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 
 from autograder.judge.answers import Answers
 from autograder.judge.diagnosis.blame import Failure, case_like, last_wrong_call, wrong_calls
 from autograder.judge.diagnosis.double_mistakes import combined
 from autograder.judge.diagnosis.examples import Example, examples_of, is_disguised
+from autograder.judge.diagnosis.fixed_data import FixedData, Twins, pair_steps
 from autograder.judge.diagnosis.generic_mistakes import NamedMistake
 from autograder.judge.diagnosis.matching import (
     BUDGET_SECONDS,
@@ -106,6 +108,15 @@ class Investigation:
         """Return the solution's unmarked calls of a function, to learn what its inputs share."""
         steps = (step for each in self._drawn.values() for step in each.steps)
         return [step.case for step in steps if step.case and step.name == function]
+
+    @cached_property
+    def _fixed(self) -> FixedData:
+        """Collect the data that is the same for everyone, which no example may show."""
+        twins: Twins = {}
+        for test, drawn in self._drawn.items():
+            twins |= pair_steps(drawn, self._hidden[test])
+        suite = self._context.suite.assignment.suite
+        return FixedData(suite, self._context.handout, self._hidden.values(), twins)
 
     def _explain_failure(self) -> NamedMistake | None:
         """Word the failure and name its mistake. Past a missing `return self`, look for another."""
@@ -222,6 +233,8 @@ class Investigation:
         They serve where a test ends at a fixed input, before it reaches those that it draws.
         """
         marked = {step.packed for each in self._hidden.values() for step in each.steps}
+        drawn = (step for each in self._drawn.values() for step in each.steps)
+        marked |= {step.packed for step in drawn if self._fixed.is_in_call(step)}
         stage = failure.case.mismatch and failure.case.mismatch.stage
         self._unreached = [
             Example(failure.right.name, case)
@@ -238,7 +251,8 @@ class Investigation:
                 if not failures and self.part.status != "timeout":
                     own = self._trace(run.test, self._example_salt)
                     failures = wrong_calls(self._trial, own, drawn)
-                found += examples_of(failures, solution, drawn, hidden)
+                if failures:
+                    found += examples_of(failures, solution, drawn, hidden, self._fixed)
         return found
 
     def _shrunk_example(self) -> list[Example]:

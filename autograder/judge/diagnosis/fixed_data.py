@@ -1,0 +1,130 @@
+"""Finds the drawn calls that would give away data which is the same for every student.
+
+A test may draw only a part of a call: it may shuffle a fixed list, or pass a drawn seed beside a
+fixed input. Another seed then changes the call, but not what it tells about the marked one.
+"""
+
+import ast
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from autograder.judge.diagnosis.tracing import Trace, TracedCall
+from autograder.judge.difference import mismatch
+from autograder.judge.values.cases import objects_of
+from autograder.judge.values.graphs import nx
+from autograder.judge.values.printed import Token, spelled, tokens
+from autograder.notebook.submission import Submission
+from autograder.sandbox.protocol import wire
+from autograder.sandbox.protocol.proxies import remote_ref
+
+Twins = dict[TracedCall, TracedCall]  # for a drawn step, its like in the marked run
+TRIVIAL = (-1, 0, 1, 2)
+_DISTINCTIVE = 3  # this many significant digits, letters of a word, or numbers in an argument
+
+
+class FixedData:
+    """The numbers and words of a suite and of its marked runs that the handout does not show."""
+
+    def __init__(
+        self, suite: Path, handout: Submission, marked: Iterable[Trace], twins: Twins
+    ) -> None:
+        self._twins = twins
+        self._public = _unsigned(t for cell in handout.all_cells() for t in tokens(cell.source))
+        self._literals = self._distinctive(_literals(suite))
+        self._hidden = set(self._literals)
+        for trace in marked:
+            for step in trace.steps:
+                self._hidden |= self._distinctive(_contents(_arguments(step)))
+
+    def is_in_call(self, step: TracedCall) -> bool:
+        """Return whether a drawn call passes fixed data or needs a fixed result."""
+        return self.is_in_arguments(step) or self._is_in_result(step)
+
+    def is_in_arguments(self, step: TracedCall) -> bool:
+        """Return whether a drawn call passes fixed data."""
+        arguments, twin = _arguments(step), self._twins.get(step)
+        if not self._hidden.isdisjoint(_unsigned(_contents(arguments))):
+            return True
+        marked = [_numbers(each) for each in _arguments(twin)] if twin else []
+        drawn = map(_numbers, arguments)
+        return any(len(set(each)) >= _DISTINCTIVE and each in marked for each in drawn)
+
+    def _is_in_result(self, step: TracedCall) -> bool:
+        """Return whether a drawn call needs a fixed result."""
+        needed, twin = _needed(step), self._twins.get(step)
+        contents = _unsigned(_contents(needed))
+        if not self._literals.isdisjoint(contents):
+            return True
+        words = {each for each in contents if isinstance(each, str)}
+        is_trivial = contents - words <= set(TRIVIAL) and words <= self._public
+        if is_trivial or not twin or objects_of((needed, _needed(twin))):
+            return False
+        return not mismatch(needed, _needed(twin))
+
+    def _distinctive(self, found: Iterable[Token]) -> set[Token]:
+        return {each for each in _unsigned(found) - self._public if _length(each) >= _DISTINCTIVE}
+
+
+def pair_steps(drawn: Trace, marked: Trace) -> Twins:
+    """Map each step of a drawn run to the like step at the same place in the marked run."""
+    pairs = zip(drawn.steps, marked.steps, strict=False)
+    return {step: twin for step, twin in pairs if step.name == twin.name}
+
+
+def _arguments(step: TracedCall) -> list[Any]:
+    if step.operation == "__getattr__" or not step.packed:
+        return []
+    args, kwargs = wire.unpack(step.packed)
+    return [*args, *kwargs.values()]
+
+
+def _needed(step: TracedCall) -> Any:
+    return step.case.needed if step.case else step.got.value
+
+
+def _contents(value: Any) -> list[Token]:
+    """Return the numbers and words that a value holds, without those that only name its type."""
+    if remote_ref(value) or value is None or isinstance(value, bool):
+        return []
+    if isinstance(value, str | bytes):
+        return tokens(str(value))
+    if isinstance(value, dict):
+        return _contents(list(value.items()))
+    if isinstance(value, list | tuple | set | frozenset):
+        return [token for item in value for token in _contents(item)]
+    if isinstance(value, nx.Graph):
+        return _contents([*value.nodes.data(), *value.edges.data()])
+    if objects_of(value):
+        return []
+    for conversion in ("to_dict", "toarray", "tolist"):  # of tables, matrices, arrays and tensors
+        if hasattr(value, conversion):
+            return _contents(getattr(value, conversion)())
+    return [token for token in spelled(value) if isinstance(token, float)]
+
+
+def _numbers(value: Any) -> list[float]:
+    """Return a value's numbers in ascending order, without the trivial ones."""
+    return sorted(t for t in _contents(value) if isinstance(t, float) and t not in TRIVIAL)
+
+
+def _unsigned(found: Iterable[Token]) -> set[Token]:
+    """Drop signs and capitals, so that tokens match however they are written."""
+    return {each.casefold() if isinstance(each, str) else abs(each) for each in found}
+
+
+def _length(token: Token) -> int:
+    """Count the letters of a word, or the significant digits of a number."""
+    if isinstance(token, str):
+        return sum(map(str.isalpha, token))
+    return sum(map(str.isdigit, f"{token:.11e}".partition("e")[0].rstrip("0")))
+
+
+def _literals(suite: Path) -> Iterator[Token]:
+    """Yield the numbers and words of the constants in a suite and in the helpers beside it."""
+    for path in (*suite.rglob("*.py"), *suite.parent.glob("*.py")):
+        with suppress(SyntaxError, ValueError):  # pytest says what is wrong with it
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                if isinstance(node, ast.Constant):
+                    yield from _contents(node.value)
