@@ -3,7 +3,7 @@
 That works for any way of asserting, since it never looks at the test's own code.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,7 +16,9 @@ from autograder.sandbox.host.sandbox import Outcome
 from autograder.sandbox.protocol import wire
 from autograder.sandbox.protocol.proxies import remote_ref
 
+Rerun = Callable[[Mapping[int, TracedCall]], Trace]  # runs a test with some results replaced
 _MAX_REPEATED = 10
+_MAX_SUSPECTS = 3  # functions, or calls of one, for which a test is run again
 
 
 class Failure(NamedTuple):
@@ -26,10 +28,11 @@ class Failure(NamedTuple):
     right: TracedCall
     problem: str = ""  # reads on from the call's name; only where `case` cannot say it
     lacks_self: bool = False
+    is_certain: bool = True  # that this call made the test fail
 
 
-def wrong_calls(trial: Trial, own: Trace, solution: Trace) -> list[Failure]:
-    """Return the calls that an `expect` rejected, or else the last one unlike the solution's."""
+def wrong_calls(trial: Trial, own: Trace, solution: Trace, rerun: Rerun) -> list[Failure]:
+    """Return the calls that an `expect` rejected, or else the one that made the test fail."""
     if solution.failed or not own.failed:
         return []
     judged = ([step for step in each.steps if step.case] for each in (own, solution))
@@ -39,14 +42,67 @@ def wrong_calls(trial: Trial, own: Trace, solution: Trace) -> list[Failure]:
             for step, right in zip(*judged, strict=False)
             if step.case and step.case.mismatch and step.packed == right.packed
         ]
-    pairs = list(_same_calls(own, solution))[::-1]
-    for step, right in pairs:
+    results: dict[int, Failure] = {}  # by index, the latest first
+    effects = []
+    for index, step, right in reversed(list(_same_calls(own, solution))):
         if failure := _other_result(trial, own, step, right):
-            return [failure]
-    for step, right in pairs:
+            results[index] = failure
         if problem := _other_effect(step.got, right.got):
-            return [Failure(case_like(right, step.got), right, problem)]
-    return []
+            effects.append(Failure(case_like(right, step.got), right, problem))
+    if cause := _cause(own, results, rerun):
+        return [cause]
+    suspects = [*effects, *results.values()]
+    if not results or (effects and len(_names(suspects)) == 1):
+        return effects[:1]
+    return [_uncertain(suspects)]
+
+
+def _cause(own: Trace, results: Mapping[int, Failure], rerun: Rerun) -> Failure | None:
+    """Return a call that ended the test, or whose right result lets the test get further."""
+
+    def gets_further(indexes: list[int]) -> bool:
+        again = rerun({index: results[index].right for index in indexes})
+        if not again.failed or len(again.steps) > len(own.steps):
+            return True
+        return len(again.steps) == len(own.steps) and again.failed_at != own.failed_at
+
+    replaceable: dict[str, list[int]] = {}
+    others = []  # an error or an object cannot be taken from the solution's process
+    for index, failure in results.items():
+        right = failure.right.got
+        if failure.case.got.error and index == len(own.steps) - 1:
+            return failure
+        if failure.case.got.returned and right.returned and not objects_of(right.value):
+            replaceable.setdefault(failure.right.name, []).append(index)
+        else:
+            others.append(index)
+    for indexes in list(replaceable.values())[:_MAX_SUSPECTS]:
+        if gets_further(indexes):
+            singles = indexes[:_MAX_SUSPECTS] if len(indexes) > 1 else []
+            return results[next((i for i in singles if gets_further([i])), indexes[0])]
+    for index in others:
+        is_alone = len(_names(list(results.values()))) == 1
+        if is_alone or results[index].lacks_self or index == len(own.steps) - 1:
+            return results[index]
+    return None
+
+
+def _names(failures: list[Failure]) -> list[str]:
+    return list(dict.fromkeys(failure.right.name for failure in failures))
+
+
+def _uncertain(suspects: list[Failure]) -> Failure:
+    """Name the calls that differ from the solution's, without blaming any of them."""
+    others = "".join(f", and so does `{name}`" for name in _names(suspects)[1:_MAX_SUSPECTS])
+    problem = f"behaves differently from the solution{others}. That may not be why the check failed"
+    return suspects[0]._replace(problem=problem, lacks_self=False, is_certain=False)
+
+
+def earlier_call_note(step: TracedCall) -> str:
+    """Return a sentence to add where an earlier method may have left the object wrong."""
+    if not step.earlier_method:
+        return ""
+    return f" An earlier call, such as `{step.earlier_method}`, may be at fault."
 
 
 def last_wrong_call(trial: Trial, own: Trace, solution: Trial) -> list[Failure]:
@@ -56,12 +112,15 @@ def last_wrong_call(trial: Trial, own: Trace, solution: Trial) -> list[Failure]:
     """
     if not own.failed:
         return []
+    found = []
     for step in reversed([step for step in own.steps if step.is_plain][-_MAX_REPEATED:]):
         solution.sandbox.allow(solution.seconds)
         (got,) = solution.sandbox.call(step.name, [step.packed])
         if got.returned and (failure := _other_result(trial, own, step, replace(step, got=got))):
-            return [failure]
-    return []
+            found.append(failure)
+    if len(_names(found)) > 1 and not found[0].case.got.error:
+        return [_uncertain(found)]
+    return found[:1]
 
 
 def case_like(right: TracedCall, got: Outcome) -> Case:
@@ -81,13 +140,13 @@ def _compare(got: Any, needed: Any, _: object) -> Mismatch | None:
     return mismatch(got, needed)
 
 
-def _same_calls(own: Trace, solution: Trace) -> Iterator[tuple[TracedCall, TracedCall]]:
+def _same_calls(own: Trace, solution: Trace) -> Iterator[tuple[int, TracedCall, TracedCall]]:
     """Pair the steps that no `expect` judged, for as long as both runs ask the same."""
-    for step, right in zip(own.steps, solution.steps, strict=False):
+    for index, (step, right) in enumerate(zip(own.steps, solution.steps, strict=False)):
         if (step.operation, step.packed) != (right.operation, right.packed):
             return
         if not step.case:
-            yield step, right
+            yield index, step, right
 
 
 def _other_result(trial: Trial, own: Trace, step: TracedCall, right: TracedCall) -> Failure | None:

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from autograder.judge.diagnosis.blame import Failure
+from autograder.judge.diagnosis.blame import Failure, earlier_call_note
 from autograder.judge.diagnosis.fixed_data import TRIVIAL, FixedData
 from autograder.judge.diagnosis.recognition import alike
 from autograder.judge.diagnosis.snippets import SnippetBuilder, UnwritableError, history
@@ -38,6 +38,7 @@ class Example:
     builder: SnippetBuilder | None = None  # None for a top-level function that takes only values
     call: str = ""
     passed: tuple[tuple[str, object], ...] = ()  # the call's arguments, as Python and as values
+    note: str = ""  # follows the message
 
 
 def examples_of(
@@ -96,7 +97,9 @@ def _with_history(
             call, passed = builder.expression(last)
         except UnwritableError:
             break
-        found.append(Example(last.name, case, builder, call, tuple(passed.items())))
+        found.append(
+            Example(last.name, case, builder, call, tuple(passed.items()), earlier_call_note(last))
+        )
     return found
 
 

@@ -22,6 +22,7 @@ from autograder.sandbox.protocol.proxies import remote_ref
 Twins = dict[TracedCall, TracedCall]  # for a drawn step, its like in the marked run
 TRIVIAL = (-1, 0, 1, 2)
 _DISTINCTIVE = 3  # this many significant digits, letters of a word, or numbers in an argument
+_RARE = 6  # significant digits; shorter numbers recur by chance among all the marked inputs
 
 
 class FixedData:
@@ -36,7 +37,8 @@ class FixedData:
         self._hidden = set(self._literals)
         for trace in marked:
             for step in trace.steps:
-                self._hidden |= self._distinctive(_contents(_arguments(step)))
+                found = self._distinctive(_contents(_arguments(step)))
+                self._hidden |= {t for t in found if isinstance(t, str) or _length(t) >= _RARE}
 
     def is_in_call(self, step: TracedCall) -> bool:
         """Return whether a drawn call passes fixed data or needs a fixed result."""
@@ -45,9 +47,11 @@ class FixedData:
     def is_in_arguments(self, step: TracedCall) -> bool:
         """Return whether a drawn call passes fixed data."""
         arguments, twin = _arguments(step), self._twins.get(step)
-        if not self._hidden.isdisjoint(_unsigned(_contents(arguments))):
+        twin_arguments = _arguments(twin) if twin else []
+        found = self._distinctive(_contents(arguments))
+        if found & self._hidden or found & _unsigned(_contents(twin_arguments)):
             return True
-        marked = [_numbers(each) for each in _arguments(twin)] if twin else []
+        marked = [_numbers(each) for each in twin_arguments]
         drawn = map(_numbers, arguments)
         return any(len(set(each)) >= _DISTINCTIVE and each in marked for each in drawn)
 

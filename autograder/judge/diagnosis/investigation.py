@@ -1,13 +1,19 @@
 """Works out why one part failed, without quoting the process that met its hidden inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 
 from autograder.judge.answers import Answers
-from autograder.judge.diagnosis.blame import Failure, case_like, last_wrong_call, wrong_calls
+from autograder.judge.diagnosis.blame import (
+    Failure,
+    case_like,
+    earlier_call_note,
+    last_wrong_call,
+    wrong_calls,
+)
 from autograder.judge.diagnosis.double_mistakes import combined
 from autograder.judge.diagnosis.examples import Example, examples_of, is_disguised
 from autograder.judge.diagnosis.fixed_data import FixedData, Twins, pair_steps
@@ -20,7 +26,7 @@ from autograder.judge.diagnosis.matching import (
 )
 from autograder.judge.diagnosis.public_examples import PublicExample, public_examples
 from autograder.judge.diagnosis.shrinking import Shrinker, fairness, obviousness
-from autograder.judge.diagnosis.tracing import Trace, trace
+from autograder.judge.diagnosis.tracing import Trace, TracedCall, trace
 from autograder.judge.diagnosis.variables import wrong_variable
 from autograder.judge.difference import pattern
 from autograder.judge.markers import HiddenTest
@@ -148,7 +154,9 @@ class Investigation:
             return None  # `expect` has said it
         solution = self._hidden[seen.test]
         own = self._trace(seen.test, seen.salt)
-        failures = wrong_calls(self._trial, own, solution)
+        failures = wrong_calls(
+            self._trial, own, solution, partial(self._trace, seen.test, seen.salt)
+        )
         if is_unexplained and not failures and not solution.failed:
             failures = last_wrong_call(self._trial, own, self._context.solution)
         if failures and (is_unexplained or failures[0].case.rule.raises):
@@ -159,7 +167,7 @@ class Investigation:
                 self.set_message(finding)
             elif called := self._called():
                 part.message += f" It calls {', '.join(f'`{name}`' for name in called[:3])}."
-        return failures[0] if failures else None
+        return failures[0] if failures and failures[0].is_certain else None
 
     def _describe(self, failure: Failure) -> None:
         name, case = failure.right.name, failure.case
@@ -167,7 +175,7 @@ class Investigation:
             self.set_message(f"`{name}` {failure.problem}.")
             return
         verdict = self._context.redactor.redact(self._trial, verdict_on(self._trial, name, case))
-        self.set_message(verdict.message + should_raise(case))
+        self.set_message(verdict.message + should_raise(case) + earlier_call_note(failure.right))
         self.part.location = verdict.location
 
     def _name_mistake(self, failure: Failure | None) -> NamedMistake | None:
@@ -249,8 +257,8 @@ class Investigation:
             if drawn := self._drawn.get(run.test):
                 failures = _stop_in(run, drawn)
                 if not failures and self.part.status != "timeout":
-                    own = self._trace(run.test, self._example_salt)
-                    failures = wrong_calls(self._trial, own, drawn)
+                    rerun = partial(self._trace, run.test, self._example_salt)
+                    failures = wrong_calls(self._trial, rerun(), drawn, rerun)
                 if failures:
                     found += examples_of(failures, solution, drawn, hidden, self._fixed)
         return found
@@ -301,8 +309,10 @@ class Investigation:
         steps = (step for each in self._hidden.values() for step in each.steps)
         return list(dict.fromkeys(step.name for step in steps if step.operation == "__call__"))
 
-    def _trace(self, test: HiddenTest, salt: str) -> Trace:
-        return trace(self._context.suite, self._trial, test, salt, self._returning_self)
+    def _trace(
+        self, test: HiddenTest, salt: str, replaced: Mapping[int, TracedCall] | None = None
+    ) -> Trace:
+        return trace(self._context.suite, self._trial, test, salt, self._returning_self, replaced)
 
     def _rerun(self, test: HiddenTest, salt: str) -> RecordedRun:
         again = self._trace(test, salt)

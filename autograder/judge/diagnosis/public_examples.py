@@ -16,7 +16,7 @@ from autograder.sandbox.protocol.messages import clip
 
 _MAX_TRIED = 20
 _SECONDS = 1.0
-_HEADING = "# From the examples in the handout\n"
+_HEADING = "# From the examples in the handout. It may fail for another reason than the check.\n"
 _SEPARATOR = "\x1e"
 
 

@@ -38,7 +38,7 @@ def add_counterexample(context: Context, investigation: Investigation) -> None:
             continue
         with suppress(OverBudget), cpu_budget(BUDGET_SECONDS):
             case = _shrunk(context, investigation, example, case)
-        _quote(context, investigation, example.name, case)
+        _quote(context, investigation, example, case)
         with suppress(OverBudget), cpu_budget(BUDGET_SECONDS):
             _present(context, investigation, example, case)
         if part.counterexample:
@@ -63,12 +63,12 @@ def _shrunk(context: Context, investigation: Investigation, example: Example, ca
     return shrinker.smallest
 
 
-def _quote(context: Context, investigation: Investigation, name: str, case: Case) -> None:
+def _quote(context: Context, investigation: Investigation, example: Example, case: Case) -> None:
     """Word the message afresh, now that it may hold the student's own text."""
     part = investigation.part
     if not (case.got.stopped and case.got.stopped.timed_out) and part.status != "timeout":
-        verdict = verdict_on(context.trial, name, case)
-        investigation.set_message(verdict.message + should_raise(case))
+        verdict = verdict_on(context.trial, example.name, case)
+        investigation.set_message(verdict.message + should_raise(case) + example.note)
         part.location = verdict.location
 
 

@@ -1,11 +1,14 @@
 """Runs a test again, and records each thing that it asks of the code under test."""
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from autograder.judge.diagnosis.snippets import library_name
-from autograder.judge.markers import HiddenTest
+from autograder.judge.markers import COLLECTING, HiddenTest
 from autograder.judge.objects.recorder import Action, ActionRecorder
 from autograder.judge.suites.suite import Suite
 from autograder.judge.trial import Trial
@@ -28,6 +31,7 @@ class TracedCall(Action):
     got: Outcome = field(default_factory=Outcome)
     returns_self: bool = False  # a method gave back its own object
     is_plain: bool = False  # it calls a top-level function on values, and can be repeated alone
+    earlier_method: str = ""  # the last one that was called on the same object
 
 
 @dataclass
@@ -37,16 +41,23 @@ class Trace:
     run: Run
     steps: list[TracedCall]
     failed: bool
+    failed_at: tuple[tuple[str, int], ...] = ()  # each function and instruction of the traceback
 
 
 def trace(
-    suite: Suite, trial: Trial, test: HiddenTest, salt: str, returning_self: Set[str] = frozenset()
+    suite: Suite,
+    trial: Trial,
+    test: HiddenTest,
+    salt: str,
+    returning_self: Set[str] = frozenset(),
+    replaced: Mapping[int, TracedCall] | None = None,
 ) -> Trace:
     """Run `test` on the inputs that `salt` draws.
 
     The methods named in `returning_self` give the test their own object, whatever they return.
+    Each step whose index is in `replaced` gives the test the result of the call listed there.
     """
-    sandbox, tracer = trial.sandbox, _Tracer(trial, returning_self)
+    sandbox, tracer = trial.sandbox, _Tracer(trial, returning_self, replaced or {})
     show = sandbox.show
 
     def show_and_keep(output: Output) -> None:
@@ -59,17 +70,25 @@ def trace(
             run, raised = suite.run(test, trial, salt)
     finally:
         trial.handles.recorder = None
-    return Trace(run, tracer.calls, bool(raised))
+    place, entry = [], raised.__traceback__ if raised else None
+    while entry:
+        place.append((entry.tb_frame.f_code.co_qualname, entry.tb_lasti))
+        entry = entry.tb_next
+    return Trace(run, tracer.calls, bool(raised), tuple(place))
 
 
 class _Tracer(ActionRecorder):
     """Keeps the first steps of a test, and every handle in them, so that `id` tells them apart."""
 
-    def __init__(self, trial: Trial, returning_self: Set[str]) -> None:
+    def __init__(
+        self, trial: Trial, returning_self: Set[str], replaced: Mapping[int, TracedCall]
+    ) -> None:
         super().__init__()
         self.calls: list[TracedCall] = []
         self.printed = ""
         self._trial, self._returning_self = trial, returning_self
+        self._replaced = replaced
+        self._last_methods: dict[int, str] = {}  # by an object's id, the last one called on it
         self._owners: dict[int, tuple[Any, Any]] = {}  # by id, a method and its object
         self._makers: dict[int, str] = {}  # by id, the name of the call that made an object
         self._bytes_left, self._steps_left = _MAX_BYTES, _MAX_STEPS
@@ -77,8 +96,12 @@ class _Tracer(ActionRecorder):
     def record(
         self, ask: Callable[..., Any], proxy: Any, operation: str, args: Any, kwargs: Any
     ) -> Any:
+        if self._trial.run.test == COLLECTING:  # only some runs begin by importing the suite
+            with self.paused():
+                return ask(proxy, operation, args, kwargs)
         name = self._name(proxy, operation, args)
         step = TracedCall(proxy, operation, self._pack((args, kwargs)), None, name=name)
+        self._note_earlier_method(step)
         self.printed = ""
         try:
             with self.paused():
@@ -95,6 +118,10 @@ class _Tracer(ActionRecorder):
             owner = self._owners[id(proxy)][1]
             result = owner if name in self._returning_self else result
             step.returns_self = result is owner
+        other = self._replaced.get(len(self.calls))
+        if other and (other.operation, other.packed) == (operation, step.packed):
+            is_scalar = isinstance(other.result, np.generic)  # `got` holds it as Python's own
+            result = other.result if is_scalar else deepcopy(other.got.value)
         step.result, step.got = result, self._outcome(result, (args, kwargs), step.packed)
         self._keep(step)
         return result
@@ -111,6 +138,15 @@ class _Tracer(ActionRecorder):
                     owner, *args = case.arguments()[0]
                     step.name = self._name(owner, "__getattr__", args)
                 self._add(step)
+
+    def _note_earlier_method(self, step: TracedCall) -> None:
+        """Tell a step which method was last called on its object, and remember it if it is one."""
+        if step.operation == "__call__" and id(step.target) in self._owners:
+            owner = self._owners[id(step.target)][1]
+            step.earlier_method = self._last_methods.get(id(owner), "")
+            self._last_methods[id(owner)] = step.name
+        else:
+            step.earlier_method = self._last_methods.get(id(step.target), "")
 
     def _name(self, proxy: Any, operation: str, args: Any) -> str:
         name = self._trial.handles.name_of(proxy)

@@ -178,6 +178,7 @@ def test_public_example_stands_in_for_a_hidden_input(grade):
     parts = grade(DIGITS, "return n", SCALED, "return rows / 7").parts
     docstring, cell = (parts[name].counterexample for name in ("test_digits", "test_scaled"))
     assert "assert digits(12) == 3" in docstring.snippet
+    assert "may fail for another reason" in docstring.snippet
     assert (docstring.got, docstring.needed) == ("12", "3")
     assert cell.got.startswith("TypeError: unsupported operand")
 
@@ -190,6 +191,7 @@ def test_slip_behind_a_missing_return_self_is_found(grade):
     assert (
         part.message
         == f"{alone.message} With that mended, `Mean.predict` returned the wrong value."
+        " An earlier call, such as `Mean.fit`, may be at fault."
     )
     assert part.hint == f"{alone.hint} Then: It is off by a factor of 3."
     assert part.counterexample.snippet.endswith("print(model.predict(0))\n")
