@@ -22,6 +22,6 @@ class ChangePrecedents:
         trial.flags[f"{part} changes the test's {change.owner} as the solution does not"] = None
         if change.is_slight:
             return True
-        message = f"Your code changed the test's `{change.owner}` in a way that it should not."
+        message = "Your code changed one of the test's own objects in a way that it should not."
         trial.fail(Verdict(message))
         return False
