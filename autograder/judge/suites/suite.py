@@ -25,7 +25,7 @@ from autograder.judge.suites import direct, hypothesis_tests
 from autograder.judge.suites.fresh_start import FreshStart
 from autograder.judge.toolkit.hooks import Hook, Role, find_hooks
 from autograder.judge.trial import Trial
-from autograder.judge.trial_state import Run
+from autograder.judge.trial_state import Run, TrialState
 from autograder.judge.verdict import SuiteError, Verdict
 from autograder.sandbox.host import watchdog
 from autograder.sandbox.host.watchdog import OverBudget as OverBudget
@@ -56,6 +56,24 @@ def cpu_budget(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
+class SandboxFolders:
+    """Stands in for pytest's `tmp_path_factory`, with folders that student code may use too."""
+
+    def __init__(self, trial: TrialState) -> None:
+        self._base = Path(tempfile.mkdtemp(prefix="test", dir=trial.sandbox.folder))
+
+    def getbasetemp(self) -> Path:
+        """Return the folder that holds the others."""
+        return self._base
+
+    def mktemp(self, basename: str, numbered: bool = True) -> Path:
+        """Make a new folder. If `numbered`, its name has a suffix that makes it unique."""
+        if numbered:
+            return Path(tempfile.mkdtemp(prefix=basename, dir=self._base))
+        (self._base / basename).mkdir()
+        return self._base / basename
+
+
 class Suite:
     """An assignment's hidden tests, and the pytest plugin that collects and runs them.
 
@@ -73,6 +91,7 @@ class Suite:
         self._items: dict[tuple[str, int], pytest.Item] = {}
         self._plain: set[pytest.Item] = set()
         self._collected_for: tuple[Trial, int] | None = None  # with its sandbox's generation
+        self._folders_for: tuple[TrialState, int] | None = None  # where fixtures have files
         self._unusable: tuple[Run, BaseException | None] | None = None
         self._session: pytest.Session
         self._fresh_start: FreshStart
@@ -130,6 +149,9 @@ class Suite:
         started = watchdog.elapsed()
         try:
             with watchdog.time_limit(trial.overall_seconds, test.name):
+                if self._folders_for and self._folders_for != (trial, trial.sandbox.generation):
+                    self._folders_for = None  # fixtures must write their files in this sandbox
+                    item.session._setupstate.teardown_exact(None)
                 # Fixtures of wider scope last for as long as the tests stay in their module.
                 item.session._setupstate.teardown_exact(item)
                 if isinstance(item, pytest.Function) and item in self._plain:
@@ -190,6 +212,14 @@ class Suite:
         """Give a folder in the sandbox's own, where student code may read and write too."""
         assert running.trial
         return Path(tempfile.mkdtemp(prefix="test", dir=running.trial.sandbox.folder))
+
+    @pytest.fixture(scope="session")
+    def tmp_path_factory(self) -> SandboxFolders:
+        """Give fixtures of any scope a way to make folders in the sandbox's own."""
+        assert running.trial
+        folders = SandboxFolders(running.trial)
+        self._folders_for = running.trial, running.trial.sandbox.generation
+        return folders
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: Any) -> pytest.TestReport:
