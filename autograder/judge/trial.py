@@ -16,7 +16,7 @@ from autograder.sandbox.host import watchdog
 from autograder.sandbox.host.launcher import Launcher
 from autograder.sandbox.host.sandbox import Outcome, Sandbox
 from autograder.sandbox.protocol.messages import Extent, Program
-from autograder.sandbox.protocol.wire import WireError
+from autograder.sandbox.protocol.wire import WireError, why_not_passed
 
 _MAX_KEPT = 10 << 20
 _TIMES_THE_SOLUTION = 5  # how much longer than for the solution a whole test may take
@@ -103,7 +103,7 @@ class Trial(TrialState):
                 self.handles, self.sandbox.call, function if target is None else target, packed
             )
         except WireError as error:
-            raise self.cannot_cross(f"The test could not pass {error}.") from error
+            raise self.cannot_cross(why_not_passed(error)) from error
         self.run.calls += zip(packed, outcomes, strict=False)
         self.run.cannot_cross |= any(got.problem.startswith("returned") for got in outcomes)
         self.check_off_limits(function, outcomes)

@@ -1,5 +1,6 @@
 """What a test hands to student code either works, or is explained in a whole sentence."""
 
+from autograder.workers.pool import Judges
 from tests.judge.graded import course_with, lost, scores
 
 
@@ -32,3 +33,13 @@ def test_after(student, path): assert student.size(path) == 2
     crashing = right.replace("return 0", "import os; os._exit(1)")
     results = scores(course_with(tmp_path, right, suite), ada=right, bob=crashing)
     assert (lost(results["ada"]), lost(results["bob"])) == ([], ["test_stop"])
+
+
+def test_argument_that_is_too_large_is_told_the_limit_and_the_remedy(tmp_path):
+    suite = "def test_size(student): assert student.size(__import__('numpy').ones(5_000_000))"
+    desk = course_with(tmp_path, "def size(values): return len(values)", suite)
+    with Judges(desk.assignment, workers=1) as judges:
+        (fault,) = judges.solution_faults()
+    assert fault.cannot_cross
+    assert "at most 32 MB of arrays" in fault.reason
+    assert "pass the file's path" in fault.reason

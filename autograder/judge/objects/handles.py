@@ -230,7 +230,7 @@ class Handles:
             with self._turn:
                 got = patches.call_in_sandbox(self, self._trial.sandbox.service, method, *args)
         except wire.WireError as error:
-            raise self._trial.cannot_cross(f"The test could not pass {error}.") from error
+            raise self._trial.cannot_cross(wire.why_not_passed(error)) from error
         return self._result(name, got, method)
 
     def _send(
@@ -242,7 +242,7 @@ class Handles:
             packed = wire.pack((args, kwargs)) if is_kept else b""
             got = trial.sandbox.operate(number, operation, args, kwargs)
         except wire.WireError as error:
-            raise trial.cannot_cross(f"The test could not pass {error}.") from error
+            raise trial.cannot_cross(wire.why_not_passed(error)) from error
         if trial.sandbox.lender.watched:
             self._follow_changes()
         if is_kept:

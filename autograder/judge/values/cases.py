@@ -72,4 +72,4 @@ def pack(arguments: Arguments) -> bytes:
     try:
         return wire.pack(arguments, lenient="scalars")
     except wire.WireError as error:
-        raise CrossingError(f"a test passed the student's function {error}") from error
+        raise CrossingError(wire.why_not_passed(error)) from error

@@ -23,6 +23,7 @@ from autograder.sandbox.protocol.codecs.base import WireError as WireError
 MAX_DEPTH = 100
 MAX_TREE_BYTES = 16 << 20
 MAX_ARRAY_BYTES = 32 << 20
+TOO_MUCH = "too much data"
 MAX_INT_BITS = 1 << 17
 
 LIST, TUPLE, SET, FROZENSET, DICT, INT, COMPLEX, ARRAY, MATRIX = range(9)
@@ -77,7 +78,7 @@ def pack(value: object, *, lenient: Leniency = False, sharing: Sharing | None = 
     except RecursionError as error:
         raise WireError("data nested too deeply") from error
     if len(tree) > MAX_TREE_BYTES:
-        raise WireError("too much data")
+        raise WireError(TOO_MUCH)
     data = b"".join([len(tree).to_bytes(4), tree, *packer.arrays])
     return Packed.of(data, packer.objects) if packer.objects else data
 
@@ -85,7 +86,7 @@ def pack(value: object, *, lenient: Leniency = False, sharing: Sharing | None = 
 def unpack(data: bytes, sharing: Sharing | None = None) -> Any:
     end = 4 + int.from_bytes(data[:4])
     if end > 4 + MAX_TREE_BYTES or len(data) - end > MAX_ARRAY_BYTES:
-        raise WireError("too much data")
+        raise WireError(TOO_MUCH)
     view = memoryview(data)
     try:
         unpacker = _Unpacker(view[end:], objects_in(data), sharing)
@@ -94,6 +95,17 @@ def unpack(data: bytes, sharing: Sharing | None = None) -> Any:
         raise
     except Exception as error:  # whatever a forged tree trips over
         raise WireError("malformed data") from error
+
+
+def why_not_passed(error: WireError) -> str:
+    """Say why a test's arguments could not be sent, with the remedy if they are too large."""
+    if str(error) != TOO_MUCH:
+        return f"The test could not pass {error}."
+    return (
+        f"The arguments of one call may hold at most {MAX_ARRAY_BYTES >> 20} MB of arrays and "
+        f"{MAX_TREE_BYTES >> 20} MB of other data. The test must pass less, or save the data "
+        "under tmp_path and pass the file's path."
+    )
 
 
 def objects_in(data: bytes) -> Sequence[Any]:
@@ -230,7 +242,7 @@ class _Packer:
     def _tagged(self, tag: int, items: Any, depth: int) -> list[Any]:
         self.items += len(items)
         if self.items > MAX_TREE_BYTES:
-            raise WireError("too much data")
+            raise WireError(TOO_MUCH)
         if len(items) > 64 and _are_plain(items):
             return [tag, *items]
         flatten, depth = self.flatten, depth - 1
@@ -239,7 +251,7 @@ class _Packer:
     def _keep(self, array: np.ndarray) -> tuple[int, ...]:
         self.array_bytes += array.nbytes
         if self.array_bytes > MAX_ARRAY_BYTES:
-            raise WireError("too much data")
+            raise WireError(TOO_MUCH)
         is_large = array.nbytes > 1 << 16  # then it is copied only once, in joining
         self.arrays.append(
             np.asarray(array).ravel().view(np.uint8).data if is_large else array.tobytes()
