@@ -20,6 +20,9 @@ from autograder.notebook.submission import Submission
 # With constant arguments, these only spell a value.
 _SPELLINGS = """abs array comb complex Decimal dict exp factorial float Fraction frozenset int list
     log log10 log2 perm pow round set sorted sqrt str sum tuple"""
+# These give a value that depends on their arguments alone.
+_PURE = """all any bin bool chr divmod enumerate format hex len map math max min ord range repr
+    reversed zip"""
 _CONSTANTS = {"pi", "e", "inf", "nan"}
 _LITERALS = (ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.BinOp, ast.UnaryOp)
 
@@ -204,6 +207,8 @@ def _states(node: ast.AST | None, stated: Set[str]) -> bool:
 
 
 def _is_constant(node: ast.AST, stated: Set[str]) -> bool:
+    if _uses_only_literals(node):
+        return True
     match node:
         case ast.Name(name):
             return name in stated or name in _CONSTANTS
@@ -214,6 +219,15 @@ def _is_constant(node: ast.AST, stated: Set[str]) -> bool:
             return name in _SPELLINGS.split() and all(_is_constant(v, stated) for v in values)
     operands = (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr))
     return isinstance(node, _LITERALS) and all(_is_constant(each, stated) for each in operands)
+
+
+def _uses_only_literals(node: ast.AST) -> bool:
+    """Return whether an expression computes a value without a variable, as `"a c".split()` does."""
+    names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
+    known = {each.id for each in names if isinstance(each.ctx, ast.Store)}  # by a comprehension
+    known.update(_SPELLINGS.split(), _PURE.split())
+    is_function = isinstance(node, ast.Lambda | ast.Name | ast.Attribute)
+    return not is_function and all(each.id in known for each in names)
 
 
 def _is_prose(node: ast.AST) -> bool:

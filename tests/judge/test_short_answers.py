@@ -18,6 +18,8 @@ answers = {}
 choice = "c"
 chance = 1 - (5 / 6) ** 4 / math.sqrt(1)
 answers["first"] = {"a", "d"}
+letters = "a c".split()
+last = max(n * n for n in range(4))
 def spoken():
     return "b"
 def double(x):
@@ -36,6 +38,8 @@ def test_choice(student): assert student.choice == "c"
 def test_chance(student): assert student.chance == pytest.approx(0.518, abs=1e-3)
 def test_helper(student): assert given(student) == {"a", "d"}
 def test_spoken(student): assert student.spoken() == "b"
+def test_letters(student): assert student.letters == ["a", "c"]
+def test_last(student): assert student.last == 9
 def test_table(student): assert all(getattr(student, name) == KEY[name] for name in KEY)
 @pytest.mark.parametrize(("name", "right"), KEY.items())
 def test_each(student, name, right): assert getattr(student, name) == right
@@ -69,7 +73,13 @@ def test_short_parts_are_known_whatever_was_handed_in(desk):
     short = right["parts"].keys() - LONG
     assert having(right, "is_short") == having(wrong, "is_short") == short
     assert having(right, "is_blank") == set()
-    assert having(wrong, "is_blank") == {"test_chance", "test_helper", "best"}
+    assert having(wrong, "is_blank") == {
+        "test_chance",
+        "test_helper",
+        "best",
+        "test_letters",
+        "test_last",
+    }
     assert "choice is the solution's apart from capitals or spaces" in str(wrong["flags"])
 
 
