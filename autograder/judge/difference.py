@@ -31,12 +31,17 @@ def difference(got: Any, needed: Any) -> str:
         return f"returned an object that is not plain data, where {compare.kind(needed)} was needed"
     if objects_of(got) or objects_of(needed):
         return "returned the wrong object"
+    whole = got
     got, needed = _first_differing(got, needed)
     found = mismatch(got, needed) or compare.equal(got, needed)
     if not found:
         return "returned the wrong answer"
     if found.stage == "shape" and not (compare.has_aspects(got) and compare.has_aspects(needed)):
-        return _other_shape(got, needed)
+        problem = _other_shape(got, needed)
+        if got is whole:
+            return problem
+        held = problem.replace("returned the", "an item of the").removeprefix("returned ")
+        return f"returned {compare.kind(whole)} that holds {held}"
     return found.message
 
 

@@ -156,7 +156,7 @@ def _other_result(trial: Trial, own: Trace, step: TracedCall, right: TracedCall)
         if plain is not wire.NO_VALUE:
             got = Outcome(plain)
         elif any(each.target is got.value and each.operation == "__iter__" for each in own.steps):
-            return None  # the test takes any iterable
+            return _other_items(own, step, right)  # the test takes any iterable
     case = case_like(right, got)
     if got.returned and right.returns_self and not step.returns_self:
         what = "another object" if objects_of(got.value) else kind(got.value)
@@ -168,6 +168,23 @@ def _other_result(trial: Trial, own: Trace, step: TracedCall, right: TracedCall)
     if got.returned and objects_of(right.got.value) and not right.got.error:
         return Failure(case, right, "returned None where an object was needed")
     return Failure(case, right)
+
+
+def _other_items(own: Trace, step: TracedCall, right: TracedCall) -> Failure | None:
+    """Compare what an iterable gave, if it was read to its end, with the solution's sequence."""
+    needed = right.got.value
+    starts = (s for s in own.steps if s.target is step.got.value and s.operation == "__iter__")
+    iterator = next(starts).result
+    reads = [s.got for s in own.steps if s.target is iterator and s.operation == "__next__"]
+    if not (isinstance(needed, list | tuple) and reads and _has_ended(reads[-1])):
+        return None
+    items = [read.value for read in reads if read.returned]
+    case = case_like(right, Outcome(tuple(items) if isinstance(needed, tuple) else items))
+    if not case.mismatch:
+        return None
+    if len(items) == len(needed):
+        return Failure(case, right, "gave the wrong items")
+    return Failure(case, right, f"gave too {'few' if len(items) < len(needed) else 'many'} items")
 
 
 def _has_ended(got: Outcome) -> bool:

@@ -8,19 +8,21 @@ SOLUTION = """
 def mean(xs): return sum(xs) / len(xs)
 def unique(xs): return sorted(set(xs))
 def least(xs): return min(xs)
+def evens(xs): return [x for x in xs if x % 2 == 0]
 class Account:
     balance = 5
     def deposit(self, amount): self.balance += amount
     def get(self): return self.balance
 """
 SUITE = """
-from work import Account, least, mean, unique
+from work import Account, evens, least, mean, unique
 
 def test_harmless_difference():
     m, u = mean([3, 4]), unique([8, 5, 8, 3])
     assert len(u) == 3
     assert m == 3.5
 def test_two_causes(): assert (mean([3, 4]), least([3, 4])) == (3.5, 3)
+def test_evens(): assert list(evens([1, 2, 4])) == [2, 4]
 def test_deposit():
     account = Account()
     account.deposit(4)
@@ -32,6 +34,7 @@ def test_deposit():
 def parts(tmp_path_factory):
     code = SOLUTION.replace(" / ", " // ").replace("sorted(set(xs))", "list(dict.fromkeys(xs))")
     code = code.replace("min(", "max(").replace("+=", "=")
+    code = code.replace("[x for x in xs if x % 2 == 0]", "(x for x in xs if x % 2)")
     desk = course_with(tmp_path_factory.mktemp("blame"), SOLUTION, SUITE)
     return scores(desk, ada=code)["ada"]["parts"]
 
@@ -45,6 +48,10 @@ def test_only_what_is_known_is_said_without_a_single_cause(parts):
         "`least` behaves differently from the solution, and so does `mean`. "
         "That may not be why the check failed."
     )
+
+
+def test_generator_is_compared_with_the_solutions_list(parts):
+    assert parts["test_evens"]["message"] == "`evens` gave too few items."
 
 
 def test_earlier_method_is_named(parts):
