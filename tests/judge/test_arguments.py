@@ -1,6 +1,5 @@
 """What a test hands to student code either works, or is explained in a whole sentence."""
 
-from autograder.workers.pool import Judges
 from tests.judge.graded import course_with, lost, scores
 
 
@@ -36,10 +35,9 @@ def test_after(student, path): assert student.size(path) == 2
 
 
 def test_argument_that_is_too_large_is_told_the_limit_and_the_remedy(tmp_path):
-    suite = "def test_size(student): assert student.size(__import__('numpy').ones(5_000_000))"
+    suite = "import numpy\ndef test_size(student): assert student.size(numpy.ones(5))"
     desk = course_with(tmp_path, "def size(values): return len(values)", suite)
-    with Judges(desk.assignment, workers=1) as judges:
-        (fault,) = judges.solution_faults()
-    assert fault.cannot_cross
-    assert "at most 32 MB of arrays" in fault.reason
-    assert "pass the file's path" in fault.reason
+    (desk.assignment.suite / "test_work.py").write_text(suite.replace("5", "5_000_000"))
+    output = desk.run("build", code=1).output
+    assert "at most 32 MB of arrays" in output
+    assert "pass the file's path" in output
