@@ -1,14 +1,22 @@
 """Works out why one part failed, without quoting the process that met its hidden inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import count
 
 from autograder.judge.answers import Answers
-from autograder.judge.diagnosis.blame import Failure, case_like, last_wrong_call, wrong_calls
+from autograder.judge.diagnosis.blame import (
+    Failure,
+    case_like,
+    earlier_call_note,
+    last_wrong_call,
+    wrong_calls,
+)
 from autograder.judge.diagnosis.double_mistakes import combined
 from autograder.judge.diagnosis.examples import Example, examples_of, is_disguised
+from autograder.judge.diagnosis.fixed_data import FixedData, Twins, pair_steps
 from autograder.judge.diagnosis.generic_mistakes import NamedMistake
 from autograder.judge.diagnosis.matching import (
     BUDGET_SECONDS,
@@ -18,7 +26,7 @@ from autograder.judge.diagnosis.matching import (
 )
 from autograder.judge.diagnosis.public_examples import PublicExample, public_examples
 from autograder.judge.diagnosis.shrinking import Shrinker, fairness, obviousness
-from autograder.judge.diagnosis.tracing import Trace, trace
+from autograder.judge.diagnosis.tracing import Trace, TracedCall, trace
 from autograder.judge.diagnosis.variables import wrong_variable
 from autograder.judge.difference import pattern
 from autograder.judge.markers import HiddenTest
@@ -107,6 +115,15 @@ class Investigation:
         steps = (step for each in self._drawn.values() for step in each.steps)
         return [step.case for step in steps if step.case and step.name == function]
 
+    @cached_property
+    def _fixed(self) -> FixedData:
+        """Collect the data that is the same for everyone, which no example may show."""
+        twins: Twins = {}
+        for test, drawn in self._drawn.items():
+            twins |= pair_steps(drawn, self._hidden[test])
+        suite = self._context.suite.assignment.suite
+        return FixedData(suite, self._context.handout, self._hidden.values(), twins)
+
     def _explain_failure(self) -> NamedMistake | None:
         """Word the failure and name its mistake. Past a missing `return self`, look for another."""
         failure = self._blame()
@@ -137,7 +154,9 @@ class Investigation:
             return None  # `expect` has said it
         solution = self._hidden[seen.test]
         own = self._trace(seen.test, seen.salt)
-        failures = wrong_calls(self._trial, own, solution)
+        failures = wrong_calls(
+            self._trial, own, solution, partial(self._trace, seen.test, seen.salt)
+        )
         if is_unexplained and not failures and not solution.failed:
             failures = last_wrong_call(self._trial, own, self._context.solution)
         if failures and (is_unexplained or failures[0].case.rule.raises):
@@ -148,7 +167,7 @@ class Investigation:
                 self.set_message(finding)
             elif called := self._called():
                 part.message += f" It calls {', '.join(f'`{name}`' for name in called[:3])}."
-        return failures[0] if failures else None
+        return failures[0] if failures and failures[0].is_certain else None
 
     def _describe(self, failure: Failure) -> None:
         name, case = failure.right.name, failure.case
@@ -156,7 +175,7 @@ class Investigation:
             self.set_message(f"`{name}` {failure.problem}.")
             return
         verdict = self._context.redactor.redact(self._trial, verdict_on(self._trial, name, case))
-        self.set_message(verdict.message + should_raise(case))
+        self.set_message(verdict.message + should_raise(case) + earlier_call_note(failure.right))
         self.part.location = verdict.location
 
     def _name_mistake(self, failure: Failure | None) -> NamedMistake | None:
@@ -222,6 +241,8 @@ class Investigation:
         They serve where a test ends at a fixed input, before it reaches those that it draws.
         """
         marked = {step.packed for each in self._hidden.values() for step in each.steps}
+        drawn = (step for each in self._drawn.values() for step in each.steps)
+        marked |= {step.packed for step in drawn if self._fixed.is_in_call(step)}
         stage = failure.case.mismatch and failure.case.mismatch.stage
         self._unreached = [
             Example(failure.right.name, case)
@@ -236,9 +257,10 @@ class Investigation:
             if drawn := self._drawn.get(run.test):
                 failures = _stop_in(run, drawn)
                 if not failures and self.part.status != "timeout":
-                    own = self._trace(run.test, self._example_salt)
-                    failures = wrong_calls(self._trial, own, drawn)
-                found += examples_of(failures, solution, drawn, hidden)
+                    rerun = partial(self._trace, run.test, self._example_salt)
+                    failures = wrong_calls(self._trial, rerun(), drawn, rerun)
+                if failures:
+                    found += examples_of(failures, solution, drawn, hidden, self._fixed)
         return found
 
     def _shrunk_example(self) -> list[Example]:
@@ -287,8 +309,10 @@ class Investigation:
         steps = (step for each in self._hidden.values() for step in each.steps)
         return list(dict.fromkeys(step.name for step in steps if step.operation == "__call__"))
 
-    def _trace(self, test: HiddenTest, salt: str) -> Trace:
-        return trace(self._context.suite, self._trial, test, salt, self._returning_self)
+    def _trace(
+        self, test: HiddenTest, salt: str, replaced: Mapping[int, TracedCall] | None = None
+    ) -> Trace:
+        return trace(self._context.suite, self._trial, test, salt, self._returning_self, replaced)
 
     def _rerun(self, test: HiddenTest, salt: str) -> RecordedRun:
         again = self._trace(test, salt)
