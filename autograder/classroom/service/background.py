@@ -78,7 +78,8 @@ class Background:
             except (AutograderError, OSError):
                 pass  # staff are told of it, and it is tried again
             except Exception:
-                _log.exception("The reconciler failed, and will try again")
+                if not self._is_stopping:  # or what it uses has been shut down
+                    _log.exception("The reconciler failed, and will try again")
 
     def _record(self) -> bool:
         """Record all that is due."""
