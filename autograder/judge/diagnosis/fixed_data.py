@@ -5,10 +5,13 @@ fixed input. Another seed then changes the call, but not what it tells about the
 """
 
 import ast
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from autograder.judge.diagnosis.tracing import Trace, TracedCall
 from autograder.judge.difference import mismatch
@@ -37,8 +40,11 @@ class FixedData:
         self._hidden = set(self._literals)
         for trace in marked:
             for step in trace.steps:
-                found = self._distinctive(_contents(_arguments(step)))
-                self._hidden |= {t for t in found if isinstance(t, str) or _length(t) >= _RARE}
+                self._hidden |= {
+                    token
+                    for token in _unsigned(_contents(_arguments(step))) - self._public
+                    if _length(token) >= (_DISTINCTIVE if isinstance(token, str) else _RARE)
+                }
 
     def is_in_call(self, step: TracedCall) -> bool:
         """Return whether a drawn call passes fixed data or needs a fixed result."""
@@ -48,8 +54,8 @@ class FixedData:
         """Return whether a drawn call passes fixed data."""
         arguments, twin = _arguments(step), self._twins.get(step)
         twin_arguments = _arguments(twin) if twin else []
-        found = self._distinctive(_contents(arguments))
-        if found & self._hidden or found & _unsigned(_contents(twin_arguments)):
+        found = _unsigned(_contents(arguments))
+        if self._distinctive(found & self._hidden | found & _unsigned(_contents(twin_arguments))):
             return True
         marked = [_numbers(each) for each in twin_arguments]
         drawn = map(_numbers, arguments)
@@ -92,6 +98,8 @@ def _contents(value: Any) -> list[Token]:
     """Return the numbers and words that a value holds, without those that only name its type."""
     if remote_ref(value) or value is None or isinstance(value, bool):
         return []
+    if isinstance(value, float | np.ndarray) and np.asarray(value).dtype.kind == "f":
+        return list(np.ravel(value).tolist())  # which is far quicker than one by one
     if isinstance(value, str | bytes):
         return tokens(str(value))
     if isinstance(value, dict):
@@ -122,7 +130,8 @@ def _length(token: Token) -> int:
     """Count the letters of a word, or the significant digits of a number."""
     if isinstance(token, str):
         return sum(map(str.isalpha, token))
-    return sum(map(str.isdigit, f"{token:.11e}".partition("e")[0].rstrip("0")))
+    digits = f"{abs(token):.11e}".partition("e")[0].rstrip("0")
+    return len(digits) - 1 if math.isfinite(token) and token else 0
 
 
 def _literals(suite: Path) -> Iterator[Token]:
