@@ -38,11 +38,16 @@ def other_assignment(work: Submission, assignment: Assignment, others: Iterable[
     return ""
 
 
-def is_related(work: Submission, assignment: Assignment) -> bool:
-    """Tell whether the work has any cell of the handout, or names anything that it asks for."""
-    cells, own = work.all_cells(), _traits(_handout(assignment))
-    words = {word for cell in cells for word in re.findall(r"\w+", cell.source)}
-    return not own.isdisjoint(_traits(cells) | words)
+def is_related(work: Submission, assignment: Assignment, asked: Iterable[str]) -> bool:
+    """Tell whether the work has a cell or a name in common with the handout, or an `asked` name.
+
+    A handout that defines no name says too little, and then any work that is not blank will do.
+    """
+    cells, handout = work.all_cells(), _handout(assignment)
+    if not any(_DEFINED.search(cell.source) for cell in handout if cell.kind == "code"):
+        return any(cell.source.strip() or cell.pictures for cell in cells)
+    own = _traits(handout) | set(asked)
+    return bool(own & (_traits(cells) | _words(cells)) or _traits(cells) & _words(handout))
 
 
 def is_untouched(work: Submission, assignment: Assignment) -> bool:
@@ -57,6 +62,10 @@ def is_untouched(work: Submission, assignment: Assignment) -> bool:
 
 def _handout(assignment: Assignment) -> list[Cell]:
     return read_submission(assignment.released, assignment).all_cells()
+
+
+def _words(cells: list[Cell]) -> set[str]:
+    return {word for cell in cells for word in re.findall(r"\w+", cell.source)}
 
 
 def _traits(cells: list[Cell]) -> set[str]:

@@ -8,8 +8,11 @@ from zipfile import ZipFile
 
 import pytest
 
+from autograder import times
+from autograder.adapters.nbgrader.mirror import open_classroom
+from autograder.classroom.service.uploads import hand_in
 from tests.stock import cell, notebook
-from tests.support import RIGHT, Desk, wait_for
+from tests.support import RIGHT, Desk, course_of, wait_for
 from tests.web.site import Site, words
 
 OWN = "assignments/medians"
@@ -94,3 +97,17 @@ def test_stalled_uploads_give_way(site):
             stalled.sendall(head.encode())
         wait_for(lambda: ada.send_files({"empty.ipynb": b""}).status_code == 429)
         wait_for(lambda: ada.send_files({"medians.ipynb": site.desk.filled(RIGHT)}).ok)
+
+
+@pytest.mark.parametrize("given", ["", "import math\nSCALE = 2\n"])
+def test_work_is_taken_where_the_handout_does_not_name_the_answer(tmp_path, given):
+    code = "def double(x):\n    return 2 * x\n"
+    solution = f"# %%\n{given}### BEGIN SOLUTION\n{code}### END SOLUTION\n"
+    suite = (
+        "import pytest\n@pytest.mark.part('double')\ndef test_it(student): assert student.double(1)"
+    )
+    desk = course_of(tmp_path, solution, {"test_work.py": suite})
+    desk.run("release", "work", "--skip-audit")
+    with open_classroom(desk.assignment.course) as room:
+        files = {"mine.py": code.encode()}
+        assert hand_in(room, desk.assignment, "ada", files, times.now()).source == "upload"

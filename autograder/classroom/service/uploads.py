@@ -71,7 +71,9 @@ def _require_work(
     ]
     if other := recognition.other_assignment(work, released, others):
         raise RefusalError(f"That is work on {other}, and this is the page for {name}.")
-    if not recognition.is_related(work, released):
+    parts = store.assignments.parts(assignment)
+    asked = [each for key, part in parts.items() for each in (key, *part.names)]
+    if not recognition.is_related(work, released, asked):
         raise RefusalError(
             f"That was not taken, because it holds nothing of {name}: none of the handout's cells, "
             "and none of the names that it asks for."
